@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.25)
+project(bifrost VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Real-time stream processing for radio telescopes")
+
+option(BIFROST_TESTS "Build the tests and examples" OFF)
+option(BIFROST_WERROR "Treat compiler warnings as errors" OFF)
+set(BIFROST_SANITIZE "" CACHE STRING "Sanitizers, such as thread or address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where the library goes, within the prefix")
+include(GNUInstallDirs)
+
+add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${BIFROST_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlapping copies inside std::string where there are none (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(BIFROST_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=${BIFROST_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${BIFROST_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Boost REQUIRED)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+
+# Headers are spelled <bifrost/...> here as they are once installed.
+set(include_root ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${include_root}/bifrost)
+foreach(part core rings blocks tools tests blocks/bifrost.hpp)
+  cmake_path(GET part FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${include_root}/bifrost/${name} SYMBOLIC)
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp rings/*.cpp blocks/*.cpp)
+add_library(bifrost SHARED ${sources})
+add_library(bifrost::bifrost ALIAS bifrost)
+set_target_properties(bifrost PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(bifrost PUBLIC cxx_std_20)
+target_compile_options(bifrost PRIVATE -fno-semantic-interposition)
+target_link_options(bifrost PRIVATE LINKER:-Bsymbolic-functions)
+target_include_directories(bifrost PUBLIC $<BUILD_INTERFACE:${include_root}>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(bifrost PUBLIC Threads::Threads
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json Boost::headers
+                              PkgConfig::HIGHWAY PkgConfig::FFTW PkgConfig::HWLOC
+                              PkgConfig::SNDFILE PkgConfig::CAIRO)
+
+# Kernels are compiled for each instruction set, and chosen at run time. Vectors whose size is
+# unknown until then cannot be members of a struct, so those targets are left out.
+set(kernels ${sources})
+list(FILTER kernels INCLUDE REGEX "(_cpu|packing|strided_copy)\\.cpp$")
+set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
+set_source_files_properties(${kernels} PROPERTIES
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})"
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;$<$<NOT:$<BOOL:${BIFROST_SANITIZE}>>:-O3>")
+
+add_subdirectory(tools)
+if(BIFROST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(docs/examples)
+endif()

@@ -1,0 +1,91 @@
+include config.mk
+
+NEED = tools/dev/install-packages
+BIFROST = $(BUILD)/bin/bifrost
+LINT_TOOLS = $(BUILD)/lint-tools
+CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp')
+LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
+
+# $(call build,FOLDER,CMAKE FLAGS,TARGET)
+define build
+	@mkdir -p $(1)
+	@cmake -G Ninja -S . -B $(1) $(2) $(CMAKE_FLAGS) > $(1)/configure.log || \
+	  { cat $(1)/configure.log; exit 1; }
+	cmake --build $(1) -j $(JOBS) --target $(3)
+endef
+
+.NOTPARALLEL:
+.PHONY: all demo test test-threads test-memory test-long bench lint format docs install clean
+
+all:
+	@$(NEED) --only-report build
+	$(call build,$(BUILD),,bifrost_command)
+
+demo:
+	@$(NEED) build
+	$(call build,$(BUILD),,bifrost_command)
+	@mkdir -p $(BUILD)/demo
+	$(BIFROST) simulate -o $(BUILD)/demo/sky.raw --centre 600 --bandwidth 16 --duration 1 \
+	  --tone 596.3:0.02 --tone 604.61:0.005 --pulse 0.12:800:0.006:2 --pulsar 0.23:60:0.008:0.5
+	$(BIFROST) spectrometer $(BUILD)/demo/sky.raw -o $(BUILD)/demo/sky.fil --nfft 64 --nint 32
+	$(BIFROST) info $(BUILD)/demo/sky.fil
+	$(BIFROST) convert $(BUILD)/demo/sky.fil -o $(BUILD)/demo/sky.png
+
+test:
+	@$(NEED) build test
+	$(call build,$(BUILD),-DBIFROST_TESTS=ON,all)
+	$(BUILD)/bin/bifrost_tests --gtest_brief=1
+	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
+
+# The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled.
+test-threads:
+	@$(NEED) build test
+	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
+	setarch -R $(BUILD)/tsan/bin/bifrost_tests --gtest_brief=1 \
+	  --gtest_filter='-Operations.*:Spectrum.*'
+
+test-memory:
+	@$(NEED) build test
+	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE='address,undefined',all)
+	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
+	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
+
+test-long: test test-threads test-memory
+	$(call LONG_RUN,3000) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='*Properties.*'
+	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
+
+bench: all
+	$(BIFROST) bench
+
+$(LINT_TOOLS)/installed: tools/dev/lint-requirements.txt
+	$(PYTHON) -m venv $(LINT_TOOLS)
+	$(LINT_TOOLS)/bin/pip install --quiet --requirement $<
+	touch $@
+
+lint:
+	@$(NEED) build test lint
+	@$(MAKE) --no-print-directory $(LINT_TOOLS)/installed
+	$(call build,$(BUILD),-DBIFROST_TESTS=ON,build.ninja)
+	$(PYTHON) tools/dev/check_layers.py
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(LINT_TOOLS)/bin/ruff format --check .
+	$(LINT_TOOLS)/bin/ruff check .
+	$(LINT_TOOLS)/bin/mypy
+	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
+	  xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet
+
+format:
+	@$(NEED) lint
+	@$(MAKE) --no-print-directory $(LINT_TOOLS)/installed
+	@clang-format-19 -i $(CXX_FILES)
+	$(LINT_TOOLS)/bin/ruff format .
+
+docs: all
+	$(BIFROST) blocks --markdown > docs/blocks.md
+
+install:
+	$(call build,$(BUILD),,bifrost_command)
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <bifrost/blocks/chainer.hpp>
+#include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/array/scratch.hpp>
+#include <bifrost/core/header/units.hpp>
+#include <bifrost/core/host/log.hpp>
+#include <bifrost/core/host/topology.hpp>
+#include <bifrost/rings/reader.hpp>
+#include <bifrost/rings/writer.hpp>

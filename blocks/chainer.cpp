@@ -1,0 +1,143 @@
+#include <bifrost/blocks/chainer.hpp>
+#include <bifrost/blocks/dsp/operation_blocks.hpp>
+#include <bifrost/blocks/files/file_blocks.hpp>
+#include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/blocks/simulate/simulate_block.hpp>
+#include <bifrost/core/host/fail.hpp>
+
+namespace bifrost {
+
+BlockChainer& BlockChainer::operator=(const BlockChainer& other) {
+  if (this == &other) return *this;
+  pipeline_ = other.pipeline_;
+  end_ = other.end_;
+  return *this;
+}
+
+const Stream& BlockChainer::stream() const {
+  if (!end_) detail::fail("the chain is empty: start it with a source");
+  return *end_;
+}
+
+Block& BlockChainer::add(std::unique_ptr<Block> block, const Scope& scope) {
+  const auto* multi = dynamic_cast<const MultiBlock*>(block.get());
+  const bool reads = multi != nullptr || dynamic_cast<const OperationBlock*>(block.get()) != nullptr;
+  Block& added = pipeline_->add(std::move(block), reads ? std::vector{stream()} : std::vector<Stream>(), scope);
+  if (multi == nullptr || multi->noutput() > 0) end_ = added;
+  return added;
+}
+
+void BlockChainer::add(std::string_view type, const Value::Map& arguments, const Scope& scope) {
+  BlockType::Made made = block_type(type).make(arguments);
+  if (auto* block = std::get_if<std::unique_ptr<Block>>(&made)) {
+    add(std::move(*block), scope);
+  } else {
+    view(std::get<View>(std::move(made)));
+  }
+}
+
+Block& BlockChainer::Blocks::read_file(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(nullptr, files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_guppi_raw(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::guppi_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_sigproc(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::sigproc_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_wav(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::wav_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_npy(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::npy_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_recording(std::unique_ptr<Recording> recording, const Scope& scope) {
+  return chain_.add(detail::recording_source(std::move(recording)), scope);
+}
+
+Block& BlockChainer::Blocks::simulate(const SimulateOptions& options, const Scope& scope) {
+  return chain_.add(detail::simulate_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::copy(std::optional<Space> space, const Scope& scope) {
+  return chain_.add(detail::copy_block(space), scope);
+}
+
+Block& BlockChainer::Blocks::unpack(const UnpackOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("unpack", options), scope);
+}
+
+Block& BlockChainer::Blocks::quantize(DType dtype, double scale, const Scope& scope) {
+  return chain_.add(detail::operation_block("quantize", QuantizeOptions{dtype, scale}), scope);
+}
+
+Block& BlockChainer::Blocks::transpose(const std::vector<AxisRef>& axes, const Scope& scope) {
+  return chain_.add(detail::operation_block("transpose", TransposeOptions{axes}), scope);
+}
+
+Block& BlockChainer::Blocks::reverse(const std::vector<AxisRef>& axes, const Scope& scope) {
+  return chain_.add(detail::operation_block("reverse", ReverseOptions{axes}), scope);
+}
+
+Block& BlockChainer::Blocks::slice(const SliceOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("slice", options), scope);
+}
+
+Block& BlockChainer::Blocks::fft(const FftOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("fft", options), scope);
+}
+
+Block& BlockChainer::Blocks::fftshift(const FftShiftOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("fftshift", options), scope);
+}
+
+Block& BlockChainer::Blocks::detect(const std::string& mode, const std::optional<AxisRef>& axis, const Scope& scope) {
+  return chain_.add(detail::operation_block("detect", DetectOptions{mode, axis}), scope);
+}
+
+Block& BlockChainer::Blocks::reduce(const ReduceOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("reduce", options), scope);
+}
+
+Block& BlockChainer::Blocks::accumulate(Index nframe, std::optional<DType> dtype, const Scope& scope) {
+  return chain_.add(detail::operation_block("accumulate", AccumulateOptions{nframe, dtype}), scope);
+}
+
+Block& BlockChainer::Blocks::scrunch(Index factor, const Scope& scope) {
+  return chain_.add(detail::operation_block("scrunch", ScrunchOptions{factor}), scope);
+}
+
+Block& BlockChainer::Blocks::print_header(const Scope& scope) {
+  return chain_.add(detail::print_header_block(), scope);
+}
+
+Block& BlockChainer::Blocks::write_file(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::format_for_extension(options.filename).make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_guppi_raw(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::guppi_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_sigproc(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::sigproc_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_wav(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::wav_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_npy(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::npy_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_waterfall(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::waterfall_format().make_sink(options), scope);
+}
+
+}  // namespace bifrost

@@ -1,0 +1,84 @@
+#include <bifrost/blocks/files/arrangement.hpp>
+#include <bifrost/blocks/pipeline/views.hpp>
+#include <bifrost/core/header/units.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/core/ops/convert/convert.hpp>
+#include <bifrost/core/ops/plan/staging.hpp>
+
+namespace bifrost::detail {
+
+Arrangement::Arrangement(const Header& input, const std::vector<std::string>& labels,
+                         std::string_view format)
+    : header_(input) {
+  for (const std::string& label : labels) {
+    const bool is_fixed = input.has_axis(label) && input.axis(label).length != streamed;
+    sources_.push_back(label == "time" ? input.frame_axis() : is_fixed ? input.index_of(label) : -1);
+  }
+  std::vector<Index> kept;
+  for (int axis = static_cast<int>(input.axes.size()) - 1; axis >= 0; --axis) {
+    if (std::ranges::count(sources_, axis) > 0) {
+      kept.insert(kept.begin(), axis);
+    } else if (input.axes[axis].length == 1) {
+      header_ = views::delete_axis(axis)(header_);
+    } else {
+      fail("{} has no place for axis {} of {}: it takes axes called {}", format,
+           input.axes[axis].label.empty() ? std::to_string(axis) : "'" + input.axes[axis].label + "'",
+           input.summary(), join(labels));
+    }
+  }
+  const std::vector<Axis> remaining = std::exchange(header_.axes, {});
+  for (int i = 0; i < sources_.rank(); ++i) {
+    const auto place = std::ranges::find(kept, sources_[i]);
+    header_.axes.push_back(place == kept.end() ? Axis{.length = 1} : remaining[place - kept.begin()]);
+    header_.axes.back().label = labels[i];
+  }
+}
+
+ArrayView Arrangement::arrange(const ArrayView& data) const {
+  Shape shape;
+  Shape strides;
+  for (const Index source : sources_) {
+    shape.push_back(source < 0 ? 1 : data.shape()[static_cast<int>(source)]);
+    strides.push_back(source < 0 ? 0 : data.strides()[static_cast<int>(source)]);
+  }
+  return data.restrided(shape, strides);
+}
+
+Scale times_of(const Header& header, std::string_view format) {
+  const Axis& frames = header.axes[header.frame_axis()];
+  if (!frames.scale) {
+    fail("{} needs the time between samples, but the stream has none: give the sample rate", format);
+  }
+  const Scale times = frames.scale_in("s");
+  if (times.step <= 0) fail("the time step is {} s, but must be positive", times.step.to_double());
+  return times;
+}
+
+std::optional<Scale> band_from_keys(const Header& header) {
+  const auto in_megahertz = [&](const std::string& key) {
+    const Value& value = find(header.keys, key);
+    const Value& unit = find(header.keys, key + "_units");
+    if (!value.is_number()) return Rational(0);
+    return convert_unit(value.as_number(), unit.is_text() ? unit.as_text() : "MHz", "MHz");
+  };
+  if (!find(header.keys, "cfreq").is_number()) return std::nullopt;
+  return Scale{in_megahertz("cfreq"), in_megahertz("bw")};
+}
+
+void convert_exactly(const ArrayView& in, const ArrayView& out) {
+  convert(in, out);
+  if (in.dtype() == out.dtype()) return;
+  const DType wide = DType("f64").with_complex(in.dtype().is_complex());
+  const Shape order = natural_order(in.rank());
+  Scratch scratch;
+  const auto before = converted(in, wide, order, scratch).values<const double>();
+  const auto after = converted(out, wide, order, scratch).values<const double>();
+  const auto changed = std::ranges::mismatch(before, after).in1;
+  if (changed != before.end()) {
+    fail("the value {} does not fit in {}: quantize first, or store more bits", *changed,
+         out.dtype().name());
+  }
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,94 @@
+#include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/ops/plan/staging.hpp>
+
+namespace bifrost::detail {
+namespace {
+
+/// Recordings end to end. Their first axis is the frame axis.
+class Concatenation final : public JoinableRecording {
+ public:
+  explicit Concatenation(Pointer first) : JoinableRecording(*first), starts_{0, first->nframe()} {
+    parts_.push_back(std::move(first));
+  }
+
+  Pointer joined(Pointer self, Pointer next) override {
+    next->rest();
+    nframe_ += next->nframe();
+    stored_nbit_ = std::max(stored_nbit_, next->stored_nbit());
+    starts_.push_back(nframe_);
+    paths_.push_back(next->paths().front());
+    parts_.push_back(std::move(next));
+    return self;
+  }
+
+  void rest() override {
+    for (const Pointer& part : parts_) part->rest();
+  }
+
+  void will_read(Range frames) override {
+    const std::size_t first = part_holding(frames.begin);
+    for (; rested_ < first; ++rested_) parts_[rested_]->rest();
+    rested_ = first;
+    for_each_part(frames, [&](std::size_t i, Range own) { parts_[i]->will_read(own); });
+  }
+
+  void read(const Box& box, const ArrayView& out) const override {
+    for_each_part({box.begin[0], box.end(0)}, [&](std::size_t i, Range own) {
+      const Index place = starts_[i] + own.begin - box.begin[0];
+      write_densely(out.slice(0, place, place + own.size()), parts_[i]->storage_order(),
+                    [&](const ArrayView& dense) { parts_[i]->read(box.with(0, own.begin, own.size()), dense); });
+    });
+  }
+
+ private:
+  std::size_t part_holding(Index frame) const {
+    return std::ranges::upper_bound(starts_, frame) - starts_.begin() - 1;
+  }
+
+  template <class Visit>
+  void for_each_part(Range frames, const Visit& visit) const {
+    for (Index frame = frames.begin; frame < frames.end;) {
+      const std::size_t i = part_holding(frame);
+      const Index end = std::min(frames.end, starts_[i + 1]);
+      visit(i, Range{frame - starts_[i], end - starts_[i]});
+      frame = end;
+    }
+  }
+
+  std::vector<Pointer> parts_;
+  /// The first frame of each part, and then the end.
+  std::vector<Index> starts_;
+  std::size_t rested_ = 0;
+};
+
+}  // namespace
+
+std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const {
+  const Header& later = next.header();
+  if (next.format() != format_) return fmt::format("it is {}, not {}", next.format(), format_);
+  if (later.dtype != header_.dtype || later.shape() != header_.shape()) {
+    return fmt::format("it holds {}, not {}", later.summary(), header_.summary());
+  }
+  if (!std::equal(later.axes.begin() + 1, later.axes.end(), header_.axes.begin() + 1)) {
+    return "its frequencies differ";
+  }
+  const Scale own = header_.axes.front().scale.value_or(Scale{});
+  const Scale other = later.axes.front().scale.value_or(Scale{});
+  if (own.step != other.step) return "its sample rate differs";
+  if (has_start_time_ != next.has_start_time()) return "only one of them has a start time";
+  // A date held as a double of days is only good to about a microsecond.
+  const Rational tolerance(2, 1'000'000);
+  const Rational jump = other.offset - own.at(nframe_);
+  if (!has_start_time_ || jump.abs() <= tolerance) return "";
+  return fmt::format("it starts {:.6g} s {} the other ends", jump.abs().to_double(),
+                     jump > 0 ? "after" : "before");
+}
+
+JoinableRecording::Pointer JoinableRecording::joined(Pointer self, Pointer next) {
+  auto all = std::make_unique<Concatenation>(std::move(self));
+  Concatenation& joiner = *all;
+  return joiner.joined(std::move(all), std::move(next));
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,125 @@
+#include <bifrost/blocks/files/file_sink.hpp>
+#include <bifrost/core/host/fail.hpp>
+
+namespace bifrost::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path gap_report_path(const fs::path& output) { return output.string() + ".gaps.csv"; }
+
+std::string csv_field(std::string_view text) {
+  if (text.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(text);
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+}  // namespace
+
+fs::path FileSink::choose_path(std::string_view extension, std::string_view part) {
+  fs::path stem = options_.filename;
+  std::string ending(extension);
+  if (stem.empty()) {
+    std::string name = fs::path(header_.name).filename().string();
+    std::ranges::replace(name, '\0', '_');
+    stem = name.empty() || name == "." || name == ".." ? "unnamed" : name;
+  } else {
+    ending = stem.extension().string();
+    stem.replace_extension();
+  }
+  for (int repeat = 0;; ++repeat) {
+    const std::string number = repeat == 0 ? "" : fmt::format(".{}", repeat);
+    fs::path path = options_.path / fs::path(fmt::format("{}{}{}{}", stem.string(), number, part, ending));
+    if (paths_used_.insert(path).second) return path;
+  }
+}
+
+OutputFile& FileSink::create(std::string_view extension, std::string_view part) {
+  const fs::path path = choose_path(extension, part);
+  if (is_protected_input(path)) fail("{}: it is an input, and will not be replaced", path.string());
+  if (first_path_.empty()) first_path_ = path;
+  return files_.emplace_back(path);
+}
+
+void FileSink::complete(OutputFile& file) {
+  file.commit();
+  files_.remove_if([&](const OutputFile& each) { return &each == &file; });
+}
+
+void FileSink::on_sequence(const Header& input) {
+  header_ = input;
+  first_path_.clear();
+  missing_nframe_ = 0;
+  nframe_ = 0;
+  begin(input);
+}
+
+void FileSink::on_data(const ReadGulp& in) {
+  write(in);
+  nframe_ += in.nframe();
+  missing_nframe_ += missing_share(in.gaps(), in.box()) * static_cast<double>(in.nframe());
+  for (const Gap& gap : in.gaps()) record(gap);
+}
+
+void FileSink::record(const Gap& gap) {
+  const int axis = header_.frame_axis();
+  append_gap(gaps_, gap, axis, {0, gap.box.end(axis)});
+  if (gaps_.size() < 2) return;
+  const Gap latest = gaps_.back();
+  gaps_.pop_back();
+  flush_gaps();
+  gaps_.push_back(latest);
+}
+
+void FileSink::flush_gaps() {
+  if (gaps_.empty() || first_path_.empty() || OutputFile::is_stream(first_path_)) return gaps_.clear();
+  if (!gap_file_) {
+    gap_file_.emplace(gap_report_path(first_path_));
+    for (std::size_t i = 0; i < header_.axes.size(); ++i) {
+      const std::string& label = header_.axes[i].label;
+      const std::string name = label.empty() ? fmt::format("axis{}", i) : label;
+      gap_file_->write(csv_field("first_" + name) + ',' + csv_field("count_" + name) + ',');
+    }
+    gap_file_->write("missing\n");
+  }
+  for (const Gap& gap : std::exchange(gaps_, {})) {
+    for (int axis = 0; axis < gap.box.begin.rank(); ++axis) {
+      gap_file_->write(fmt::format("{},{},", gap.box.begin[axis], gap.box.extent[axis]));
+    }
+    gap_file_->write(fmt::format("{}\n", gap.missing));
+  }
+}
+
+void FileSink::report_gaps() {
+  if (first_path_.empty()) return;
+  if (gap_file_) {
+    gap_file_->commit();
+  } else if (std::error_code absent; !OutputFile::is_stream(first_path_)) {
+    // One from an earlier run would describe other data.
+    fs::remove(gap_report_path(first_path_), absent);
+  }
+  if (missing_nframe_ > 0) {
+    warn("{}: {:.3g}% of the samples behind it were lost and count as zeros{}", first_path_.string(),
+         100 * missing_nframe_ / static_cast<double>(nframe_),
+         gap_file_ ? "; see " + gap_report_path(first_path_).string() : "");
+  }
+  gap_file_.reset();
+}
+
+void FileSink::on_sequence_end() {
+  finish();
+  flush_gaps();
+  // Everything is on disk before anything gets its name, so a full disk leaves no half result.
+  for (OutputFile& file : files_) file.sync();
+  report_gaps();
+  while (!files_.empty()) complete(files_.front());
+}
+
+void FileSink::on_abort() noexcept {
+  abandon();
+  files_.clear();
+  gap_file_.reset();
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <bifrost/blocks/files/files.hpp>
+#include <bifrost/blocks/files/io/output_file.hpp>
+#include <list>
+#include <set>
+
+namespace bifrost::detail {
+
+/// What every file writer shares: naming, finishing or discarding, and the report of gaps.
+class FileSink : public SinkBlock {
+ public:
+  FileSink(std::string type, WriteOptions options) : type_(std::move(type)), options_(std::move(options)) {}
+
+  std::string type() const final { return type_; }
+  void on_sequence(const Header& input) final;
+  void on_data(const ReadGulp& in) final;
+  /// Zeros stand in, so that later samples keep their times.
+  void on_lost_data(const ReadGulp& in) final { on_data(in); }
+  void on_sequence_end() final;
+  void on_abort() noexcept final;
+
+ protected:
+  virtual void begin(const Header& header) = 0;
+  virtual void write(const ReadGulp& gulp) = 0;
+  virtual void finish() {}
+  /// Lets go of anything that uses the files, which are about to be discarded.
+  virtual void abandon() noexcept {}
+
+  const WriteOptions& options() const { return options_; }
+
+  /// Opens a file for this sequence. `part` tells several apart, and goes before the extension.
+  OutputFile& create(std::string_view extension, std::string_view part = "");
+  /// Gives a file its name before the sequence ends.
+  void complete(OutputFile& file);
+
+ private:
+  std::filesystem::path choose_path(std::string_view extension, std::string_view part);
+  void record(const Gap& gap);
+  void flush_gaps();
+  void report_gaps();
+
+  std::string type_;
+  WriteOptions options_;
+  Header header_;
+  std::list<OutputFile> files_;
+  std::set<std::filesystem::path> paths_used_;
+  std::filesystem::path first_path_;
+
+  std::optional<OutputFile> gap_file_;
+  /// The latest gap waits here, in case the next gulp extends it.
+  std::vector<Gap> gaps_;
+  double missing_nframe_ = 0;
+  Index nframe_ = 0;
+};
+
+}  // namespace bifrost::detail

@@ -1,0 +1,213 @@
+#include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/blocks/files/guppi/block_index.hpp>
+#include <bifrost/blocks/files/guppi/guppi_writer.hpp>
+#include <bifrost/blocks/files/io/stored_array.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/core/ops/plan/staging.hpp>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+namespace bifrost::detail {
+namespace guppi {
+namespace {
+
+// Reads "-08:47:43.7".
+std::optional<double> parse_sexagesimal(std::string_view text) {
+  const double sign = text.starts_with('-') ? -1 : 1;
+  double total = 0;
+  for (const double unit : {1.0, 60.0, 3600.0}) {
+    const auto colon = text.find(':');
+    const auto part = parse_number(text.substr(0, colon));
+    if (!part) return std::nullopt;
+    total += std::abs(*part) / unit;
+    text.remove_prefix(colon == std::string_view::npos ? text.size() : colon + 1);
+  }
+  return sign * total;
+}
+
+Value::Map standard_keys(const Cards& cards, const std::filesystem::path& path) {
+  Value::Map keys{{"rawdatafile", path.filename().string()}, {"coord_frame", "topocentric"}};
+  // These only describe the data, so one that cannot be read is left out.
+  const auto number = [&](std::string_view card) { return parse_number(cards.text(card).value_or("")); };
+  for (const auto& [card, key] : {std::pair{"SRC_NAME", "source_name"}, {"TELESCOP", "telescope"}, {"BACKEND", "machine"}}) {
+    if (const auto text = cards.text(card)) keys[key] = *text;
+  }
+  for (const auto& [card, key] : {std::pair{"AZ", "az_start"}, {"ZA", "za_start"}}) {
+    if (const auto angle = number(card)) keys[key] = *angle;
+  }
+  auto hours = parse_sexagesimal(cards.text("RA_STR").value_or(""));
+  auto degrees = parse_sexagesimal(cards.text("DEC_STR").value_or(""));
+  if (const auto right_ascension = number("RA"); !hours && right_ascension) hours = *right_ascension / 15;
+  if (!degrees) degrees = number("DEC");
+  if (hours && degrees) {
+    keys.insert({{"raj", *hours}, {"dej", *degrees}, {"raj_units", "h"}, {"dej_units", "deg"}});
+  }
+  return keys;
+}
+
+/// The blocks of one or more files, as one run of samples with zeros where blocks are missing.
+class GuppiRecording final : public JoinableRecording {
+ public:
+  explicit GuppiRecording(InputFile file) : JoinableRecording("guppi", file.path()), index_(file) {
+    files_.push_back(std::move(file));
+    const Geometry& geometry = index_.geometry;
+    stored_nbit_ = geometry.nbit;
+    header_.dtype = geometry.nbit == 2 ? DType("cf32") : DType("ci8").with_nbit(geometry.nbit);
+    header_.sideband = geometry.channel_width < 0 ? -1 : 1;
+    header_.keys = standard_keys(index_.first_cards, paths_.front());
+    header_.axes = {{"time"},
+                    {"freq", geometry.nchan, Scale{geometry.first_frequency, geometry.channel_width}, "MHz"},
+                    {"fine_time", 1, Scale{0, geometry.sample_time}, "s"},
+                    {"pol", geometry.npol}};
+    choose_frames();
+  }
+
+  Shape storage_order() const override {
+    return index_.geometry.time_slowest ? Shape{0, 2, 1, 3} : Shape{1, 0, 2, 3};
+  }
+
+  std::string obstacle_to(const JoinableRecording& other) const override {
+    const auto* next = dynamic_cast<const GuppiRecording*>(&other);
+    if (next == nullptr) return JoinableRecording::obstacle_to(other);
+    if (next->index_.geometry != index_.geometry) return "its band or sample format differs";
+    if (next->index_.blocks.empty()) return "";
+    const Rational jump = samples_until(*next) - next_sample();
+    const bool same_scan = next->index_.scan_start == index_.scan_start;
+    const Index allowed = same_scan ? most_missing_blocks * index_.block_nsample : 0;
+    const Rational tolerance(1, 1000);
+    if (jump >= -tolerance && jump <= allowed + tolerance && (jump - jump.round()).abs() <= tolerance) return "";
+    return fmt::format("it starts {:.6g} s {} the other ends",
+                       (jump.abs() * index_.geometry.sample_time).to_double(), jump > 0 ? "after" : "before");
+  }
+
+  Pointer joined(Pointer self, Pointer other) override {
+    auto& next = dynamic_cast<GuppiRecording&>(*other);
+    for (BlockEntry block : next.index_.blocks) {
+      block.file = files_.size();
+      block.first_sample += samples_until(next).round();
+      index_.blocks.push_back(block);
+    }
+    next.rest();
+    files_.push_back(std::move(next.files_.front()));
+    paths_.push_back(next.paths_.front());
+    choose_frames();
+    return self;
+  }
+
+  void rest() override {
+    for (InputFile& file : files_) file.close();
+  }
+
+  void will_read(Range frames) override {
+    const std::size_t first = block_reaching(frames.begin * frame_nsample())->file;
+    const std::size_t last = block_reaching(frames.end * frame_nsample() - 1)->file;
+    for (std::size_t i = 0; i < files_.size(); ++i) i >= first && i <= last ? files_[i].reopen() : files_[i].close();
+  }
+
+  void read(const Box& box, const ArrayView& out) const override {
+    if (box.extent[fine_time] < frame_nsample() && box.extent[time] > 1) {
+      for (Index i = 0; i < box.extent[time]; ++i) {
+        read(box.with(time, box.begin[time] + i, 1), out.slice(time, i, i + 1));
+      }
+      return;
+    }
+    // In either storage order the two time axes of `out` are neighbours.
+    const Shape& strides = out.strides();
+    const Index nsample = box.extent[time] * box.extent[fine_time];
+    const ArrayView samples = out.restrided({nsample, box.extent[freq], box.extent[pol]},
+                                            {strides[fine_time], strides[freq], strides[pol]});
+    const Index first = box.begin[time] * frame_nsample() + box.begin[fine_time];
+    for_each_run({first, first + nsample}, [&](Range run, const BlockEntry* block) {
+      const ArrayView part = samples.slice(0, run.begin - first, run.end - first);
+      if (block == nullptr) return fill_zero(part);
+      read_block(*block, {run.begin - block->first_sample, box.begin[freq], box.begin[pol]}, part);
+    });
+  }
+
+  void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
+    const Index n = frame_nsample();
+    const Box all = Box::whole(header_.shape(1));
+    for_each_run({frames.begin * n, frames.end * n}, [&](Range run, const BlockEntry* block) {
+      if (block == nullptr) gaps.push_back({all.with(time, run.begin / n, run.size() / n)});
+    });
+  }
+
+ private:
+  enum Position : std::uint8_t { time, freq, fine_time, pol };
+
+  Index frame_nsample() const { return header_.axes[fine_time].length; }
+  Index next_sample() const {
+    return index_.blocks.empty() ? 0 : index_.blocks.back().end_sample() - index_.geometry.overlap;
+  }
+  Rational samples_until(const GuppiRecording& next) const {
+    return (next.index_.start - index_.start) / index_.geometry.sample_time;
+  }
+
+  // A frame is a block, unless overlap or uneven blocks need shorter frames to hold every sample.
+  void choose_frames() {
+    Index nsample = index_.block_nsample;
+    for (const BlockEntry& block : index_.blocks) {
+      nsample = std::gcd(nsample, std::gcd(block.first_sample, block.nsample));
+    }
+    header_.axes[fine_time].length = nsample;
+    nframe_ = index_.blocks.empty() ? 0 : index_.blocks.back().end_sample() / nsample;
+    const Rational step = index_.geometry.sample_time * nsample;
+    set_times(index_.start, step);
+    has_start_time_ = index_.scan_start.has_value();
+  }
+
+  // The first block that ends after `sample`, so a repeated sample comes from its earlier block.
+  std::vector<BlockEntry>::const_iterator block_reaching(Index sample) const {
+    return std::ranges::upper_bound(index_.blocks, sample, {}, &BlockEntry::end_sample);
+  }
+
+  template <class Visit>
+  void for_each_run(Range samples, const Visit& visit) const {
+    for (Index sample = samples.begin; sample < samples.end;) {
+      const BlockEntry& block = *block_reaching(sample);
+      const bool missing = sample < block.first_sample;
+      const Index end = std::min(samples.end, missing ? block.first_sample : block.end_sample());
+      visit(Range{sample, end}, missing ? nullptr : &block);
+      sample = end;
+    }
+  }
+
+  // Positions and `out` are [sample, freq, pol].
+  void read_block(const BlockEntry& block, const Shape& begin, const ArrayView& out) const {
+    const Geometry& geometry = index_.geometry;
+    const StoredArray stored{
+        .dtype = geometry.nbit == 2 ? DType("cu2") : header_.dtype,
+        .offset = block.data_offset,
+        .strides = geometry.time_slowest ? Shape{geometry.nchan * geometry.npol, geometry.npol, 1}
+                                         : Shape{geometry.npol, block.nsample * geometry.npol, 1}};
+    if (geometry.nbit != 2) return stored.read(files_[block.file], begin, out);
+    write_densely(out, descending_order(stored.strides), [&](const ArrayView& dense) {
+      stored.read(files_[block.file], begin, dense);
+      // A cubic through the four levels, which unlike a table needs no branch or gather.
+      constexpr float cubic = (two_bit_levels[0] - 3) / 3;
+      for (float& value : std::span(pointer_to<float>(dense), 2 * dense.size())) {
+        const float x = 1.5F - value;
+        value = x * (2 + cubic * (x * x - 0.25F));
+      }
+    });
+  }
+
+  BlockIndex index_;
+  std::deque<InputFile> files_;
+};
+
+JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) {
+  return std::make_unique<GuppiRecording>(std::move(file));
+}
+
+}  // namespace
+}  // namespace guppi
+
+const FileFormat& guppi_format() {
+  static const FileFormat format{"guppi", "GUPPI RAW", {".raw"}, guppi::matches, guppi::open, guppi::make_sink};
+  return format;
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <bifrost/blocks/files/io/input_file.hpp>
+#include <bifrost/core/array/array.hpp>
+
+namespace bifrost::detail {
+
+/// How an array lies in a file.
+struct StoredArray {
+  DType dtype{};
+  /// Of the first element, in bytes.
+  Index offset = 0;
+  /// In elements.
+  Shape strides{};
+  bool low_bits_first = false;
+  bool big_endian = false;
+
+  /// Reads the elements from `begin` on into `out`, which may have any strides and a wider type.
+  void read(const InputFile& file, const Shape& begin, const ArrayView& out) const;
+};
+
+}  // namespace bifrost::detail

@@ -1,0 +1,30 @@
+#include <bifrost/blocks/files/sky_keys.hpp>
+#include <cmath>
+
+namespace bifrost::detail {
+
+double from_packed_angle(double packed) {
+  const double size = std::abs(packed);
+  const double whole = std::floor(size / 1e4);
+  const double minutes = std::floor(std::fmod(size, 1e4) / 100);
+  return std::copysign(whole + minutes / 60 + std::fmod(size, 100) / 3600, packed);
+}
+
+double to_packed_angle(double angle) {
+  // Rounded first, so that 59.9999999 seconds carry into the minutes.
+  const double seconds = std::round(std::abs(angle) * 3600e6) / 1e6;
+  const double whole = std::floor(seconds / 3600);
+  const double minutes = std::floor(std::fmod(seconds, 3600) / 60);
+  return std::copysign(whole * 1e4 + minutes * 100 + std::fmod(seconds, 60), angle);
+}
+
+std::optional<SkyPosition> sky_position(const Value::Map& keys) {
+  if (!find(keys, "raj").is_number() || !find(keys, "dej").is_number()) return std::nullopt;
+  const SkyPosition given{find(keys, "raj").as_number(), find(keys, "dej").as_number()};
+  const Value& units = find(keys, "raj_units");
+  const bool packed =
+      units.is_text() ? units.as_text() == "hhmmss" : given.hours > 24 || std::abs(given.degrees) > 90;
+  return packed ? SkyPosition{from_packed_angle(given.hours), from_packed_angle(given.degrees)} : given;
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <bifrost/core/header/header.hpp>
+
+// The standard keys that say where a telescope pointed.
+namespace bifrost::detail {
+
+/// From hhmmss.s or ddmmss.s to hours or degrees, and back.
+double from_packed_angle(double packed);
+double to_packed_angle(double angle);
+
+struct SkyPosition {
+  double hours;
+  double degrees;
+};
+
+/// From `raj` and `dej`, whether they are packed or decimal.
+std::optional<SkyPosition> sky_position(const Value::Map& keys);
+
+}  // namespace bifrost::detail

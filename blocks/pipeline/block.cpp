@@ -1,0 +1,63 @@
+#include <cxxabi.h>
+
+#include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <condition_variable>
+#include <typeinfo>
+
+namespace bifrost {
+
+std::string Block::type() const {
+  const std::unique_ptr<char, decltype(&std::free)> readable(
+      abi::__cxa_demangle(typeid(*this).name(), nullptr, nullptr, nullptr), std::free);
+  std::string_view name = readable ? readable.get() : "block";
+  name = name.substr(0, name.find('<'));
+  return std::string(name.substr(name.rfind(':') + 1));
+}
+
+const detail::Node& Block::node() const {
+  if (node_ == nullptr) detail::fail("the block is not in a pipeline yet: wait for on_added");
+  return *node_;
+}
+
+const std::string& Block::name() const { return node().name; }
+
+std::stop_token Block::stop_token() const { return node().graph->stop.get_token(); }
+
+bool Block::sleep_for(std::chrono::nanoseconds duration) const {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop_token(), duration, [] { return false; });
+  return !stop_token().stop_requested();
+}
+
+void Block::protect_input(const std::filesystem::path& file) const {
+  const std::lock_guard lock(node().graph->mutex);
+  node().graph->input_files.push_back(file);
+}
+
+bool Block::is_protected_input(const std::filesystem::path& file) const {
+  const std::lock_guard lock(node().graph->mutex);
+  return std::ranges::any_of(node().graph->input_files, [&](const std::filesystem::path& input) {
+    std::error_code absent;
+    return std::filesystem::equivalent(input, file, absent);
+  });
+}
+
+void MultiBlock::on_lost_gulps(std::span<const ReadGulp> /*inputs*/, std::span<WriteGulp> outputs) {
+  for (WriteGulp& out : outputs) {
+    out.ignore_input_gaps();
+    out.flag_frames(0, out.nframe());
+  }
+}
+
+std::vector<Header> TransformBlock::on_sequences(const std::vector<Header>& inputs) {
+  return {on_sequence(inputs[0])};
+}
+
+std::vector<Header> SinkBlock::on_sequences(const std::vector<Header>& inputs) {
+  on_sequence(inputs[0]);
+  return {};
+}
+
+}  // namespace bifrost

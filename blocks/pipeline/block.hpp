@@ -1,0 +1,140 @@
+#pragma once
+
+#include <bifrost/blocks/pipeline/gulp.hpp>
+#include <bifrost/blocks/pipeline/recording.hpp>
+#include <bifrost/core/ops/plan/plan.hpp>
+#include <chrono>
+#include <filesystem>
+#include <stop_token>
+
+namespace bifrost {
+
+namespace detail {
+struct Node;
+}
+
+/// What all blocks share. Derive from one of the kinds below. Any exception stops the pipeline.
+class Block {
+ public:
+  virtual ~Block() = default;
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+
+  /// What its default name starts with: the class name, unless overridden.
+  virtual std::string type() const;
+  /// By default that of the first input, and `system` for a source.
+  virtual std::optional<Space> output_space() const { return std::nullopt; }
+  /// Called once the block is in a pipeline, from which point the methods below work.
+  virtual void on_added() {}
+  /// Called when the pipeline fails or is cancelled before this block has finished.
+  virtual void on_abort() noexcept {}
+
+  const std::string& name() const;
+
+ protected:
+  /// Requested when the pipeline is to drain, is cancelled, or fails. A source that waits for
+  /// anything must watch it.
+  std::stop_token stop_token() const;
+  /// Returns false, and early, if a stop is requested.
+  bool sleep_for(std::chrono::nanoseconds duration) const;
+
+  /// Keeps the pipeline's writers from replacing a file.
+  void protect_input(const std::filesystem::path& file) const;
+  bool is_protected_input(const std::filesystem::path& file) const;
+
+ private:
+  friend class SourceBlock;
+  friend class RecordingSource;
+  friend class OperationBlock;
+  friend class MultiBlock;
+  friend class Pipeline;
+  Block() = default;
+  const detail::Node& node() const;
+
+  const detail::Node* node_ = nullptr;
+};
+
+/// Makes sequences, a gulp at a time.
+class SourceBlock : public Block {
+ public:
+  /// The header of the next sequence, or nothing when there are no more.
+  virtual std::optional<Header> next_sequence() = 0;
+  /// Returns how many frames it filled. 0 ends the sequence.
+  virtual Index on_data(WriteGulp& out) = 0;
+  virtual void on_sequence_end() {}
+};
+
+/// Gives recordings. It fuses with the operations after it, which then read it tile by tile.
+class RecordingSource : public Block {
+ public:
+  /// Null when there are no more.
+  virtual std::unique_ptr<Recording> next_recording() = 0;
+};
+
+/// Applies operations that keep no state. It runs on worker threads, and fuses with its neighbours.
+class OperationBlock : public Block {
+ public:
+  /// Extends the plan, whose header is that of the input. Called once for each sequence.
+  virtual void on_sequence(Plan& plan) = 0;
+};
+
+/// Reads any number of streams in step, and writes any number.
+class MultiBlock : public Block {
+ public:
+  explicit MultiBlock(int noutput) : noutput_(noutput) {}
+  int noutput() const { return noutput_; }
+
+  /// Turns the headers of the inputs into those of the outputs.
+  virtual std::vector<Header> on_sequences(const std::vector<Header>& inputs) = 0;
+  virtual void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) = 0;
+  /// Called in place of `on_gulps` when the writer overran all of a gulp, which then holds zeros.
+  /// By default the outputs are zeroed and flagged.
+  virtual void on_lost_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs);
+  virtual void on_sequence_end() {}
+
+  // These are asked after `on_sequences`.
+  /// How many frames of the next gulp each call also sees.
+  virtual Index overlap_nframe() const { return 0; }
+  /// For inputs of different rates: the gulp of one, given that of the first.
+  virtual Index input_nframe(int /*input*/, Index gulp_nframe) const { return gulp_nframe; }
+  /// The room that an output needs for that many frames of the first input, overlap not counted.
+  virtual Index output_nframe(int /*output*/, Index nframe) const { return nframe; }
+
+ private:
+  int noutput_;
+};
+
+/// One stream in, one out, in order.
+class TransformBlock : public MultiBlock {
+ public:
+  TransformBlock() : MultiBlock(1) {}
+
+  virtual Header on_sequence(const Header& input) { return input; }
+  virtual void on_data(const ReadGulp& in, WriteGulp& out) = 0;
+
+  std::vector<Header> on_sequences(const std::vector<Header>& inputs) final;
+  void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) final {
+    on_data(inputs[0], outputs[0]);
+  }
+};
+
+/// One stream in, none out.
+class SinkBlock : public MultiBlock {
+ public:
+  SinkBlock() : MultiBlock(0) {}
+
+  virtual void on_sequence(const Header& /*input*/) {}
+  virtual void on_data(const ReadGulp& in) = 0;
+  /// Called in place of `on_data` when the writer overran all of a gulp, which then holds zeros.
+  virtual void on_lost_data(const ReadGulp& /*in*/) {}
+
+  std::vector<Header> on_sequences(const std::vector<Header>& inputs) final;
+  void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> /*outputs*/) final {
+    on_data(inputs[0]);
+  }
+  void on_lost_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> /*outputs*/) final {
+    on_lost_data(inputs[0]);
+  }
+};
+
+}  // namespace bifrost

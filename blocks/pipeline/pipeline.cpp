@@ -1,0 +1,168 @@
+#include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/host/fail.hpp>
+
+namespace bifrost {
+namespace {
+
+using detail::fail;
+using detail::Node;
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    return "out of memory";
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
+std::string place_text(std::source_location where) {
+  if (where.line() == 0) return "";
+  return fmt::format(" (added at {}:{})", where.file_name(), where.line());
+}
+
+Scope inherited(Scope inner, const Scope& outer) {
+  const auto check = [](std::string_view option, std::optional<Index> value, Index least) {
+    if (value && *value < least) fail("{} is {}, but must be at least {}", option, *value, least);
+  };
+  check("gulp_nframe", inner.gulp_nframe, 1);
+  check("buffer_nframe", inner.buffer_nframe, 1);
+  check("buffer_factor", inner.buffer_factor, 1);
+  check("gpu", inner.gpu, 0);
+  const auto inherit = [&](auto member) {
+    if (!(inner.*member)) inner.*member = outer.*member;
+  };
+  if (!inner.buffer_factor) inherit(&Scope::buffer_nframe);
+  inherit(&Scope::gulp_nframe);
+  inherit(&Scope::buffer_factor);
+  inherit(&Scope::gpu);
+  inherit(&Scope::fuse);
+  inherit(&Scope::guarantee);
+  if (inner.core.numbers.empty()) inner.core = outer.core;
+  const bool both_named = !outer.name.empty() && !inner.name.empty();
+  inner.name = outer.name + (both_named ? "/" : "") + inner.name;
+  return inner;
+}
+
+// Checks the number of inputs, and gives the number of outputs.
+int count_outputs(const Block& block, std::size_t ninput) {
+  const auto* multi = dynamic_cast<const MultiBlock*>(&block);
+  const bool is_source = multi == nullptr && dynamic_cast<const OperationBlock*>(&block) == nullptr;
+  const bool takes_many = multi != nullptr && dynamic_cast<const SinkBlock*>(multi) == nullptr &&
+                          dynamic_cast<const TransformBlock*>(multi) == nullptr;
+  if (is_source && ninput > 0) fail("{} is a source, and takes no input", block.type());
+  if (!is_source && ninput == 0) fail("{} needs an input: start with a source", block.type());
+  if (ninput > 1 && !takes_many) fail("{} takes one input, not {}", block.type(), ninput);
+  return multi == nullptr ? 1 : multi->noutput();
+}
+
+Node& node_with_output(detail::Graph& graph, const Block* block, int output) {
+  const auto node = std::ranges::find(graph.nodes, block, [](const Node& each) { return each.block.get(); });
+  if (node == graph.nodes.end()) fail("a stream belongs to another pipeline");
+  if (node->outputs.empty()) fail("{} is a sink, and has no output", node->name);
+  if (output < 0 || output >= std::ssize(node->outputs)) {
+    fail("{} has {} outputs, so there is none numbered {}", node->name, node->outputs.size(), output);
+  }
+  return *node;
+}
+
+void require_unstarted(const detail::Graph& graph) {
+  if (graph.started) fail("a pipeline runs once, and cannot be changed after it has started");
+}
+
+}  // namespace
+
+BlockError::BlockError(const std::string& block, std::exception_ptr original,
+                       std::source_location added_at)
+    : Error(fmt::format("{}: {}{}", block, message_of(original), place_text(added_at))),
+      details_(std::make_shared<Details>(Details{block, message_of(original), original})) {}
+
+Pipeline::Pipeline(PipelineOptions options) : graph_(std::make_unique<detail::Graph>()) {
+  graph_->budget = MemoryBudget(options.memory_limit);
+  graph_->options = std::move(options);
+}
+
+Pipeline::~Pipeline() {
+  // A reader of a tap would otherwise wait for a writer that never comes.
+  if (!graph_->started) graph_->cancel();
+}
+
+Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& inputs,
+                     const Scope& scope) {
+  detail::Graph& graph = *graph_;
+  if (!block) fail("a null block cannot be added");
+  std::unique_lock lock(graph.mutex);
+  require_unstarted(graph);
+  const int noutput = count_outputs(*block, inputs.size());
+  std::vector<detail::Edge> edges;
+  edges.reserve(inputs.size());
+  for (const Stream& input : inputs) {
+    edges.push_back({&node_with_output(graph, input.block_, input.output_), input.output_, input.views_});
+  }
+  Scope named = scope;
+  if (named.name.empty()) {
+    named.name = fmt::format("{}_{}", block->type(), graph.type_counts[block->type()]++);
+  }
+  const Scope resolved = inherited(named, graph.scope);
+  if (std::ranges::count(graph.nodes, resolved.name, &Node::name) > 0) {
+    fail("there already is a block called '{}'", resolved.name);
+  }
+
+  RingOptions ring{.storage = graph.options.ring_storage, .budget = graph.budget};
+  if (!edges.empty()) ring.space = edges[0].from->outputs[edges[0].output].ring.options().space;
+  ring.space = block->output_space().value_or(ring.space);
+  detail::require_space(ring.space);
+  if (!resolved.core.numbers.empty()) ring.core = resolved.core.numbers.front();
+
+  Node& node = graph.nodes.emplace_back();
+  node.graph = &graph;
+  node.block = std::move(block);
+  node.block->node_ = &node;
+  node.name = resolved.name;
+  node.scope = resolved;
+  node.inputs = std::move(edges);
+  for (const detail::Edge& edge : node.inputs) ++edge.from->outputs[edge.output].nconsumer;
+  for (int output = 0; output < noutput; ++output) {
+    ring.name = noutput == 1 ? node.name : fmt::format("{}:{}", node.name, output);
+    node.outputs.push_back({Ring(ring)});
+  }
+  lock.unlock();
+  node.block->on_added();
+  return *node.block;
+}
+
+Pipeline::ScopeGuard::ScopeGuard(Pipeline& pipeline, const Scope& scope)
+    : graph_(*pipeline.graph_), outer_(std::exchange(graph_.scope, inherited(scope, graph_.scope))) {}
+
+Pipeline::ScopeGuard::~ScopeGuard() { graph_.scope = std::move(outer_); }
+
+Ring Pipeline::tap(const Stream& stream) {
+  const std::lock_guard lock(graph_->mutex);
+  require_unstarted(*graph_);
+  detail::Outlet& outlet = node_with_output(*graph_, stream.block_, stream.output_).outputs[stream.output_];
+  outlet.tapped = true;
+  return outlet.ring;
+}
+
+void Pipeline::run() {
+  {
+    const std::lock_guard lock(graph_->mutex);
+    require_unstarted(*graph_);
+    graph_->started = true;
+  }
+  detail::run(*graph_);
+}
+
+void Pipeline::shutdown_on_signals(const std::vector<int>& signals) {
+  graph_->signals = std::make_unique<detail::SignalWatch>(signals);
+}
+
+void Pipeline::shutdown() { graph_->stop.request_stop(); }
+void Pipeline::cancel() { graph_->cancel(); }
+PipelineStatus Pipeline::status() const { return detail::status_of(*graph_); }
+std::string Pipeline::dot_graph() const { return detail::dot_graph_of(*graph_); }
+
+}  // namespace bifrost

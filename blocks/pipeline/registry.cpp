@@ -1,0 +1,99 @@
+#include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <mutex>
+#include <numeric>
+#include <utility>
+
+namespace bifrost {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, BlockType, std::less<>> types;
+};
+
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t cost = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
+      diagonal = std::exchange(row[j + 1], cost);
+    }
+  }
+  return row.back();
+}
+
+std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+  if (known.empty()) return "";
+  const auto distance = [&](const std::string& candidate) { return edit_distance(name, candidate); };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
+  if (distance(nearest) <= nearest.size() / 2) return fmt::format(": did you mean '{}'?", nearest);
+  return fmt::format(": choose from {}", detail::join(known));
+}
+
+}  // namespace
+
+std::string_view to_string(BlockKind kind) {
+  constexpr std::array<std::string_view, 4> names{"source", "transform", "sink", "view"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+void detail::read_argument(const std::string& name, const std::function<void()>& read) {
+  concerning(fmt::format("parameter '{}'", name), read);
+}
+
+BlockType::Made BlockType::make(const Value::Map& arguments) const {
+  return detail::concerning(name, [&] {
+    std::vector<std::string> known;
+    known.reserve(parameters.size());
+    for (const Parameter& parameter : parameters) known.push_back(parameter.name);
+    for (const auto& [key, value] : arguments) {
+      if (std::ranges::count(known, key) == 0) {
+        detail::fail("there is no parameter '{}'{}", key, suggestion(key, known));
+      }
+    }
+    for (const Parameter& parameter : parameters) {
+      if (parameter.required && !arguments.contains(parameter.name)) {
+        detail::fail("parameter '{}' is required", parameter.name);
+      }
+    }
+    return factory(arguments);
+  });
+}
+
+Registration::Registration(BlockType type) {
+  const std::lock_guard lock(registry().mutex);
+  const std::string name = type.name;
+  // Registrations run before main, where an exception would end the process.
+  if (!registry().types.emplace(name, std::move(type)).second) {
+    detail::warn("there already is a block called '{}', so the second is ignored", name);
+  }
+}
+
+std::vector<BlockType> block_types() {
+  const std::lock_guard lock(registry().mutex);
+  std::vector<BlockType> types;
+  for (const auto& [name, type] : registry().types) types.push_back(type);
+  std::ranges::stable_sort(types, {}, &BlockType::kind);
+  return types;
+}
+
+BlockType block_type(std::string_view name) {
+  const std::lock_guard lock(registry().mutex);
+  const auto& types = registry().types;
+  if (const auto found = types.find(name); found != types.end()) return found->second;
+  std::vector<std::string> known;
+  known.reserve(types.size());
+  for (const auto& [each, type] : types) known.push_back(each);
+  detail::fail("there is no block or view '{}'{}", name, suggestion(name, known));
+}
+
+}  // namespace bifrost

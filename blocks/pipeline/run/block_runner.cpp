@@ -1,0 +1,140 @@
+#include <bifrost/blocks/pipeline/run/gap_forwarder.hpp>
+#include <bifrost/blocks/pipeline/run/runner.hpp>
+#include <bifrost/core/host/fail.hpp>
+
+namespace bifrost::detail {
+namespace {
+
+class BlockRunner final : public Runner {
+ public:
+  BlockRunner(Group members, Startup& startup)
+      : Runner(std::move(members), startup),
+        node_(*group().front()),
+        block_(*node_.as<MultiBlock>()) {}
+
+ private:
+  void run_sequences() override {
+    while (open_sequences()) {
+      begin_outputs();
+      await_start();
+      Stopwatch stopwatch;
+      for (Index number = 0; acquire_gulps(number); ++number) {
+        node_.counters.acquire_ns.add(stopwatch.lap_ns());
+        process_gulps(stopwatch);
+        if (ended_) break;
+      }
+      for (Input& input : inputs_) input.close_sequence();
+      block_.on_sequence_end();
+      for (Output& output : outputs_) output.end_sequence();
+    }
+  }
+
+  bool open_sequences() {
+    for (Input& input : inputs_) {
+      if (input.open_next_sequence()) continue;
+      if (&input != &inputs_.front() && !stop_requested()) {
+        warn("{}: one input has fewer sequences than the first, whose rest is unused", node_.name);
+      }
+      return false;
+    }
+    return true;
+  }
+
+  Index output_nframe(std::size_t output, Index nframe) const {
+    const Index result = block_.output_nframe(static_cast<int>(output), nframe);
+    if (result < 0) fail("output_nframe is {}, but cannot be negative", result);
+    return result;
+  }
+
+  void begin_outputs() {
+    std::vector<Header> headers;
+    headers.reserve(inputs_.size());
+    for (const Input& input : inputs_) headers.push_back(input.header());
+    const Header first = headers.front();
+    headers = block_.on_sequences(headers);
+    if (headers.size() != outputs_.size()) {
+      fail("on_sequences gave {} headers for {} outputs", headers.size(), outputs_.size());
+    }
+    overlap_ = block_.overlap_nframe();
+    if (overlap_ < 0) fail("overlap_nframe is {}, but cannot be negative", overlap_);
+    gulps_.clear();
+    for (Input& input : inputs_) {
+      const Index gulp = block_.input_nframe(static_cast<int>(gulps_.size()), first.gulp_nframe);
+      if (gulp < 1) fail("input_nframe is {}, but must be at least 1", gulp);
+      input.expect(gulp + overlap_);
+      gulps_.push_back(gulp);
+    }
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Index room = output_nframe(i, gulps_.front());
+      headers[i].gulp_nframe = std::max<Index>(1, room);
+      if (headers[i].name.empty()) headers[i].name = first.name;
+      if (!headers[i].time_tag) headers[i].time_tag = first.time_tag;
+      outputs_[i].begin_sequence(std::move(headers[i]), room);
+    }
+    forwarders_.assign(outputs_.size(), {});
+    node_.counters.nsequence.add(1);
+    ended_ = false;
+  }
+
+  // Returns false if there is nothing new. The sequence ends with its shortest input.
+  bool acquire_gulps(Index number) {
+    Index fewest = gulps_.front() + overlap_;
+    Index most = 0;
+    bool all_new = true;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Index nframe = inputs_[i].acquire(number * gulps_[i], gulps_[i] + overlap_).nframe();
+      ended_ = ended_ || nframe < gulps_[i] + overlap_;
+      all_new = all_new && nframe > (number == 0 ? 0 : overlap_);
+      if (gulps_[i] != gulps_.front()) continue;
+      fewest = std::min(fewest, nframe);
+      most = std::max(most, nframe);
+    }
+    if (fewest < most) {
+      if (!stop_requested()) {
+        warn("{}: one input ends at frame {}, so the rest of the others is unused", node_.name,
+             number * gulps_.front() + fewest);
+      }
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        if (gulps_[i] == gulps_.front()) inputs_[i].shorten(fewest);
+      }
+    }
+    return all_new;
+  }
+
+  void process_gulps(Stopwatch& stopwatch) {
+    const Index seen = read_gulps_.front().nframe();
+    if (!outputs_.empty()) {
+      for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap_)));
+      }
+      node_.counters.reserve_ns.add(stopwatch.lap_ns());
+    }
+    if (std::ranges::all_of(inputs_, &Input::lost)) {
+      block_.on_lost_gulps(read_gulps_, write_gulps_);
+    } else {
+      block_.on_gulps(read_gulps_, write_gulps_);
+    }
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      forwarders_[i].forward(read_gulps_, overlap_, write_gulps_[i], outputs_[i]);
+      outputs_[i].commit();
+    }
+    node_.counters.frames_in.add(read_gulps_.front().first_frame() == 0 ? seen : seen - overlap_);
+    node_.counters.ngulp.add(1);
+    node_.work.busy_ns.fetch_add(stopwatch.lap_ns(), std::memory_order_relaxed);
+  }
+
+  Node& node_;
+  MultiBlock& block_;
+  std::vector<Index> gulps_;
+  std::vector<GapForwarder> forwarders_;
+  Index overlap_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> block_runner(Group group, Startup& startup) {
+  return std::make_unique<BlockRunner>(std::move(group), startup);
+}
+
+}  // namespace bifrost::detail

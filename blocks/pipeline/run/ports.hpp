@@ -1,0 +1,105 @@
+#pragma once
+
+#include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/ops/plan/chain.hpp>
+#include <bifrost/core/ops/plan/memory_source.hpp>
+#include <bifrost/rings/reader.hpp>
+#include <bifrost/rings/storage.hpp>
+#include <bifrost/rings/writer.hpp>
+
+// A block's ends of its rings, which turn bytes into frames.
+namespace bifrost::detail {
+
+/// Where the frames of a header lie in a ring.
+class FrameLayout {
+ public:
+  FrameLayout() = default;
+  FrameLayout(const Header& header, Space space);
+
+  Index frame_nbyte() const { return frame_nbyte_; }
+  Index nringlet() const { return nringlet_; }
+  int frame_axis() const { return frame_axis_; }
+  ArrayView view(Rows rows, Index nframe) const;
+
+ private:
+  DType dtype_;
+  Space space_ = Space::system;
+  Shape shape_;
+  Shape strides_;
+  int frame_axis_ = 0;
+  Index frame_nbyte_ = 1;
+  Index nringlet_ = 1;
+};
+
+class Input {
+ public:
+  Input(Node& owner, const Edge& edge, ReadGulp& gulp);
+
+  /// False when there are no more.
+  bool open_next_sequence();
+  void close_sequence();
+  /// As the views show it.
+  const Header& header() const { return header_; }
+
+  /// Has the ring sized for gulps of that many frames.
+  void expect(Index nframe);
+  /// The gulp is short, or empty, at the end of the sequence.
+  const ReadGulp& acquire(Index first_frame, Index nframe);
+  void shorten(Index nframe);
+  /// Whether the writer overran all of the gulp.
+  bool lost() const { return lost_; }
+
+  const Ring& ring() const { return edge_.from->outputs[edge_.output].ring; }
+  int reader_id() const { return reader_.id(); }
+
+ private:
+  Rows copy_what_survives(Index first_frame, Index nframe);
+  void collect_gaps(Range frames);
+
+  Node& owner_;
+  const Edge& edge_;
+  ReadGulp& gulp_;
+  RingReader reader_;
+  ReadSpan span_;
+  Header header_;
+  FrameLayout layout_;
+  /// The views as stages, which know what becomes of gaps.
+  std::unique_ptr<MemorySource> unviewed_;
+  std::unique_ptr<Chain> views_;
+  Rows rows_;
+  SpanBuffer private_copy_;
+  Index loss_counted_to_ = 0;
+  bool lost_ = false;
+};
+
+class Output {
+ public:
+  Output(Node& owner, int index, WriteGulp& gulp);
+
+  /// Fills in what a source may leave out of its header.
+  static void complete_source_header(Header& header, const Node& source);
+
+  void begin_sequence(Header header, Index span_nframe);
+  void end_sequence();
+  const Header& header() const { return header_; }
+  RingWriter& writer() { return writer_; }
+
+  WriteGulp& reserve(Index nframe);
+  /// Adds a gap that the data already reflect.
+  void note_gap(const Gap& gap) { gulp_.gaps_.push_back(gap); }
+  void commit();
+
+ private:
+  Node& owner_;
+  int index_;
+  WriteGulp& gulp_;
+  RingWriter writer_;
+  std::optional<WriteSpan> span_;
+  Header header_;
+  FrameLayout layout_;
+};
+
+/// Shows a header on the edges of the pipeline's graph.
+void publish_header(Node& node, int output, const Header& header);
+
+}  // namespace bifrost::detail

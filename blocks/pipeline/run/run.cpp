@@ -1,0 +1,108 @@
+#include <bifrost/blocks/pipeline/run/deadlock.hpp>
+#include <bifrost/blocks/pipeline/run/startup.hpp>
+#include <bifrost/core/host/log.hpp>
+#include <thread>
+
+namespace bifrost::detail {
+namespace {
+
+constexpr std::chrono::milliseconds watch_interval{10};
+
+/// One run of a pipeline: a thread for each group, and the caller's thread to watch them.
+class Run {
+ public:
+  explicit Run(Graph& graph)
+      : graph_(graph), signals_(std::move(graph.signals)), pool_(graph.options.nthread) {}
+
+  void run_to_end() {
+    const std::vector<Group> groups = graph_.groups();
+    Startup startup(graph_, groups);
+    std::vector<std::unique_ptr<Runner>> runners;
+    std::vector<std::jthread> threads;
+    try {
+      for (const Group& group : groups) runners.push_back(Runner::for_group(group, startup, pool_));
+      DeadlockBreaker deadlocks(runners);
+      for (const auto& runner : runners) threads.emplace_back([&] { run_group(*runner, startup); });
+      watch(threads.size(), startup, deadlocks);
+    } catch (...) {
+      graph_.cancel();
+      startup.cancel();
+      throw;
+    }
+    threads.clear();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  bool cancelled() const {
+    const std::lock_guard lock(graph_.mutex);
+    return graph_.cancelled;
+  }
+
+  std::exception_ptr failure_of(Runner& runner) const {
+    try {
+      runner.run();
+      // A source that was told to stop by a cancellation returns as if it had finished.
+      if (cancelled()) throw Cancelled();
+      return nullptr;
+    } catch (const Cancelled&) {
+      return std::current_exception();
+    } catch (...) {
+      const Node& node = runner.working_node();
+      return std::make_exception_ptr(BlockError(node.name, std::current_exception(), node.scope.added_at));
+    }
+  }
+
+  void run_group(Runner& runner, Startup& startup) {
+    if (const std::exception_ptr failure = failure_of(runner)) {
+      {
+        const std::lock_guard lock(mutex_);
+        if (!failure_) failure_ = failure;
+      }
+      // Before the outputs end, so that no reader takes this for the end of the stream.
+      graph_.cancel();
+      startup.cancel();
+      for (const Node* node : runner.group()) node->block->on_abort();
+    }
+    runner.detach();
+    const std::lock_guard lock(mutex_);
+    ++nfinished_;
+    finished_.notify_one();
+  }
+
+  void obey_signals() {
+    const unsigned count = signals_ ? signals_->count() : 0;
+    if (count >= 1 && graph_.stop.request_stop()) {
+      log(Severity::notice, "stopping once the data under way are done; signal again to cancel");
+    }
+    if (count >= 2) {
+      graph_.cancel();
+      // A third signal then ends the process, even if a block is stuck.
+      signals_.reset();
+    }
+  }
+
+  void watch(std::size_t nthread, Startup& startup, DeadlockBreaker& deadlocks) {
+    while (true) {
+      obey_signals();
+      if (cancelled()) startup.cancel();
+      deadlocks.check();
+      std::unique_lock lock(mutex_);
+      if (finished_.wait_for(lock, watch_interval, [&] { return nfinished_ == nthread; })) return;
+    }
+  }
+
+  Graph& graph_;
+  std::unique_ptr<SignalWatch> signals_;
+  WorkerPool pool_;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::size_t nfinished_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void run(Graph& graph) { Run(graph).run_to_end(); }
+
+}  // namespace bifrost::detail

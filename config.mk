@@ -1,0 +1,16 @@
+# Your settings. Edit them here, or give them on the command line: make install PREFIX=~/.local
+
+# Where `make install` puts things.
+PREFIX ?= /usr/local
+
+# Where everything is built.
+BUILD ?= build
+
+# How many files are compiled at once. Each takes up to 1 GB.
+JOBS ?= $(shell nproc)
+
+# Anything else for CMake, such as -DCMAKE_PREFIX_PATH=/opt/fftw
+CMAKE_FLAGS ?=
+
+# The Python that runs the tests. It needs NumPy, SciPy and pytest.
+PYTHON ?= /usr/bin/python3

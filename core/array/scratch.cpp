@@ -1,0 +1,77 @@
+#include <sanitizer/asan_interface.h>
+
+#include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/array/scratch.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <vector>
+
+namespace bifrost {
+
+struct Scratch::Stack {
+  struct Chunk {
+    std::shared_ptr<std::byte> memory;
+    Index nbyte = 0;
+
+    void guard_from([[maybe_unused]] Index offset) const {
+      ASAN_POISON_MEMORY_REGION(memory.get() + offset, nbyte - offset);
+    }
+    void discard() {
+      ASAN_UNPOISON_MEMORY_REGION(memory.get(), nbyte);
+      *this = {};
+    }
+  };
+  std::vector<Chunk> chunks = std::vector<Chunk>(1);
+  std::size_t chunk = 0;
+  Index offset = 0;
+
+  ~Stack() {
+    for (Chunk& each : chunks) each.discard();
+  }
+
+  static Stack& of_this_thread() {
+    thread_local Stack stack;
+    return stack;
+  }
+};
+
+Scratch::Scratch()
+    : stack_(Stack::of_this_thread()), first_chunk_(stack_.chunk), first_offset_(stack_.offset) {}
+
+Scratch::~Scratch() {
+  for (; stack_.chunk > first_chunk_; --stack_.chunk) stack_.chunks[stack_.chunk].guard_from(0);
+  stack_.offset = first_offset_;
+  stack_.chunks[first_chunk_].guard_from(first_offset_);
+}
+
+std::byte* Scratch::bytes(Index nbyte) {
+  constexpr Index smallest_chunk = 2 << 20;
+  // The extra line keeps buffers whose sizes are powers of two out of each other's cache sets.
+  const Index padded = detail::round_up(nbyte, 64) + 64;
+  if (stack_.offset + padded > stack_.chunks[stack_.chunk].nbyte) {
+    if (stack_.offset > 0) {
+      if (stack_.chunk + 1 == stack_.chunks.size()) stack_.chunks.emplace_back();
+      ++stack_.chunk;
+      stack_.offset = 0;
+    }
+    if (Stack::Chunk& chunk = stack_.chunks[stack_.chunk]; chunk.nbyte < padded) {
+      chunk.discard();
+      const Index size = detail::round_up(padded, smallest_chunk);
+      chunk = {detail::allocate(size), size};
+      chunk.guard_from(0);
+    }
+  }
+  std::byte* start = stack_.chunks[stack_.chunk].memory.get() + stack_.offset;
+  stack_.offset += padded;
+  ASAN_UNPOISON_MEMORY_REGION(start, nbyte);
+  return start;
+}
+
+ArrayView Scratch::array(DType dtype, const Shape& shape) {
+  return {bytes(nbyte_of(dtype, shape)), dtype, shape};
+}
+
+ArrayView Scratch::array(DType dtype, const Shape& shape, const Shape& order) {
+  return {bytes(nbyte_of(dtype, shape)), dtype, shape, detail::dense_strides(shape, order)};
+}
+
+}  // namespace bifrost

@@ -1,0 +1,66 @@
+#include <sys/mman.h>
+
+#include <array>
+#include <bifrost/core/array/space.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+namespace bifrost {
+namespace {
+
+constexpr std::array<std::string_view, 3> space_names{"system", "cuda", "cuda_host"};
+constexpr std::int64_t huge_page = 2 << 20;
+constexpr std::size_t vector_alignment = 128;
+
+}  // namespace
+
+std::string_view to_string(Space space) { return space_names.at(static_cast<std::size_t>(space)); }
+
+Space parse_space(std::string_view name) {
+  for (std::size_t i = 0; i < space_names.size(); ++i) {
+    if (space_names[i] == name) return static_cast<Space>(i);
+  }
+  detail::fail("there is no memory space '{}': use system, cuda or cuda_host", name);
+}
+
+void detail::require_space(Space space) {
+  if (space == Space::system) return;
+  const char* setting = std::getenv("BIFROST_DEVICE");
+  const std::string device = setting == nullptr ? "" : lower_case(setting);
+  if (device == "cpu") return;
+  if (device == "cuda") fail("BIFROST_DEVICE is cuda, but this build has no GPU back end");
+  if (!device.empty() && device != "auto") {
+    fail("BIFROST_DEVICE is '{}', but must be auto, cpu or cuda", device);
+  }
+  static std::once_flag noticed;
+  std::call_once(noticed, [] {
+    log(Severity::notice, "no GPU back end: cuda and cuda_host are host memory, and the CPU works");
+  });
+}
+
+std::shared_ptr<std::byte> detail::allocate(std::int64_t nbyte, Space space) {
+  require_space(space);
+  if (nbyte < huge_page) {
+    void* memory = nullptr;
+    const auto size = static_cast<std::size_t>(nbyte);
+    if (posix_memalign(&memory, vector_alignment, size) == 0) {
+      std::memset(memory, 0, size);
+      return {static_cast<std::byte*>(memory), [](std::byte* start) { std::free(start); }};
+    }
+  } else {
+    // The extra huge page lets the start be moved up to a boundary.
+    std::size_t room = round_up(nbyte, huge_page) + huge_page;
+    void* mapping = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping != MAP_FAILED) {
+      madvise(mapping, room, MADV_HUGEPAGE);
+      const auto unmap = [mapping, room](std::byte*) { munmap(mapping, room); };
+      return {static_cast<std::byte*>(std::align(huge_page, nbyte, mapping, room)), unmap};
+    }
+  }
+  fail("cannot allocate {} of {} memory", format_bytes(nbyte), to_string(space));
+}
+
+}  // namespace bifrost

@@ -1,0 +1,30 @@
+#include <bifrost/core/host/log.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+namespace bifrost {
+namespace {
+
+std::recursive_mutex log_mutex;
+LogHandler log_handler;
+
+}  // namespace
+
+LogHandler set_log_handler(LogHandler handler) {
+  const std::lock_guard lock(log_mutex);
+  return std::exchange(log_handler, std::move(handler));
+}
+
+void log(Severity severity, std::string_view message) {
+  const std::lock_guard lock(log_mutex);
+  if (log_handler) {
+    log_handler(severity, message);
+    return;
+  }
+  std::fprintf(stderr, "bifrost: %s: %s\n", severity == Severity::warning ? "warning" : "notice",
+               detail::printable(message).c_str());
+}
+
+}  // namespace bifrost

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bifrost::detail {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// The length of the UTF-8 character that starts `text`, or 0 if it is malformed.
+std::size_t utf8_length(std::string_view text);
+
+/// Spells control characters and malformed bytes as `\xNN`, so data cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// A finite number as people write it: blanks, a plus sign and Fortran's `D` exponent are fine.
+std::optional<double> parse_number(std::string_view text);
+
+/// Like `parse_number`, but exact over 64 bits. Accepts "8.0" and "1e3".
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// For example "1.5 MiB".
+std::string format_bytes(std::int64_t nbyte);
+
+}  // namespace bifrost::detail

@@ -1,0 +1,104 @@
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/ops/convert/packing.hpp>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bifrost/core/ops/convert/packing.cpp"
+#include <hwy/foreach_target.h>
+
+#include <bifrost/core/ops/plan/lanes-inl.hpp>
+
+// Fields are halved or doubled once per pass, in buffers that stay in the first-level cache.
+HWY_BEFORE_NAMESPACE();
+namespace bifrost::detail::HWY_NAMESPACE {
+namespace {
+
+using Byte = std::uint8_t;
+constexpr Index chunk = 4096;
+using Buffers = std::array<std::array<Byte, chunk>, 2>;
+
+void split_fields(const Byte* in, Index n, int half_nbit, bool low_first, Byte sign, Byte* out) {
+  const auto mask = static_cast<Byte>((1U << half_nbit) - 1);
+  for_each_vector<Byte>(n, [&](auto d, Index i) HWY_ATTR {
+    const auto field = [&](int shift) HWY_ATTR {
+      const auto bits = hn::And(hn::ShiftRightSame(hn::LoadU(d, in + i), shift), hn::Set(d, mask));
+      return hn::Sub(hn::Xor(bits, hn::Set(d, sign)), hn::Set(d, sign));
+    };
+    hn::StoreInterleaved2(field(low_first ? 0 : half_nbit), field(low_first ? half_nbit : 0), d,
+                          out + 2 * i);
+  });
+}
+
+void join_fields(const Byte* in, Index n, int half_nbit, bool low_first, Byte* out) {
+  const auto mask = static_cast<Byte>((1U << half_nbit) - 1);
+  for_each_vector<Byte>(n, [&](auto d, Index i) HWY_ATTR {
+    hn::Vec<decltype(d)> high;
+    hn::Vec<decltype(d)> low;
+    hn::LoadInterleaved2(d, in + 2 * i, high, low);
+    if (low_first) std::swap(high, low);
+    hn::StoreU(hn::Or(hn::ShiftLeftSame(hn::And(high, hn::Set(d, mask)), half_nbit),
+                      hn::And(low, hn::Set(d, mask))),
+               d, out + i);
+  });
+}
+
+}  // namespace
+
+void unpack_chunks(const Byte* in, int nbit, bool is_signed, bool low_first, Byte* out, Index n) {
+  Buffers buffers;
+  for (Index done = 0; done < n; done += chunk) {
+    const Index count = std::min(chunk, n - done);
+    const Byte* fields = in + done * nbit / 8;
+    Index nfield = divide_up(count * nbit, 8);
+    for (int half = 4, pass = 0; half >= nbit; half /= 2, nfield *= 2, ++pass) {
+      const bool last = half == nbit;
+      Byte* into = last && 2 * nfield == count ? out + done : buffers[pass % 2].data();
+      const auto sign = static_cast<Byte>(last && is_signed ? 1U << (nbit - 1) : 0);
+      split_fields(fields, nfield, half, low_first, sign, into);
+      fields = into;
+    }
+    if (fields != out + done) std::memcpy(out + done, fields, count);
+  }
+}
+
+void pack_chunks(const Byte* in, int nbit, bool low_first, Byte* out, Index n) {
+  Buffers buffers;
+  for (Index done = 0; done < n; done += chunk) {
+    const Index count = std::min(chunk, n - done);
+    const Byte* fields = in + done;
+    Index nfield = round_up(count, 8 / nbit);
+    if (nfield != count) {
+      buffers[1].fill(0);
+      fields = static_cast<Byte*>(std::memcpy(buffers[1].data(), fields, count));
+    }
+    for (int half = nbit, pass = 0; half < 8; half *= 2, ++pass) {
+      Byte* into = half == 4 ? out + done * nbit / 8 : buffers[pass % 2].data();
+      nfield /= 2;
+      join_fields(fields, nfield, half, low_first, into);
+      fields = into;
+    }
+  }
+}
+
+}  // namespace bifrost::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bifrost::detail {
+
+HWY_EXPORT(unpack_chunks);
+HWY_EXPORT(pack_chunks);
+
+void unpack_bits(const std::byte* in, DType from, bool low_bits_first, std::byte* out, Index n) {
+  HWY_DYNAMIC_DISPATCH(unpack_chunks)(reinterpret_cast<const std::uint8_t*>(in),
+      from.component_nbit(), !from.is_unsigned(), low_bits_first,
+      reinterpret_cast<std::uint8_t*>(out), n);
+}
+
+void pack_bits(const std::byte* in, int nbit, bool low_bits_first, std::byte* out, Index n) {
+  HWY_DYNAMIC_DISPATCH(pack_chunks)(reinterpret_cast<const std::uint8_t*>(in), nbit,
+      low_bits_first, reinterpret_cast<std::uint8_t*>(out), n);
+}
+
+}  // namespace bifrost::detail
+#endif

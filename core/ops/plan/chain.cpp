@@ -1,0 +1,68 @@
+#include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/ops/plan/chain.hpp>
+#include <bifrost/core/ops/plan/tiling.hpp>
+#include <bifrost/core/ops/spectrum/rewrite.hpp>
+#include <ranges>
+
+namespace bifrost::detail {
+
+void Chain::append(Plan plan, StageOwner* owner) {
+  for (auto& stage : plan.stages_) {
+    stage->owner = owner;
+    stages_.push_back(std::move(stage));
+  }
+}
+
+void Chain::attach_all(int nthread) {
+  Stage* upstream = source_;
+  for (const auto& stage : stages_) {
+    stage->attach(*upstream, nthread);
+    upstream = stage.get();
+  }
+}
+
+void Chain::prepare(const Settings& settings) {
+  attach_all(settings.nthread);
+  while (settings.rewrite && rewrite_spectrum(stages_, takeovers_)) attach_all(settings.nthread);
+
+  const Form& form = last().form();
+  step_nframe_ = form.batch;
+  if (form.seekable) {
+    const Index grain = form.grain[form.frame_axis()];
+    const Index fits = settings.step_nbyte / nbyte_of(form.dtype, form.shape_with(1));
+    step_nframe_ = std::max<Index>(1, std::min(step_nframe_, fits));
+    if (step_nframe_ > grain) step_nframe_ -= step_nframe_ % grain;
+  }
+  source_nframe_ = step_nframe_;
+  for (const auto& stage : std::views::reverse(stages_)) {
+    stage->prepare({settings.nthread, settings.budget}, source_nframe_);
+    source_nframe_ = stage->most_input_frames(source_nframe_);
+  }
+}
+
+void Chain::compute(const Box& box, const ArrayView& out, WorkerPool& pool) const {
+  const Stage& stage = last();
+  constexpr double small_nbyte = 64 << 10;
+  if (stage.form().work * static_cast<double>(out.size()) < small_nbyte) {
+    return stage.produce(box, out);
+  }
+  const Tiling tiling = parallel_tiling(stage.form(), box, out, pool.nthread());
+  const auto compute_tile = [&](Index number) {
+    const Box tile = tiling[number];
+    stage.produce(tile, part_of(out, box, tile));
+  };
+  // In a strided array of packed elements, two tiles may share a byte.
+  if (out.dtype().element_nbit() < 8 && !is_dense(out, descending_order(out.strides()))) {
+    for (Index number = 0; number < tiling.size(); ++number) compute_tile(number);
+  } else {
+    pool.run(tiling.size(), compute_tile);
+  }
+}
+
+void Chain::map_gaps(std::vector<Gap>& gaps) const {
+  for (const auto& stage : stages_) {
+    for (const Gap& gap : std::exchange(gaps, {})) stage->map_gap(gap, gaps);
+  }
+}
+
+}  // namespace bifrost::detail

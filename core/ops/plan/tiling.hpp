@@ -1,0 +1,36 @@
+#pragma once
+
+#include <bifrost/core/ops/plan/form.hpp>
+
+namespace bifrost::detail {
+
+/// A box cut into equal tiles, with smaller ones at its far edges.
+class Tiling {
+ public:
+  Tiling(const Box& box, const Shape& tile, const Shape& cut_distance);
+
+  Index size() const { return counts_.product(); }
+  /// Tiles are numbered in the order in which the source holds them.
+  Box operator[](Index number) const;
+
+ private:
+  Box box_;
+  Shape tile_;
+  Shape counts_;
+  Shape order_;
+};
+
+/// The largest tile of `extent` that `form` can produce within a core's cache, grain permitting.
+Shape cached_tile(const Form& form, const Shape& extent);
+
+/// Cuts `box` so that tiles fit in cache, keep `nthread` threads busy, and write to separate
+/// cache lines of `out`.
+Tiling parallel_tiling(const Form& form, const Box& box, const ArrayView& out, int nthread);
+
+/// The part of `array`, which holds `whole`, that holds `part`.
+inline ArrayView part_of(const ArrayView& array, const Box& whole, Box part) {
+  for (int axis = 0; axis < array.rank(); ++axis) part.begin[axis] -= whole.begin[axis];
+  return array.window(part);
+}
+
+}  // namespace bifrost::detail

@@ -1,0 +1,284 @@
+#include <bifrost/core/ops/spectrum/spectrum_kernel.hpp>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bifrost/core/ops/spectrum/spectrum_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include <bifrost/core/ops/spectrum/butterflies-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace bifrost::detail::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+
+int lane_count() { return 0; }
+constexpr void (*add_any)(const SpectrumTables&, const SpectrumInput&, float*, float*) = nullptr;
+
+#else
+namespace {
+
+// A block of this many complex vectors is finished before the next is begun, inside the first-level
+// cache.
+constexpr Index leaf_length = 256;
+
+/// Picks one polarisation out of vectors of ci8 pairs.
+class PairReader {
+ public:
+  explicit PairReader(int pol) : real_(top_byte_from(2 * pol)), imaginary_(top_byte_from(2 * pol + 1)) {}
+
+  HWY_INLINE Complex operator()(Vector bits) const {
+    const auto packed = hn::BitCast(Integers(), bits);
+    return {hn::ConvertTo(floats, hn::TableLookupBytesOr0(packed, real_)),
+            hn::ConvertTo(floats, hn::TableLookupBytesOr0(packed, imaginary_))};
+  }
+
+ private:
+  using Integers = hn::RebindToSigned<Floats>;
+
+  static hn::Vec<Integers> top_byte_from(int byte) {
+    alignas(16) std::array<std::int32_t, 4> indices{};
+    for (int i = 0; i < 4; ++i) indices[i] = ((4 * i + byte) << 24) | 0x808080;
+    return hn::LoadDup128(Integers(), indices.data());
+  }
+
+  hn::Vec<Integers> real_;
+  hn::Vec<Integers> imaginary_;
+};
+
+HWY_INLINE const float* as_floats(const std::byte* bytes) { return reinterpret_cast<const float*>(bytes); }
+
+// What becomes of finished bins. `at` counts vectors.
+struct AddPower {
+  float* sums;
+  HWY_INLINE void operator()(Index at, Complex x) const {
+    float* sum = sums + at * lanes;
+    hn::Store(hn::MulAdd(x.re, x.re, hn::MulAdd(x.im, x.im, hn::Load(floats, sum))), floats, sum);
+  }
+};
+
+struct Keep {
+  float* bins;
+  HWY_INLINE void operator()(Index at, Complex x) const { store(x, bins + at * pitch); }
+};
+
+struct AddCross {
+  const float* kept;
+  float* sums;
+  Index row;
+  HWY_INLINE void operator()(Index at, Complex y) const {
+    const Complex x = load(kept + at * pitch);
+    AddPower{sums}(at, x);
+    AddPower{sums + row}(at, y);
+    float* re = sums + 2 * row + at * lanes;
+    float* im = re + row;
+    hn::Store(hn::MulAdd(x.re, y.re, hn::MulAdd(x.im, y.im, hn::Load(floats, re))), floats, re);
+    hn::Store(hn::MulAdd(x.re, y.im, hn::NegMulAdd(x.im, y.re, hn::Load(floats, im))), floats, im);
+  }
+};
+
+// Calls `transform(pol, work, finish)` for each polarisation of one set of samples.
+template <Products products, class Transform>
+HWY_INLINE void for_each_pol(int npol, Index row, float* work, float* sums, const Transform& transform) {
+  if constexpr (products == Products::cross) {
+    transform(0, work, Keep{work});
+    transform(1, work + 2 * row, AddCross{work, sums, row});
+  } else {
+    for (int pol = 0; pol < npol; ++pol) {
+      transform(pol, work, AddPower{products == Products::each ? sums + pol * row : sums});
+    }
+  }
+}
+
+template <Index radix, class Read>
+HWY_INLINE void first_pass(const Read& read, Index length, float* HWY_RESTRICT work) {
+  const Index part = length / radix;
+  for (Index i = 0; i < part; ++i) {
+    dft<radix>([&](Index k) HWY_ATTR { return read(i + k * part); },
+               [&](Index k, Complex x) HWY_ATTR { store(x, work + (i + k * part) * pitch); });
+  }
+}
+
+template <Index length, SampleLayout layout, Products products>
+void add_side_by_side(const SpectrumTables& tables, const SpectrumInput& input, float* work,
+                      float* sums) {
+  constexpr Index nword = layout == SampleLayout::ci8_pairs ? length : 2 * length;
+  const std::array<PairReader, 2> readers{PairReader(0), PairReader(1)};
+  std::array<Vector, nword> words;
+  for (Index done = 0; done < input.count; ++done) {
+    const auto gather = [&](Index offset) HWY_ATTR {
+      const auto row = [&](Index lane) { return as_floats(input.start[lane] + offset); };
+      for (Index word = 0; word < nword; word += 4) {
+        const auto columns = load_columns(row, word);
+        unrolled<4>([&](Index k) HWY_ATTR { words[word + k] = columns[k]; });
+      }
+    };
+    if (layout == SampleLayout::ci8_pairs) gather(done * input.step);
+    const auto transform = [&](int pol, float* bins, const auto& finish) HWY_ATTR {
+      if (layout == SampleLayout::cf32_rows) gather(done * input.step + pol * input.pol_step);
+      const auto read = [&](Index i) HWY_ATTR {
+        if constexpr (layout == SampleLayout::ci8_pairs) {
+          return readers[pol](words[i]);
+        } else {
+          return Complex{words[2 * i], words[2 * i + 1]};
+        }
+      };
+      if constexpr (length == 8) {
+        dft<8>(read, finish);
+      } else {
+        first_pass<length / 4>(read, length, bins);
+        radix4_pass(bins, length / 4, 1, tables.block_twiddles[0].data());
+        for (Index at = 0; at < length; ++at) finish(at, load(bins + at * pitch));
+      }
+    };
+    for_each_pol<products>(input.npol, length * lanes, work, sums, transform);
+  }
+}
+
+// Completes the bins of `count` positions with a transform across the lanes.
+template <class Finish>
+HWY_NOINLINE void join_lanes(const SpectrumTables& tables, const float* work, Index first, Index count,
+                             Finish finish) {
+  const float* factors = as_floats(tables.lane_twiddles.data()) + first / lanes * (lanes - 1) * pitch;
+  for (Index at = first; at < first + count; at += lanes, factors += (lanes - 1) * pitch) {
+    const float* square = work + at * pitch;
+    std::array<Complex, lanes> x;
+    unrolled<lanes / 4>([&](Index half) HWY_ATTR {
+      const auto re = load_columns([&](Index row) { return square + row * pitch; }, 4 * half);
+      const auto im = load_columns([&](Index row) { return square + row * pitch + lanes; }, 4 * half);
+      unrolled<4>([&](Index k) HWY_ATTR {
+        const Index lane = 4 * half + k;
+        x[lane] = {re[k], im[k]};
+        if (lane > 0) x[lane] = mul(x[lane], load(factors + (lane - 1) * pitch));
+      });
+    });
+    dft<lanes>([&](Index i) HWY_ATTR { return x[i]; },
+               [&](Index k, Complex bin) HWY_ATTR { finish(at + k, bin); });
+  }
+}
+
+HWY_NOINLINE void radix4_passes(const SpectrumTables& tables, float* work, std::size_t pass,
+                                Index block, Index nblock, Index length) {
+  float* data = work + block * length * pitch;
+  for (; length > 4; length /= 4, block *= 4, nblock *= 4, ++pass) {
+    radix4_pass(data, nblock, length / 4, &tables.block_twiddles[pass][6 * block]);
+  }
+  if (length == 4) radix4_pass(data, nblock, 1, &tables.block_twiddles[pass][6 * block]);
+}
+
+// Finishes `nblock` blocks of `length` positions, depth first.
+template <class Finish>
+void finish_blocks(const SpectrumTables& tables, float* work, std::size_t pass, Index block,
+                   Index nblock, Index length, const Finish& finish) {
+  if (length <= leaf_length) {
+    const Index together = std::min(nblock, leaf_length / length);
+    for (Index first = block; first < block + nblock; first += together) {
+      radix4_passes(tables, work, pass, first, together, length);
+      join_lanes(tables, work, first * length, together * length, finish);
+    }
+    return;
+  }
+  for (Index each = block; each < block + nblock; ++each) {
+    radix4_pass(work + each * length * pitch, 1, length / 4, &tables.block_twiddles[pass][6 * each]);
+    finish_blocks(tables, work, pass + 1, 4 * each, 4, length / 4, finish);
+  }
+}
+
+template <SampleLayout layout, Index radix>
+HWY_NOINLINE void read_spread(const std::byte* samples, int pol, Index length, float* work) {
+  const float* words = as_floats(samples);
+  if constexpr (layout == SampleLayout::ci8_pairs) {
+    const PairReader reader(pol);
+    first_pass<radix>([&](Index i) HWY_ATTR { return reader(hn::LoadU(floats, words + i * lanes)); },
+                      length, work);
+  } else {
+    const auto read = [&](Index i) HWY_ATTR {
+      Complex x;
+      hn::LoadInterleaved2(floats, words + i * pitch, x.re, x.im);
+      return x;
+    };
+    first_pass<radix>(read, length, work);
+  }
+}
+
+template <SampleLayout layout, Products products>
+void add_spread(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+  const Index length = tables.lane_length;
+  const int radix = tables.first_radix;
+  const auto read = radix == 8 ? read_spread<layout, 8> : read_spread<layout, 4>;
+  for (Index done = 0; done < input.count; ++done) {
+    const auto transform = [&](int pol, float* bins, const auto& finish) HWY_ATTR {
+      read(input.start[0] + done * input.step + pol * input.pol_step, pol, length, bins);
+      finish_blocks(tables, bins, 0, 0, radix, length / radix, finish);
+    };
+    for_each_pol<products>(input.npol, tables.sums_length(), work, sums, transform);
+  }
+}
+
+template <SampleLayout layout, Products products>
+auto kernel_for(Index length) {
+  switch (length) {
+    case 8: return add_side_by_side<8, layout, products>;
+    case 16: return add_side_by_side<16, layout, products>;
+    case 32: return add_side_by_side<32, layout, products>;
+    default: return add_spread<layout, products>;
+  }
+}
+
+template <SampleLayout layout>
+auto kernel_for(Index length, Products products) {
+  switch (products) {
+    case Products::total: return kernel_for<layout, Products::total>(length);
+    case Products::each: return kernel_for<layout, Products::each>(length);
+    default: return kernel_for<layout, Products::cross>(length);
+  }
+}
+
+}  // namespace
+
+int lane_count() { return lanes; }
+
+void add_any(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+  const auto kernel = input.layout == SampleLayout::ci8_pairs
+                          ? kernel_for<SampleLayout::ci8_pairs>(tables.length, input.products)
+                          : kernel_for<SampleLayout::cf32_rows>(tables.length, input.products);
+  kernel(tables, input, work, sums);
+}
+
+#endif
+
+auto adder() { return +add_any; }
+
+}  // namespace bifrost::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bifrost::detail {
+
+HWY_EXPORT(lane_count);
+HWY_EXPORT(adder);
+
+int spectrum_lanes() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
+
+void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+  HWY_DYNAMIC_DISPATCH(adder)()(tables, input, work, sums);
+}
+
+void gather_bins(const SpectrumTables& tables, const float* sums, int lane, float scale,
+                 bool overwrite, float* bins) {
+  const std::int32_t* place = tables.place.data();
+  const auto gather = [&](const auto& sum_at) {
+    if (overwrite) {
+      for (Index bin = 0; bin < tables.length; ++bin) bins[bin] = scale * sum_at(sums + place[bin]);
+    } else {
+      for (Index bin = 0; bin < tables.length; ++bin) bins[bin] += scale * sum_at(sums + place[bin]);
+    }
+  };
+  if (lane >= 0) return gather([lane](const float* sum) { return sum[lane]; });
+  gather([wide = tables.lanes == 8](const float* sum) {
+    const auto four = [](const float* x) { return (x[0] + x[2]) + (x[1] + x[3]); };
+    return wide ? four(sum) + four(sum + 4) : four(sum);
+  });
+}
+
+}  // namespace bifrost::detail
+#endif

@@ -1,0 +1,63 @@
+#include <bifrost/rings/ring.hpp>
+#include <bifrost/rings/ring_state.hpp>
+
+namespace bifrost {
+
+Ring::Ring(RingOptions options) : state_(std::make_shared<detail::RingState>()) {
+  state_->options = std::move(options);
+}
+
+const RingOptions& Ring::options() const { return state_->options; }
+
+void Ring::resize(Index capacity_nbyte) const {
+  {
+    const std::lock_guard lock(state_->mutex);
+    if (!state_->sequences.empty() && state_->sequences.back()->end == detail::never) {
+      detail::raise_to(state_->sequences.back()->wanted_capacity, capacity_nbyte);
+    } else {
+      state_->first_capacity = std::max(state_->first_capacity, capacity_nbyte);
+    }
+  }
+  state_->room_made.notify();
+}
+
+void Ring::cancel() const {
+  state_->cancelled = true;
+  state_->announce_sequence_event();
+}
+
+RingStatus Ring::status() const {
+  detail::RingState& ring = *state_;
+  const std::lock_guard lock(ring.mutex);
+  RingStatus status{.name = ring.options.name,
+                    .space = ring.options.space,
+                    .written_nbyte = ring.head,
+                    .nsequence = ring.nsequence};
+  const detail::Sequence* latest = ring.sequences.empty() ? nullptr : ring.sequences.back().get();
+  if (latest != nullptr && latest->storage) {
+    status.capacity_nbyte = latest->storage->capacity();
+    status.nringlet = latest->storage->nringlet();
+  }
+  // A writer that has been asked to grow the ring is about to move.
+  const bool settled = latest != nullptr && latest->wanted_capacity <= status.capacity_nbyte;
+  for (int id = 0; id < ring.nslot; ++id) {
+    const detail::ReaderSlot& slot = ring.slots[id];
+    if (!slot.attached) continue;
+    const bool reads_open_sequence =
+        latest != nullptr && latest->index == slot.sequence_index && latest->end == detail::never;
+    const bool lacks_sequence =
+        slot.awaits_sequence && slot.sequence_index >= ring.nsequence && !ring.writing_ended;
+    status.readers.push_back({
+        .id = id,
+        .guaranteed = slot.guaranteed,
+        .lag_nbyte = slot.parked ? 0 : std::max<Index>(0, status.written_nbyte - slot.position),
+        .lost_nbyte = slot.lost_nbyte,
+        .lost_nsequence = slot.lost_nsequence,
+        .starved = lacks_sequence || (reads_open_sequence && slot.awaited > ring.head),
+        .holds_writer = settled && slot.guard < ring.awaited_guard,
+    });
+  }
+  return status;
+}
+
+}  // namespace bifrost

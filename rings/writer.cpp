@@ -1,0 +1,339 @@
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/rings/ring_state.hpp>
+#include <bifrost/rings/writer.hpp>
+#include <utility>
+
+namespace bifrost {
+namespace detail {
+namespace {
+
+// Empty sequences take no room in the ring, so their number needs a limit of its own.
+constexpr Index max_nsequence = 4096;
+constexpr Index sequence_alignment = 64;
+constexpr Index default_nspan = 4;
+
+}  // namespace
+
+struct WriterState {
+  struct OpenSpan {
+    Index id;
+    Range offsets;
+    Rows rows;
+    bool in_place;
+  };
+
+  std::shared_ptr<RingState> ring;
+  std::shared_ptr<Sequence> sequence;
+  std::shared_ptr<Storage> storage;
+  /// Where the present storage's contents begin. Unlike the ring's `oldest`, it moves only once
+  /// the readers have made room.
+  Index kept_from = 0;
+  Index frontier = 0;
+  Index high_water = 0;
+  Index known_guard = 0;
+  Index known_retreats = -1;
+  Index next_id = 0;
+  std::vector<OpenSpan> open;
+  SpanBuffer ghost;
+  /// Memory that open spans still point into after the ring has grown.
+  std::vector<std::pair<std::shared_ptr<Storage>, SpanBuffer>> retired;
+
+  explicit WriterState(std::shared_ptr<RingState> shared) : ring(std::move(shared)) {
+    const std::lock_guard lock(ring->mutex);
+    if (std::exchange(ring->has_writer, true)) fail("ring '{}' already has a writer", name());
+  }
+
+  ~WriterState() {
+    {
+      const std::lock_guard lock(ring->mutex);
+      if (sequence) sequence->end = ring->head.load();
+      ring->writing_ended = true;
+    }
+    ring->announce_sequence_event();
+  }
+
+  const std::string& name() const { return ring->options.name; }
+  Index expected_nbyte() const { return sequence->writer_sizes.span_nbyte; }
+  Index capacity() const { return storage ? storage->capacity() : 0; }
+
+  void require_sequence() const {
+    if (!sequence) fail("ring '{}' has no open sequence", name());
+  }
+
+  // A reader must be able to wait for its largest span while this one is being filled.
+  Index needed_capacity(Index nbyte) const {
+    const Index outstanding = nbyte + (open.empty() ? 0 : frontier - open.front().offsets.begin);
+    return std::max(sequence->wanted_capacity.load(), sequence->largest_read + outstanding);
+  }
+
+  Index planned_capacity(Index nbyte) const {
+    const Index needed = needed_capacity(nbyte);
+    if (storage && needed <= capacity()) return capacity();
+    const Index unsized = sequence->wanted_capacity == 0 ? checked_product(nbyte, default_nspan) : 1;
+    return Storage::rounded_capacity(std::max({needed, unsized, Index{1}}), sequence->info.nringlet);
+  }
+
+  void grow(Index nbyte) {
+    auto larger =
+        std::make_shared<Storage>(planned_capacity(nbyte), sequence->info.nringlet, ring->options);
+    if (storage) larger->copy_from(*storage, {kept_from, open.empty() ? high_water : ring->head.load()});
+    if (!open.empty()) retired.emplace_back(storage, std::exchange(ghost, {}));
+    for (OpenSpan& span : open) span.in_place = false;
+    const std::lock_guard lock(ring->mutex);
+    forget_old_sequences();
+    for (const auto& each : ring->sequences) {
+      if (each == sequence || (storage && each->storage == storage)) each->storage = larger;
+    }
+    storage = std::move(larger);
+    ++ring->storage_generation;
+  }
+
+  Index earliest_needed_sequence(bool guaranteed_only) const {
+    Index earliest = ring->nsequence;
+    for (const ReaderSlot& slot : ring->slots) {
+      if (slot.attached && (slot.guaranteed || !guaranteed_only)) {
+        earliest = std::min(earliest, slot.sequence_index);
+      }
+    }
+    return earliest;
+  }
+
+  void forget_old_sequences() const {
+    const Index wanted = earliest_needed_sequence(false);
+    const Index promised = earliest_needed_sequence(true);
+    while (ring->sequences.size() > 1) {
+      const Sequence& first = *ring->sequences.front();
+      const bool overwritten = first.end <= ring->oldest && first.index < wanted;
+      const bool crowded = std::ssize(ring->sequences) > max_nsequence && first.index < promised;
+      if (!overwritten && !crowded) break;
+      ring->sequences.pop_front();
+    }
+  }
+
+  bool guards_allow(Index required) {
+    const Index retreats = ring->guard_retreats;
+    if (known_guard < required || retreats != known_retreats) {
+      known_retreats = retreats;
+      known_guard = ring->lowest_guard();
+    }
+    return known_guard >= required;
+  }
+
+  bool make_room(Index nbyte, bool may_wait) {
+    while (true) {
+      ring->throw_if_cancelled();
+      if (!storage || needed_capacity(nbyte) > capacity()) grow(nbyte);
+      const Index required = frontier + nbyte - capacity();
+      if (guards_allow(required)) {
+        // Published before the second look, so a reader that arrives now either sees it or is seen.
+        if (required > ring->oldest.load(std::memory_order_relaxed)) ring->oldest.exchange(required);
+        if (guards_allow(required)) {
+          kept_from = std::max(kept_from, required);
+          return true;
+        }
+      }
+      if (!may_wait) return false;
+      ring->awaited_guard.store(required, std::memory_order_relaxed);
+      ring->room_made.wait([&] {
+        return guards_allow(required) || ring->cancelled || needed_capacity(nbyte) > capacity();
+      });
+      ring->awaited_guard.store(0, std::memory_order_relaxed);
+    }
+  }
+
+  bool prepare(Index nbyte, bool may_wait) {
+    require_sequence();
+    if (nbyte < 0 || nbyte > never / 4) fail("ring '{}' cannot reserve {} bytes", name(), nbyte);
+    return make_room(nbyte, may_wait);
+  }
+
+  WriteSpan open_span(Index nbyte) {
+    Rows rows = storage->in_place(frontier, nbyte);
+    const bool in_place = rows.data != nullptr;
+    if (!in_place) {
+      rows = ghost.rows(storage->nringlet(), nbyte);
+      storage->read(frontier, std::min(nbyte, high_water - frontier), rows);
+    }
+    open.push_back({next_id, {frontier, frontier + nbyte}, rows, in_place});
+    WriteSpan span;
+    span.writer_ = this;
+    span.id_ = next_id++;
+    span.data_ = rows.data;
+    span.size_ = nbyte;
+    span.stride_ = rows.stride;
+    span.offset_ = frontier - sequence->begin;
+    frontier += nbyte;
+    high_water = std::max(high_water, frontier);
+    return span;
+  }
+
+  void record_gaps(Range offsets, std::span<const Gap> gaps) const {
+    const SequenceInfo& info = sequence->info;
+    const Range frames{(offsets.begin - sequence->begin) / info.frame_nbyte,
+                       divide_up(offsets.end - sequence->begin, info.frame_nbyte)};
+    std::vector<Gap> kept;
+    for (const Gap& gap : gaps) append_gap(kept, gap, info.frame_axis, frames);
+    if (kept.empty()) return;
+    const std::lock_guard lock(ring->mutex);
+    while (!sequence->flagged.empty() && sequence->flagged.front().offsets.end <= kept_from) {
+      sequence->flagged.pop_front();
+    }
+    sequence->flagged.push_back({offsets, std::move(kept)});
+    sequence->gaps_end = offsets.end;
+  }
+
+  void commit(Index id, Index nbyte, std::span<const Gap> gaps) {
+    if (open.empty() || open.front().id != id) {
+      fail("ring '{}': spans must commit in the order in which they were reserved", name());
+    }
+    const OpenSpan span = open.front();
+    if (nbyte < 0 || nbyte > span.offsets.size()) {
+      fail("ring '{}': cannot commit {} bytes of a span of {}", name(), nbyte, span.offsets.size());
+    }
+    const Index end = span.offsets.begin + nbyte;
+    if (end != span.offsets.end) {
+      if (open.size() > 1) fail("ring '{}': only the newest span may commit less", name());
+      frontier = end;
+    }
+    if (!span.in_place) storage->write(span.offsets.begin, span.offsets.size(), span.rows);
+    if (!gaps.empty() && nbyte > 0) record_gaps({span.offsets.begin, end}, gaps);
+    open.erase(open.begin());
+    if (open.empty()) retired.clear();
+    ring->head = end;
+    ring->data_written.notify();
+  }
+
+  void abandon(Index id) {
+    const auto span = std::ranges::find(open, id, &OpenSpan::id);
+    if (span == open.end()) return;
+    frontier = span->offsets.begin;
+    open.erase(span, open.end());
+  }
+
+  void end_sequence() {
+    if (!sequence) return;
+    if (!open.empty()) fail("ring '{}': a sequence cannot end while a span is open", name());
+    {
+      const std::lock_guard lock(ring->mutex);
+      std::exchange(sequence, nullptr)->end = frontier;
+      forget_old_sequences();
+    }
+    ring->announce_sequence_event();
+  }
+
+  void wait_for_slow_readers() const {
+    while (true) {
+      const Index seen = ring->sequence_events;
+      ring->throw_if_cancelled();
+      {
+        const std::lock_guard lock(ring->mutex);
+        if (ring->nsequence - earliest_needed_sequence(true) < max_nsequence) return;
+      }
+      ring->room_made.wait([&] { return ring->sequence_events != seen; });
+    }
+  }
+
+  void begin_sequence(SequenceInfo info, RingSizes sizes) {
+    if (info.nringlet < 1 || info.frame_nbyte < 1) {
+      fail("ring '{}': a sequence cannot have {} ringlets and frames of {} bytes", name(),
+           info.nringlet, info.frame_nbyte);
+    }
+    end_sequence();
+    wait_for_slow_readers();
+    frontier = round_up(frontier, sequence_alignment);
+    high_water = std::max(high_water, frontier);
+    if (storage && storage->nringlet() != info.nringlet) {
+      storage = nullptr;
+      kept_from = high_water = frontier;
+    }
+    sequence = std::make_shared<Sequence>();
+    sequence->writer_sizes = sizes;
+    sequence->info = std::move(info);
+    sequence->begin = frontier;
+    sequence->storage = storage;
+    {
+      const std::lock_guard lock(ring->mutex);
+      Index wanted = std::max(std::exchange(ring->first_capacity, 0), sizes.buffer_nbyte);
+      if (!ring->sequences.empty() &&
+          ring->sequences.back()->info.nringlet == sequence->info.nringlet) {
+        wanted = std::max(wanted, ring->sequences.back()->wanted_capacity.load());
+      }
+      sequence->wanted_capacity = wanted;
+      sequence->index = ring->nsequence++;
+      ring->sequences.push_back(sequence);
+      ring->head = frontier;
+      for (ReaderSlot& slot : ring->slots) {
+        if (!std::exchange(slot.parked, false)) continue;
+        slot.position = frontier;
+        if (slot.guaranteed) slot.guard = frontier;
+      }
+      ++ring->guard_retreats;
+    }
+    ring->announce_sequence_event();
+  }
+};
+
+}  // namespace detail
+
+WriteSpan::WriteSpan(WriteSpan&& other) noexcept { *this = std::move(other); }
+
+WriteSpan& WriteSpan::operator=(WriteSpan&& other) noexcept {
+  if (this == &other) return *this;
+  if (writer_ != nullptr) writer_->abandon(id_);
+  writer_ = std::exchange(other.writer_, nullptr);
+  id_ = other.id_;
+  data_ = std::exchange(other.data_, nullptr);
+  size_ = std::exchange(other.size_, 0);
+  stride_ = other.stride_;
+  offset_ = other.offset_;
+  return *this;
+}
+
+WriteSpan::~WriteSpan() {
+  if (writer_ != nullptr) writer_->abandon(id_);
+}
+
+void WriteSpan::commit(Index nbyte, std::span<const Gap> gaps) {
+  if (writer_ == nullptr) detail::fail("a span can be committed only once");
+  writer_->commit(id_, nbyte, gaps);
+  writer_ = nullptr;
+  data_ = nullptr;
+  size_ = 0;
+}
+
+RingWriter::RingWriter(const Ring& ring)
+    : state_(std::make_unique<detail::WriterState>(ring.state_)) {}
+RingWriter::RingWriter(RingWriter&&) noexcept = default;
+RingWriter& RingWriter::operator=(RingWriter&&) noexcept = default;
+RingWriter::~RingWriter() = default;
+
+void RingWriter::begin_sequence(SequenceInfo info, RingSizes sizes) {
+  state_->begin_sequence(std::move(info), sizes);
+}
+
+void RingWriter::end_sequence() { state_->end_sequence(); }
+
+Index RingWriter::planned_nbyte() const {
+  state_->require_sequence();
+  return detail::checked_product(state_->planned_capacity(state_->expected_nbyte()),
+                                 state_->sequence->info.nringlet);
+}
+
+void RingWriter::allocate() {
+  state_->require_sequence();
+  if (state_->planned_capacity(state_->expected_nbyte()) > state_->capacity()) {
+    state_->grow(state_->expected_nbyte());
+  }
+}
+
+WriteSpan RingWriter::reserve(Index nbyte) {
+  state_->prepare(nbyte, true);
+  return state_->open_span(nbyte);
+}
+
+std::optional<WriteSpan> RingWriter::try_reserve(Index nbyte) {
+  if (!state_->prepare(nbyte, false)) return std::nullopt;
+  return state_->open_span(nbyte);
+}
+
+}  // namespace bifrost

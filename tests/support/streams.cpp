@@ -1,0 +1,128 @@
+#include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/tests/support/streams.hpp>
+
+namespace bifrost::test {
+namespace {
+
+std::vector<Gap> gaps_in(const Sequence& sequence, Range frames) {
+  std::vector<Gap> gaps;
+  for (const Gap& gap : sequence.gaps) detail::append_gap(gaps, gap, sequence.header.frame_axis(), frames);
+  return gaps;
+}
+
+class ListSource final : public SourceBlock {
+ public:
+  explicit ListSource(std::vector<Sequence> sequences) : sequences_(std::move(sequences)) {}
+
+  std::optional<Header> next_sequence() override {
+    if (next_ == sequences_.size()) return std::nullopt;
+    const Sequence& sequence = sequences_[next_++];
+    data_ = to_array(sequence.data, sequence.header.dtype);
+    return sequence.header;
+  }
+
+  Index on_data(WriteGulp& out) override {
+    const int axis = out.header().frame_axis();
+    const Range frames{out.first_frame(), std::min(out.first_frame() + out.nframe(), data_.shape()[axis])};
+    detail::strided_copy(data_.slice(axis, frames.begin, frames.end), out.data().slice(axis, 0, frames.size()));
+    for (const Gap& gap : gaps_in(sequences_[next_ - 1], frames)) out.flag(gap);
+    return frames.size();
+  }
+
+ private:
+  std::vector<Sequence> sequences_;
+  std::size_t next_ = 0;
+  Array data_;
+};
+
+class MemoryRecording final : public Recording {
+ public:
+  MemoryRecording(const Sequence& sequence, const Shape& order)
+      : sequence_(sequence), data_(to_array(sequence.data, sequence.header.dtype)), order_(order) {}
+
+  const Header& header() const override { return sequence_.header; }
+  Index nframe() const override { return data_.shape()[header().frame_axis()]; }
+  Shape storage_order() const override { return order_.rank() > 0 ? order_ : Recording::storage_order(); }
+  void read(const Box& box, const ArrayView& out) const override { detail::strided_copy(data_.window(box), out); }
+  void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
+    std::ranges::copy(gaps_in(sequence_, frames), std::back_inserter(gaps));
+  }
+
+ private:
+  Sequence sequence_;
+  Array data_;
+  Shape order_;
+};
+
+}  // namespace
+
+Tensor Sequence::missing() const {
+  return {data.shape, [&](const Shape& at) {
+            double share = 0;
+            for (const Gap& gap : gaps) {
+              bool inside = true;
+              for (int axis = 0; inside && axis < at.rank(); ++axis) {
+                inside = at[axis] >= gap.box.begin[axis] && at[axis] < gap.box.end(axis);
+              }
+              if (inside) share += gap.missing;
+            }
+            return std::min(share, 1.0);
+          }};
+}
+
+Sequence counting(Index nframe, Index gulp_nframe, const std::string& name) {
+  return {{.dtype = "i32", .axes = {{"time"}}, .name = name, .gulp_nframe = gulp_nframe},
+          Tensor({nframe}, [](const Shape& at) { return static_cast<double>(at[0]); })};
+}
+
+Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope) {
+  return chain.add(std::make_unique<ListSource>(std::move(sequences)), scope);
+}
+
+Block& add_recording(BlockChainer& chain, const Sequence& sequence, const Shape& storage_order) {
+  return chain.blocks.read_recording(std::make_unique<MemoryRecording>(sequence, storage_order));
+}
+
+void Collector::on_sequence(const Header& input) {
+  sequences.push_back({input, {}});
+  gulps_.clear();
+}
+
+void Collector::on_data(const ReadGulp& in) {
+  gulps_.emplace_back(in.data());
+  gulp_sizes.push_back(in.nframe());
+  std::ranges::copy(in.gaps(), std::back_inserter(sequences.back().gaps));
+}
+
+void Collector::on_sequence_end() {
+  const Header& header = sequences.back().header;
+  const int axis = header.frame_axis();
+  Index nframe = 0;
+  for (const Array& gulp : gulps_) nframe += gulp.shape()[axis];
+  const Array all(header.dtype, header.shape(nframe));
+  nframe = 0;
+  for (const Array& gulp : gulps_) {
+    detail::strided_copy(gulp, all.slice(axis, nframe, nframe + gulp.shape()[axis]));
+    nframe += gulp.shape()[axis];
+  }
+  sequences.back().data = Tensor(all);
+}
+
+Sequence run_chain(const Sequence& input, const std::function<void(BlockChainer&)>& build) {
+  Pipeline pipeline;
+  BlockChainer chain(pipeline);
+  add_source(chain, {input});
+  build(chain);
+  const Collector& collector = chain.add<Collector>();
+  pipeline.run();
+  return collector.sequences.at(0);
+}
+
+BlockStatus status_of(const Pipeline& pipeline, const std::string& block) {
+  for (const BlockStatus& status : pipeline.status().blocks) {
+    if (status.name == block) return status;
+  }
+  throw std::runtime_error("there is no block " + block);
+}
+
+}  // namespace bifrost::test

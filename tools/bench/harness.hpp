@@ -1,0 +1,51 @@
+#pragma once
+
+#include <bifrost/tools/command/commands.hpp>
+#include <functional>
+
+namespace bifrost::bench {
+
+/// One side of a comparison. Each call does the work once, and returns its rate.
+using Measure = std::function<double()>;
+
+/// The rates of several sides, taken in turn in each round so that all see the same machine.
+class Rounds {
+ public:
+  Rounds(int nround, const std::vector<Measure>& sides);
+
+  double rate(std::size_t side) const;
+  /// The median over the rounds.
+  double ratio(std::size_t side, std::size_t baseline) const;
+
+ private:
+  std::vector<std::vector<double>> rounds_;
+};
+
+struct Result {
+  std::string name;
+  std::string unit;
+  double ours = 0;
+  std::string baseline_name{};
+  double baseline = 0;
+  double ratio = 0;
+  /// The least ratio that will do; 0 for a figure that is only shown.
+  double target = 0;
+};
+
+using Report = std::function<void(const Result&)>;
+
+double seconds_taken(const std::function<void()>& work);
+/// Runs `work(i)` on `nthread` threads at once.
+double seconds_taken(int nthread, const std::function<void(int)>& work);
+
+/// Returns what the program printed, or nothing if it could not be run or failed.
+std::optional<std::string> run_program(const std::vector<std::string>& arguments);
+
+/// Its `nthread` is never 0.
+using Settings = command::BenchArguments;
+bool wants(const Settings& settings, std::string_view group);
+
+void measure_spectrometer(const Settings& settings, const Report& report);
+void measure_rings(const Settings& settings, const Report& report);
+
+}  // namespace bifrost::bench

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <bifrost/bifrost.hpp>
+#include <stdexcept>
+
+// One function for each subcommand, with its arguments.
+namespace bifrost::command {
+
+/// Arguments that are wrong whatever the files hold. The exit code is 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct InputArguments {
+  std::vector<std::string> files;
+  std::optional<double> sample_rate;
+};
+
+struct RunArguments {
+  int nthread = 0;
+  std::string device = "auto";
+  bool no_fuse = false;
+  Index memory_limit = 0;
+  bool json = false;
+};
+
+void info(const InputArguments& input, bool json);
+
+struct ConvertArguments {
+  InputArguments input;
+  RunArguments run;
+  std::string output;
+  Index start_sample = 0;
+  std::optional<Index> nsample;
+  std::string channels;
+  std::optional<Index> nbits;
+};
+void convert(const ConvertArguments& arguments);
+
+struct SpectrometerArguments {
+  InputArguments input;
+  RunArguments run;
+  std::vector<std::string> outputs;
+  std::vector<Index> nfft;
+  std::vector<Index> nint;
+  std::vector<std::string> pol{"I"};
+};
+void spectrometer(const SpectrometerArguments& arguments);
+
+struct SimulateArguments {
+  RunArguments run;
+  std::string output;
+  SimulateOptions sky;
+  std::optional<Index> nbits;
+  double tsamp_s = 2.56e-4;
+  std::optional<Index> blocks_per_file;
+  std::vector<std::string> tones;
+  std::vector<std::string> pulses;
+  std::vector<std::string> pulsars;
+};
+void simulate(const SimulateArguments& arguments);
+
+struct BlocksArguments {
+  std::vector<std::string> names;
+  bool json = false;
+  bool markdown = false;
+};
+void blocks(const BlocksArguments& arguments);
+
+struct BenchArguments {
+  int nthread = 0;
+  int rounds = 5;
+  Index nblock = 8;
+  std::string folder;
+  std::vector<std::string> only;
+  bool json = false;
+};
+void bench(const BenchArguments& arguments);
+
+}  // namespace bifrost::command

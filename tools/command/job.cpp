@@ -1,0 +1,127 @@
+#include <unistd.h>
+
+#include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/tools/command/job.hpp>
+#include <condition_variable>
+#include <fstream>
+#include <thread>
+
+namespace bifrost::command {
+namespace {
+
+const std::vector<AxisRef> sample_order{"time", "fine_time", "freq", "pol"};
+
+void show_progress(const std::stop_token& done, const Pipeline& pipeline) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any pause;
+  const auto start = std::chrono::steady_clock::now();
+  bool shown = false;
+  while (!pause.wait_for(lock, done, std::chrono::milliseconds(500), [&] { return done.stop_requested(); })) {
+    const BlockStatus source = pipeline.status().blocks.front();
+    if (source.frames_in == 0) continue;
+    const double share = static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    // The cursor goes back to the start, so that a warning can overwrite the line.
+    fmt::print(stderr, "{:5.1f}%, about {:.0f} s to go\033[K\r", 100 * share, spent.count() * (1 - share) / share);
+    shown = true;
+  }
+  if (shown) fmt::print(stderr, "\033[K");
+}
+
+// The usual count, from getrusage, includes what the parent process had before it started us.
+Index peak_memory_nbyte() {
+  std::ifstream status("/proc/self/status");
+  Index kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+}  // namespace
+
+Input::Input(const InputArguments& arguments, bool unpack)
+    : recording(open_files({arguments.files.begin(), arguments.files.end()},
+                           {.unpack = unpack, .sample_rate = arguments.sample_rate})),
+      name(arguments.files.front()),
+      samples(recording->header()),
+      nsample(recording->nframe()) {
+  if (!samples.has_axis("fine_time")) return;
+  block_nsample = samples.axis("fine_time").length;
+  nsample *= *block_nsample;
+  Plan plan(samples);
+  extend(plan, TransposeOptions{sample_order});
+  samples = views::merge_axes("time", "fine_time")(plan.header());
+}
+
+void Input::add_sample_view(BlockChainer& chain) const {
+  if (!block_nsample) return;
+  chain.blocks.transpose(sample_order);
+  chain.views.merge_axes("time", "fine_time");
+}
+
+Job::Job(const RunArguments& arguments)
+    : arguments_(arguments),
+      pipeline_({.nthread = arguments.nthread, .memory_limit = arguments.memory_limit}),
+      scope_(pipeline_, {.fuse = !arguments.no_fuse}) {
+  const char* setting = std::getenv("BIFROST_DEVICE");
+  const bool required = arguments.device == "auto" && setting != nullptr && std::string_view(setting) == "cuda";
+  if (arguments.device == "cuda" || required) {
+    detail::fail("the device is to be cuda, but this build has no GPU back end: use --device cpu");
+  }
+}
+
+void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte) {
+  const Block& writer = chain.blocks.write_file(options, {.gulp_nframe = gulp_for(frame_nbyte)});
+  outputs_.push_back({options.filename, writer.name()});
+}
+
+void Job::run() {
+  const auto start = std::chrono::steady_clock::now();
+  pipeline_.shutdown_on_signals();
+  {
+    std::jthread progress;
+    if (isatty(STDERR_FILENO) != 0) progress = std::jthread(show_progress, std::cref(pipeline_));
+    pipeline_.run();
+  }
+  print_summary(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+void Job::print_summary(double seconds) const {
+  const PipelineStatus status = pipeline_.status();
+  Value::List outputs;
+  for (const Output& output : outputs_) {
+    const BlockStatus& writer = *std::ranges::find(status.blocks, output.writer, &BlockStatus::name);
+    if (writer.nsequence == 0) detail::fail("stopped before {} was begun", output.file);
+    outputs.emplace_back(Value::Map{{"file", output.file}, {"nframe", writer.frames_in}});
+    if (!arguments_.json) fmt::print("Wrote {} in {:.2f} s\n", detail::printable(output.file), seconds);
+  }
+  if (!arguments_.json) return;
+  Value::List blocks;
+  for (const BlockStatus& block : status.blocks) {
+    blocks.emplace_back(Value::Map{{"name", block.name},
+                                   {"thread", block.thread},
+                                   {"merged_into", block.merged_into.empty() ? Value() : block.merged_into},
+                                   {"acquire_s", block.acquire_seconds},
+                                   {"reserve_s", block.reserve_seconds},
+                                   {"process_s", block.process_seconds}});
+  }
+  const Value::Map summary{{"outputs", outputs}, {"blocks", blocks}, {"seconds", seconds}, {"peak_memory_bytes", peak_memory_nbyte()}};
+  fmt::print("{}\n", Value(summary).to_json(2));
+}
+
+Index gulp_for(Index frame_nbyte) { return std::max<Index>(1, (Index{1} << 20) / std::max<Index>(1, frame_nbyte)); }
+
+std::string extension_of(const std::string& file) {
+  try {
+    detail::format_for_extension(file);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  return detail::lower_case(std::filesystem::path(file).extension().string());
+}
+
+}  // namespace bifrost::command

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <bifrost/tools/command/commands.hpp>
+
+namespace bifrost::command {
+
+/// Input files, seen as one sample a frame.
+struct Input {
+  explicit Input(const InputArguments& arguments, bool unpack = true);
+
+  /// Turns what the recording gives into single samples.
+  void add_sample_view(BlockChainer& chain) const;
+
+  std::unique_ptr<FileRecording> recording;
+  std::string name;
+  Header samples;
+  Index nsample = 0;
+  /// How many samples one frame of the recording has, if it has several.
+  std::optional<Index> block_nsample;
+};
+
+/// A pipeline from one source to files, with progress on a terminal and a summary at the end.
+class Job {
+ public:
+  explicit Job(const RunArguments& arguments);
+
+  Pipeline& pipeline() { return pipeline_; }
+  /// Ends `chain` in a file whose extension chooses the format.
+  void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
+  void run();
+
+ private:
+  struct Output {
+    std::string file;
+    std::string writer;
+  };
+
+  void print_summary(double seconds) const;
+
+  RunArguments arguments_;
+  Pipeline pipeline_;
+  Pipeline::ScopeGuard scope_;
+  std::vector<Output> outputs_;
+};
+
+/// The frames of that size that make a gulp which stays in cache.
+Index gulp_for(Index frame_nbyte);
+
+/// In lower case, with its dot.
+std::string extension_of(const std::string& file);
+
+}  // namespace bifrost::command

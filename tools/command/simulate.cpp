@@ -1,0 +1,108 @@
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/tools/command/job.hpp>
+#include <cmath>
+
+namespace bifrost::command {
+namespace {
+
+void parse_fields(std::string_view option, std::string_view text, std::size_t nrequired,
+                  const std::vector<double*>& fields) {
+  std::size_t count = 0;
+  for (std::string_view rest = text;;) {
+    const auto colon = rest.find(':');
+    const auto value = detail::parse_number(rest.substr(0, colon));
+    if (!value || count == fields.size()) break;
+    *fields[count++] = *value;
+    if (colon == std::string_view::npos && count >= nrequired) return;
+    rest.remove_prefix(colon == std::string_view::npos ? rest.size() : colon + 1);
+  }
+  throw UsageError(fmt::format("{} is '{}', but takes {} to {} numbers with colons between them", option,
+                               text, nrequired, fields.size()));
+}
+
+SimulateOptions sky_of(const SimulateArguments& arguments) {
+  SimulateOptions sky = arguments.sky;
+  for (const std::string& text : arguments.tones) {
+    Tone& tone = sky.tones.emplace_back();
+    parse_fields("--tone", text, 1, {&tone.frequency_mhz, &tone.power});
+  }
+  for (const std::string& text : arguments.pulses) {
+    Pulse& pulse = sky.pulses.emplace_back();
+    parse_fields("--pulse", text, 2, {&pulse.time_s, &pulse.dm, &pulse.width_s, &pulse.power});
+  }
+  for (const std::string& text : arguments.pulsars) {
+    Pulse& pulse = sky.pulses.emplace_back();
+    parse_fields("--pulsar", text, 2, {&pulse.period_s, &pulse.dm, &pulse.width_s, &pulse.power});
+    if (pulse.period_s <= 0) throw UsageError(fmt::format("--pulsar is '{}', but needs a positive period", text));
+    pulse.time_s = pulse.period_s / 2;
+  }
+  return sky;
+}
+
+std::unique_ptr<Recording> checked_simulation(const SimulateOptions& sky) {
+  try {
+    return bifrost::simulate(sky);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+void record_voltages(Job& job, const SimulateArguments& arguments, bool as_guppi) {
+  const Index nbit = arguments.nbits.value_or(8);
+  // Noise levels that use the range of each width well. With 2 bits, the threshold is 0.98 sigma.
+  const std::map<Index, double> noise_levels{{2, 2.2086}, {4, 2.5}, {8, 16}, {16, 1024}};
+  if (!noise_levels.contains(nbit) || (nbit == 2 && !as_guppi)) {
+    throw UsageError(fmt::format("--nbits is {}, but voltages have 4, 8 or 16, or 2 in a .raw file", nbit));
+  }
+  SimulateOptions sky = sky_of(arguments);
+  sky.noise_rms = noise_levels.at(nbit);
+  BlockChainer chain(job.pipeline());
+  chain.blocks.read_recording(checked_simulation(sky));
+  if (nbit > 2) chain.blocks.quantize(DType("ci8").with_nbit(static_cast<int>(nbit)));
+  WriteOptions options{.filename = arguments.output};
+  Index frame_nbyte = sky.nchan * sky.npol * 2;
+  if (as_guppi) {
+    options.nbits = nbit;
+    options.block_nsample = sky.frame_nsample;
+    options.blocks_per_file = arguments.blocks_per_file;
+    frame_nbyte *= sky.frame_nsample;
+  } else {
+    chain.blocks.transpose({"time", "fine_time", "freq", "pol"});
+    chain.views.merge_axes("time", "fine_time");
+  }
+  job.write(chain, options, frame_nbyte);
+}
+
+void record_powers(Job& job, const SimulateArguments& arguments) {
+  const Index nbit = arguments.nbits.value_or(32);
+  if (nbit != 8 && nbit != 16 && nbit != 32) {
+    throw UsageError(fmt::format("--nbits is {}, but powers have 8, 16 or 32", nbit));
+  }
+  SimulateOptions sky = sky_of(arguments);
+  sky.voltages = false;
+  const double nsample = arguments.tsamp_s * std::abs(sky.bandwidth_mhz) * 1e6 / static_cast<double>(sky.nchan);
+  sky.frame_nsample = nsample >= 1 ? std::llround(std::min(nsample, 1e15)) : 1;
+  BlockChainer chain(job.pipeline());
+  chain.blocks.read_recording(checked_simulation(sky));
+  // The noise sits a quarter of the way up the range.
+  if (nbit < 32) chain.blocks.quantize(nbit == 8 ? "u8" : "u16", nbit == 8 ? 64 : 16384);
+  job.write(chain, {.filename = arguments.output}, sky.nchan * nbit / 8);
+}
+
+}  // namespace
+
+void simulate(const SimulateArguments& arguments) {
+  const std::string extension = extension_of(arguments.output);
+  if (extension == ".wav") throw UsageError("a simulation goes to a .raw, .npy, .fil, .tim or .png file");
+  if (arguments.blocks_per_file && extension != ".raw") throw UsageError("--blocks-per-file is for .raw files");
+  Job job(arguments.run);
+  if (extension == ".raw" || extension == ".npy") {
+    record_voltages(job, arguments, extension == ".raw");
+  } else {
+    record_powers(job, arguments);
+  }
+  job.run();
+}
+
+}  // namespace bifrost::command
