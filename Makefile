@@ -51,6 +51,7 @@ test-memory:
 	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
+	@$(NEED) clean-root
 	$(call LONG_RUN,3000) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='*Properties.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
 

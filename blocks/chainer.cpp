@@ -21,8 +21,10 @@ const Stream& BlockChainer::stream() const {
 
 Block& BlockChainer::add(std::unique_ptr<Block> block, const Scope& scope) {
   const auto* multi = dynamic_cast<const MultiBlock*>(block.get());
-  const bool reads = multi != nullptr || dynamic_cast<const OperationBlock*>(block.get()) != nullptr;
-  Block& added = pipeline_->add(std::move(block), reads ? std::vector{stream()} : std::vector<Stream>(), scope);
+  const bool reads =
+      multi != nullptr || dynamic_cast<const OperationBlock*>(block.get()) != nullptr;
+  Block& added = pipeline_->add(std::move(block),
+                                reads ? std::vector{stream()} : std::vector<Stream>(), scope);
   if (multi == nullptr || multi->noutput() > 0) end_ = added;
   return added;
 }
@@ -36,27 +38,33 @@ void BlockChainer::add(std::string_view type, const Value::Map& arguments, const
   }
 }
 
-Block& BlockChainer::Blocks::read_file(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_file(const Paths& files, const ReadOptions& options,
+                                       const Scope& scope) {
   return chain_.add(detail::file_source(nullptr, files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_guppi_raw(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_guppi_raw(const Paths& files, const ReadOptions& options,
+                                            const Scope& scope) {
   return chain_.add(detail::file_source(&detail::guppi_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_sigproc(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_sigproc(const Paths& files, const ReadOptions& options,
+                                          const Scope& scope) {
   return chain_.add(detail::file_source(&detail::sigproc_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_wav(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_wav(const Paths& files, const ReadOptions& options,
+                                      const Scope& scope) {
   return chain_.add(detail::file_source(&detail::wav_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_npy(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_npy(const Paths& files, const ReadOptions& options,
+                                      const Scope& scope) {
   return chain_.add(detail::file_source(&detail::npy_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_recording(std::unique_ptr<Recording> recording, const Scope& scope) {
+Block& BlockChainer::Blocks::read_recording(std::unique_ptr<Recording> recording,
+                                            const Scope& scope) {
   return chain_.add(detail::recording_source(std::move(recording)), scope);
 }
 
@@ -96,7 +104,8 @@ Block& BlockChainer::Blocks::fftshift(const FftShiftOptions& options, const Scop
   return chain_.add(detail::operation_block("fftshift", options), scope);
 }
 
-Block& BlockChainer::Blocks::detect(const std::string& mode, const std::optional<AxisRef>& axis, const Scope& scope) {
+Block& BlockChainer::Blocks::detect(const std::string& mode, const std::optional<AxisRef>& axis,
+                                    const Scope& scope) {
   return chain_.add(detail::operation_block("detect", DetectOptions{mode, axis}), scope);
 }
 
@@ -104,7 +113,8 @@ Block& BlockChainer::Blocks::reduce(const ReduceOptions& options, const Scope& s
   return chain_.add(detail::operation_block("reduce", options), scope);
 }
 
-Block& BlockChainer::Blocks::accumulate(Index nframe, std::optional<DType> dtype, const Scope& scope) {
+Block& BlockChainer::Blocks::accumulate(Index nframe, std::optional<DType> dtype,
+                                        const Scope& scope) {
   return chain_.add(detail::operation_block("accumulate", AccumulateOptions{nframe, dtype}), scope);
 }
 

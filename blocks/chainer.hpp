@@ -21,8 +21,10 @@ class BlockChainer {
   class Blocks {
    public:
     Block& read_file(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
-    Block& read_guppi_raw(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
-    Block& read_sigproc(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_guppi_raw(const Paths& files, const ReadOptions& options = {},
+                          const Scope& scope = {});
+    Block& read_sigproc(const Paths& files, const ReadOptions& options = {},
+                        const Scope& scope = {});
     Block& read_wav(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_npy(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_recording(std::unique_ptr<Recording> recording, const Scope& scope = {});
@@ -36,9 +38,11 @@ class BlockChainer {
     Block& slice(const SliceOptions& options, const Scope& scope = {});
     Block& fft(const FftOptions& options, const Scope& scope = {});
     Block& fftshift(const FftShiftOptions& options, const Scope& scope = {});
-    Block& detect(const std::string& mode, const std::optional<AxisRef>& axis = std::nullopt, const Scope& scope = {});
+    Block& detect(const std::string& mode, const std::optional<AxisRef>& axis = std::nullopt,
+                  const Scope& scope = {});
     Block& reduce(const ReduceOptions& options, const Scope& scope = {});
-    Block& accumulate(Index nframe, std::optional<DType> dtype = std::nullopt, const Scope& scope = {});
+    Block& accumulate(Index nframe, std::optional<DType> dtype = std::nullopt,
+                      const Scope& scope = {});
     Block& scrunch(Index factor, const Scope& scope = {});
 
     Block& print_header(const Scope& scope = {});
@@ -60,7 +64,9 @@ class BlockChainer {
   /// The functions of `bifrost::views`.
   class Views {
    public:
-    void custom(HeaderFunction transform) { chain_.view(bifrost::views::custom(std::move(transform))); }
+    void custom(HeaderFunction transform) {
+      chain_.view(bifrost::views::custom(std::move(transform)));
+    }
     void rename_axis(const AxisRef& axis, const std::string& label) {
       chain_.view(bifrost::views::rename_axis(axis, label));
     }

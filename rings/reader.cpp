@@ -374,7 +374,9 @@ void RingReader::open_by_name(std::string_view name) {
 
 void RingReader::open_by_time_tag(std::uint64_t time_tag) {
   state_->open_match(
-      [&](const detail::Sequence& each) { return each.info.time_tag && each.info.time_tag <= time_tag; },
+      [&](const detail::Sequence& each) {
+        return each.info.time_tag && each.info.time_tag <= time_tag;
+      },
       fmt::format("with a time tag of {} or less", time_tag));
 }
 

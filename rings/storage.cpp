@@ -43,7 +43,8 @@ std::shared_ptr<std::byte> map_twice(Index nbyte) {
   const int file = memfd_create("bifrost-ring", MFD_CLOEXEC);
   if (file < 0) return nullptr;
   const auto map_at = [&](std::byte* place) {
-    return mmap(place, nbyte, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+    return mmap(place, nbyte, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) !=
+           MAP_FAILED;
   };
   const bool mapped =
       ftruncate(file, nbyte) == 0 && map_at(memory.get()) && map_at(memory.get() + nbyte);
@@ -97,7 +98,8 @@ Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
   require_space(options.space);
   const bool must_mirror = options.storage == RingStorage::mirrored;
   if (must_mirror && nringlet > 1) fail("ring '{}' cannot mirror ringlets", options.name);
-  if (must_mirror || (options.storage == RingStorage::automatic && prefer_mirror && nringlet == 1)) {
+  if (must_mirror ||
+      (options.storage == RingStorage::automatic && prefer_mirror && nringlet == 1)) {
     memory_ = map_twice(nbyte);
     mirrored_ = memory_ != nullptr;
     if (must_mirror && !mirrored_) fail("ring '{}' cannot map its memory twice", options.name);

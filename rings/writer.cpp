@@ -69,14 +69,17 @@ struct WriterState {
   Index planned_capacity(Index nbyte) const {
     const Index needed = needed_capacity(nbyte);
     if (storage && needed <= capacity()) return capacity();
-    const Index unsized = sequence->wanted_capacity == 0 ? checked_product(nbyte, default_nspan) : 1;
-    return Storage::rounded_capacity(std::max({needed, unsized, Index{1}}), sequence->info.nringlet);
+    const Index unsized =
+        sequence->wanted_capacity == 0 ? checked_product(nbyte, default_nspan) : 1;
+    return Storage::rounded_capacity(std::max({needed, unsized, Index{1}}),
+                                     sequence->info.nringlet);
   }
 
   void grow(Index nbyte) {
     auto larger =
         std::make_shared<Storage>(planned_capacity(nbyte), sequence->info.nringlet, ring->options);
-    if (storage) larger->copy_from(*storage, {kept_from, open.empty() ? high_water : ring->head.load()});
+    if (storage)
+      larger->copy_from(*storage, {kept_from, open.empty() ? high_water : ring->head.load()});
     if (!open.empty()) retired.emplace_back(storage, std::exchange(ghost, {}));
     for (OpenSpan& span : open) span.in_place = false;
     const std::lock_guard lock(ring->mutex);
@@ -126,7 +129,8 @@ struct WriterState {
       const Index required = frontier + nbyte - capacity();
       if (guards_allow(required)) {
         // Published before the second look, so a reader that arrives now either sees it or is seen.
-        if (required > ring->oldest.load(std::memory_order_relaxed)) ring->oldest.exchange(required);
+        if (required > ring->oldest.load(std::memory_order_relaxed))
+          ring->oldest.exchange(required);
         if (guards_allow(required)) {
           kept_from = std::max(kept_from, required);
           return true;

@@ -23,21 +23,24 @@ struct CopyOptions {
 };
 
 const Registration copy =
-    Declare<CopyOptions>("copy", BlockKind::transform, "Copies a stream, to another space if asked.")
+    Declare<CopyOptions>("copy", BlockKind::transform,
+                         "Copies a stream, to another space if asked.")
         .optional("space", &CopyOptions::space, "system, cuda or cuda_host; by default the input's")
         .made_by([](const CopyOptions& options) { return copy_block(options.space); });
 
-const Registration unpack = declare<UnpackOptions>(
-    "unpack", "Widens integers without scaling them.", [](auto& type) {
+const Registration unpack =
+    declare<UnpackOptions>("unpack", "Widens integers without scaling them.", [](auto& type) {
       type.optional("dtype", &UnpackOptions::dtype, "The output type; by default 8 bits")
-          .optional("align_msb", &UnpackOptions::align_msb, "Put each value in the top bits of its byte")
+          .optional("align_msb", &UnpackOptions::align_msb,
+                    "Put each value in the top bits of its byte")
           .optional("low_bits_first", &UnpackOptions::low_bits_first,
                     "The first value is in the lowest bits of a byte");
     });
 
 const Registration quantize = declare<QuantizeOptions>(
     "quantize", "Scales, clips symmetrically, and rounds half to even.", [](auto& type) {
-      type.required("dtype", &QuantizeOptions::dtype, "The output type; complex input stays complex")
+      type.required("dtype", &QuantizeOptions::dtype,
+                    "The output type; complex input stays complex")
           .optional("scale", &QuantizeOptions::scale, "What each value is first multiplied by");
     });
 
@@ -46,22 +49,25 @@ const Registration transpose = declare<TransposeOptions>(
       type.required("axes", &TransposeOptions::axes, "Every axis, in the new order");
     });
 
-const Registration reverse = declare<ReverseOptions>(
-    "reverse", "Reverses the entries along some axes.", [](auto& type) {
+const Registration reverse =
+    declare<ReverseOptions>("reverse", "Reverses the entries along some axes.", [](auto& type) {
       type.required("axes", &ReverseOptions::axes, "The axes; not the frame axis");
     });
 
 const Registration slice = declare<SliceOptions>(
     "slice", "Keeps part of an axis, which may be the frame axis.", [](auto& type) {
       type.required("axis", &SliceOptions::axis, "The axis")
-          .optional("begin", &SliceOptions::begin, "The first entry kept; negative counts from the end")
+          .optional("begin", &SliceOptions::begin,
+                    "The first entry kept; negative counts from the end")
           .optional("end", &SliceOptions::end, "The entry after the last; by default the end")
           .optional("step", &SliceOptions::step, "The distance between the entries kept");
     });
 
 const Registration fft = declare<FftOptions>(
-    "fft", "A Fourier transform, not normalised. Integers are first scaled to +-1.", [](auto& type) {
-      type.required("axes", &FftOptions::axes, "One to three axes; for real data the last is halved")
+    "fft", "A Fourier transform, not normalised. Integers are first scaled to +-1.",
+    [](auto& type) {
+      type.required("axes", &FftOptions::axes,
+                    "One to three axes; for real data the last is halved")
           .optional("inverse", &FftOptions::inverse, "Use the positive exponent")
           .optional("real_output", &FftOptions::real_output, "An inverse transform to real data")
           .optional("axis_labels", &FftOptions::axis_labels, "New labels for the axes")
@@ -79,8 +85,8 @@ const Registration fftshift = declare<FftShiftOptions>(
           .optional("inverse", &FftShiftOptions::inverse, "Move it back to the start");
     });
 
-const Registration detect = declare<DetectOptions>(
-    "detect", "Turns voltages into powers.", [](auto& type) {
+const Registration detect =
+    declare<DetectOptions>("detect", "Turns voltages into powers.", [](auto& type) {
       type.required("mode", &DetectOptions::mode, "scalar, stokes_i, stokes, coherence or jones")
           .optional("axis", &DetectOptions::axis, "The polarisation axis; by default pol");
     });

@@ -18,7 +18,8 @@ class PrintHeader final : public SinkBlock {
 struct NoOptions {};
 
 const Registration registration =
-    Declare<NoOptions>("print_header", BlockKind::sink, "Prints the header of each sequence as JSON.")
+    Declare<NoOptions>("print_header", BlockKind::sink,
+                       "Prints the header of each sequence as JSON.")
         .made_by([](const NoOptions&) { return print_header_block(); });
 
 }  // namespace

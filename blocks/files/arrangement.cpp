@@ -13,7 +13,9 @@ Arrangement::Arrangement(const Header& input, const std::vector<std::string>& la
     : header_(input) {
   for (const std::string& label : labels) {
     const bool is_fixed = input.has_axis(label) && input.axis(label).length != streamed;
-    sources_.push_back(label == "time" ? input.frame_axis() : is_fixed ? input.index_of(label) : -1);
+    sources_.push_back(label == "time" ? input.frame_axis()
+                       : is_fixed      ? input.index_of(label)
+                                       : -1);
   }
   std::vector<Index> kept;
   for (int axis = static_cast<int>(input.axes.size()) - 1; axis >= 0; --axis) {
@@ -23,14 +25,16 @@ Arrangement::Arrangement(const Header& input, const std::vector<std::string>& la
       header_ = views::delete_axis(axis)(header_);
     } else {
       fail("{} has no place for axis {} of {}: it takes axes called {}", format,
-           input.axes[axis].label.empty() ? std::to_string(axis) : "'" + input.axes[axis].label + "'",
+           input.axes[axis].label.empty() ? std::to_string(axis)
+                                          : "'" + input.axes[axis].label + "'",
            input.summary(), join(labels));
     }
   }
   const std::vector<Axis> remaining = std::exchange(header_.axes, {});
   for (int i = 0; i < sources_.rank(); ++i) {
     const auto place = std::ranges::find(kept, sources_[i]);
-    header_.axes.push_back(place == kept.end() ? Axis{.length = 1} : remaining[place - kept.begin()]);
+    header_.axes.push_back(place == kept.end() ? Axis{.length = 1}
+                                               : remaining[place - kept.begin()]);
     header_.axes.back().label = labels[i];
   }
 }
@@ -48,7 +52,8 @@ ArrayView Arrangement::arrange(const ArrayView& data) const {
 Scale times_of(const Header& header, std::string_view format) {
   const Axis& frames = header.axes[header.frame_axis()];
   if (!frames.scale) {
-    fail("{} needs the time between samples, but the stream has none: give the sample rate", format);
+    fail("{} needs the time between samples, but the stream has none: give the sample rate",
+         format);
   }
   const Scale times = frames.scale_in("s");
   if (times.step <= 0) fail("the time step is {} s, but must be positive", times.step.to_double());

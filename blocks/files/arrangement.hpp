@@ -15,7 +15,9 @@ class Arrangement {
 
   const Header& header() const { return header_; }
   /// Whether the stream really has that axis.
-  bool has(std::string_view label) const { return sources_[header_.index_of(std::string(label))] >= 0; }
+  bool has(std::string_view label) const {
+    return sources_[header_.index_of(std::string(label))] >= 0;
+  }
   ArrayView arrange(const ArrayView& data) const;
 
  private:

@@ -37,7 +37,9 @@ class Concatenation final : public JoinableRecording {
     for_each_part({box.begin[0], box.end(0)}, [&](std::size_t i, Range own) {
       const Index place = starts_[i] + own.begin - box.begin[0];
       write_densely(out.slice(0, place, place + own.size()), parts_[i]->storage_order(),
-                    [&](const ArrayView& dense) { parts_[i]->read(box.with(0, own.begin, own.size()), dense); });
+                    [&](const ArrayView& dense) {
+                      parts_[i]->read(box.with(0, own.begin, own.size()), dense);
+                    });
     });
   }
 

@@ -25,10 +25,12 @@ BlockType source(std::string name, const FileFormat* format, std::string summary
   });
 }
 
-BlockType sink(std::string name, const FileFormat& format, std::string summary, std::string nbits = "") {
+BlockType sink(std::string name, const FileFormat& format, std::string summary,
+               std::string nbits = "") {
   Declare<WriteOptions> type(std::move(name), BlockKind::sink, std::move(summary));
   type.optional("path", &WriteOptions::path, "The folder for files named after their sequences")
-      .optional("filename", &WriteOptions::filename, "The whole name of the file, in place of that");
+      .optional("filename", &WriteOptions::filename,
+                "The whole name of the file, in place of that");
   if (!nbits.empty()) type.optional("nbits", &WriteOptions::nbits, std::move(nbits), "bits");
   if (&format == &guppi_format()) {
     type.optional("block_nsample", &WriteOptions::block_nsample,
@@ -49,7 +51,8 @@ const std::array<Registration, 10> registrations{
          "2, 4, 8 or 16; by default the stream's"),
     sink("write_sigproc", sigproc_format(), "Writes SIGPROC filterbanks, time series or profiles.",
          "1, 2, 4, 8, 16 or 32; by default the stream's"),
-    sink("write_wav", wav_format(), "Writes WAV, or RF64 past 4 GiB.", "8, 16, 24 or 32; by default the stream's"),
+    sink("write_wav", wav_format(), "Writes WAV, or RF64 past 4 GiB.",
+         "8, 16, 24 or 32; by default the stream's"),
     sink("write_npy", npy_format(), "Writes a NumPy array, with the frame axis first."),
     sink("write_waterfall", waterfall_format(), "Draws power against frequency and time as a PNG."),
 };

@@ -30,7 +30,8 @@ fs::path FileSink::choose_path(std::string_view extension, std::string_view part
   }
   for (int repeat = 0;; ++repeat) {
     const std::string number = repeat == 0 ? "" : fmt::format(".{}", repeat);
-    fs::path path = options_.path / fs::path(fmt::format("{}{}{}{}", stem.string(), number, part, ending));
+    fs::path path =
+        options_.path / fs::path(fmt::format("{}{}{}{}", stem.string(), number, part, ending));
     if (paths_used_.insert(path).second) return path;
   }
 }
@@ -73,7 +74,8 @@ void FileSink::record(const Gap& gap) {
 }
 
 void FileSink::flush_gaps() {
-  if (gaps_.empty() || first_path_.empty() || OutputFile::is_stream(first_path_)) return gaps_.clear();
+  if (gaps_.empty() || first_path_.empty() || OutputFile::is_stream(first_path_))
+    return gaps_.clear();
   if (!gap_file_) {
     gap_file_.emplace(gap_report_path(first_path_));
     for (std::size_t i = 0; i < header_.axes.size(); ++i) {
@@ -100,8 +102,8 @@ void FileSink::report_gaps() {
     fs::remove(gap_report_path(first_path_), absent);
   }
   if (missing_nframe_ > 0) {
-    warn("{}: {:.3g}% of the samples behind it were lost and count as zeros{}", first_path_.string(),
-         100 * missing_nframe_ / static_cast<double>(nframe_),
+    warn("{}: {:.3g}% of the samples behind it were lost and count as zeros{}",
+         first_path_.string(), 100 * missing_nframe_ / static_cast<double>(nframe_),
          gap_file_ ? "; see " + gap_report_path(first_path_).string() : "");
   }
   gap_file_.reset();

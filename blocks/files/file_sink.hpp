@@ -10,7 +10,8 @@ namespace bifrost::detail {
 /// What every file writer shares: naming, finishing or discarding, and the report of gaps.
 class FileSink : public SinkBlock {
  public:
-  FileSink(std::string type, WriteOptions options) : type_(std::move(type)), options_(std::move(options)) {}
+  FileSink(std::string type, WriteOptions options)
+      : type_(std::move(type)), options_(std::move(options)) {}
 
   std::string type() const final { return type_; }
   void on_sequence(const Header& input) final;

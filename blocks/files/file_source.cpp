@@ -13,7 +13,9 @@ class FileSource final : public RecordingSource {
   FileSource(const FileFormat* format, Paths paths, const ReadOptions& options)
       : format_(format), paths_(std::move(paths)), options_(options) {}
 
-  std::string type() const override { return source_type(format_ == nullptr ? "file" : format_->name); }
+  std::string type() const override {
+    return source_type(format_ == nullptr ? "file" : format_->name);
+  }
 
   void on_added() override {
     for (const auto& path : paths_) protect_input(path);
@@ -69,7 +71,8 @@ class OneRecording final : public RecordingSource {
 
 }  // namespace
 
-std::unique_ptr<Block> file_source(const FileFormat* format, Paths paths, const ReadOptions& options) {
+std::unique_ptr<Block> file_source(const FileFormat* format, Paths paths,
+                                   const ReadOptions& options) {
   return std::make_unique<FileSource>(format, std::move(paths), options);
 }
 

@@ -22,7 +22,8 @@ struct WriteOptions {
   std::string path{};
   /// The whole name of the file, in place of that.
   std::string filename{};
-  /// The bits per stored component, if not those of the stream. Values that do not fit are an error.
+  /// The bits per stored component, if not those of the stream. Values that do not fit are an
+  /// error.
   std::optional<Index> nbits{};
   /// For GUPPI RAW: the samples in a block, and the blocks in each numbered file of a scan.
   std::optional<Index> block_nsample{};

@@ -11,7 +11,8 @@ namespace {
 constexpr Index sniffed_nbyte = 256;
 
 auto all_formats() {
-  return std::array{&guppi_format(), &sigproc_format(), &wav_format(), &npy_format(), &waterfall_format()};
+  return std::array{&guppi_format(), &sigproc_format(), &wav_format(), &npy_format(),
+                    &waterfall_format()};
 }
 
 const FileFormat& recognise(const InputFile& file) {
@@ -65,7 +66,8 @@ void JoinableRecording::count_frames(Index nbyte, Index frame_nbit, std::optiona
   } else if (claimed) {
     warn("{}: the file is cut short: it has {} of its {} frames", name, nframe_, *claimed);
   } else if (const Index spare = (8 * nbyte - nframe_ * frame_nbit) / 8; spare > 0) {
-    warn("{}: the file is cut short: {} bytes after its {} whole frames are ignored", name, spare, nframe_);
+    warn("{}: the file is cut short: {} bytes after its {} whole frames are ignored", name, spare,
+         nframe_);
   }
 }
 
@@ -77,7 +79,8 @@ JoinableRecording::Pointer open_file(const std::filesystem::path& path, const Re
   InputFile file(path);
   return concerning(path.string(), [&] {
     const FileFormat& format = recognise(file);
-    if (expected != nullptr && &format != expected) fail("it is {}, not {}", format.title, expected->title);
+    if (expected != nullptr && &format != expected)
+      fail("it is {}, not {}", format.title, expected->title);
     JoinableRecording::Pointer recording = format.open(std::move(file), options);
     recording->set_gulp_nframe(options.gulp_nframe);
     recording->header().validate();
@@ -104,7 +107,8 @@ std::unique_ptr<FileRecording> open_files(const Paths& paths, const ReadOptions&
   for (std::size_t i = 1; i < paths.size(); ++i) {
     auto next = detail::open_file(paths[i], options);
     if (const std::string obstacle = stream->obstacle_to(*next); !obstacle.empty()) {
-      detail::fail("{} does not continue {}: {}", paths[i].string(), paths[i - 1].string(), obstacle);
+      detail::fail("{} does not continue {}: {}", paths[i].string(), paths[i - 1].string(),
+                   obstacle);
     }
     detail::JoinableRecording& first = *stream;
     stream = first.joined(std::move(stream), std::move(next));

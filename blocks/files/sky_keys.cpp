@@ -22,9 +22,10 @@ std::optional<SkyPosition> sky_position(const Value::Map& keys) {
   if (!find(keys, "raj").is_number() || !find(keys, "dej").is_number()) return std::nullopt;
   const SkyPosition given{find(keys, "raj").as_number(), find(keys, "dej").as_number()};
   const Value& units = find(keys, "raj_units");
-  const bool packed =
-      units.is_text() ? units.as_text() == "hhmmss" : given.hours > 24 || std::abs(given.degrees) > 90;
-  return packed ? SkyPosition{from_packed_angle(given.hours), from_packed_angle(given.degrees)} : given;
+  const bool packed = units.is_text() ? units.as_text() == "hhmmss"
+                                      : given.hours > 24 || std::abs(given.degrees) > 90;
+  return packed ? SkyPosition{from_packed_angle(given.hours), from_packed_angle(given.degrees)}
+                : given;
 }
 
 }  // namespace bifrost::detail

@@ -61,7 +61,8 @@ class WriteGulp final : public Gulp {
     return data().values<T>();
   }
 
-  /// Passes on only the first `nframe` frames. The next call gets the rest again, as they were left.
+  /// Passes on only the first `nframe` frames. The next call gets the rest again, as they were
+  /// left.
   void commit(Index nframe);
   Index ncommit() const { return ncommit_; }
 

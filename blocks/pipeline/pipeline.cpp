@@ -60,11 +60,13 @@ int count_outputs(const Block& block, std::size_t ninput) {
 }
 
 Node& node_with_output(detail::Graph& graph, const Block* block, int output) {
-  const auto node = std::ranges::find(graph.nodes, block, [](const Node& each) { return each.block.get(); });
+  const auto node =
+      std::ranges::find(graph.nodes, block, [](const Node& each) { return each.block.get(); });
   if (node == graph.nodes.end()) fail("a stream belongs to another pipeline");
   if (node->outputs.empty()) fail("{} is a sink, and has no output", node->name);
   if (output < 0 || output >= std::ssize(node->outputs)) {
-    fail("{} has {} outputs, so there is none numbered {}", node->name, node->outputs.size(), output);
+    fail("{} has {} outputs, so there is none numbered {}", node->name, node->outputs.size(),
+         output);
   }
   return *node;
 }
@@ -100,7 +102,8 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
   std::vector<detail::Edge> edges;
   edges.reserve(inputs.size());
   for (const Stream& input : inputs) {
-    edges.push_back({&node_with_output(graph, input.block_, input.output_), input.output_, input.views_});
+    edges.push_back(
+        {&node_with_output(graph, input.block_, input.output_), input.output_, input.views_});
   }
   Scope named = scope;
   if (named.name.empty()) {
@@ -135,14 +138,16 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
 }
 
 Pipeline::ScopeGuard::ScopeGuard(Pipeline& pipeline, const Scope& scope)
-    : graph_(*pipeline.graph_), outer_(std::exchange(graph_.scope, inherited(scope, graph_.scope))) {}
+    : graph_(*pipeline.graph_),
+      outer_(std::exchange(graph_.scope, inherited(scope, graph_.scope))) {}
 
 Pipeline::ScopeGuard::~ScopeGuard() { graph_.scope = std::move(outer_); }
 
 Ring Pipeline::tap(const Stream& stream) {
   const std::lock_guard lock(graph_->mutex);
   require_unstarted(*graph_);
-  detail::Outlet& outlet = node_with_output(*graph_, stream.block_, stream.output_).outputs[stream.output_];
+  detail::Outlet& outlet =
+      node_with_output(*graph_, stream.block_, stream.output_).outputs[stream.output_];
   outlet.tapped = true;
   return outlet.ring;
 }

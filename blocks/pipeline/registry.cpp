@@ -24,7 +24,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t cost = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
+      const std::size_t cost =
+          std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
       diagonal = std::exchange(row[j + 1], cost);
     }
   }
@@ -33,7 +34,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty()) return "";
-  const auto distance = [&](const std::string& candidate) { return edit_distance(name, candidate); };
+  const auto distance = [&](const std::string& candidate) {
+    return edit_distance(name, candidate);
+  };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
   if (distance(nearest) <= nearest.size() / 2) return fmt::format(": did you mean '{}'?", nearest);
   return fmt::format(": choose from {}", detail::join(known));

@@ -57,7 +57,8 @@ class Declare {
       : type_{std::move(name), kind, std::move(summary)} {}
 
   template <class T, class Owner>
-  Declare& optional(std::string name, T Owner::* member, std::string meaning, std::string unit = "") {
+  Declare& optional(std::string name, T Owner::* member, std::string meaning,
+                    std::string unit = "") {
     const Options defaults{};
     type_.parameters.push_back({name, ParameterType<T>::name(), false,
                                 ParameterType<T>::show(defaults.*member), std::move(unit),
@@ -71,7 +72,8 @@ class Declare {
   }
 
   template <class T, class Owner>
-  Declare& required(std::string name, T Owner::* member, std::string meaning, std::string unit = "") {
+  Declare& required(std::string name, T Owner::* member, std::string meaning,
+                    std::string unit = "") {
     optional(std::move(name), member, std::move(meaning), std::move(unit));
     type_.parameters.back().required = true;
     type_.parameters.back().default_value = {};

@@ -42,11 +42,13 @@ const Registration reverse_scale =
 
 const Registration add_axis =
     declare("add_axis", "Inserts an axis of length 1.")
-        .required("axis", &Arguments::axis, "Its position (-1 appends), or the label that it follows")
+        .required("axis", &Arguments::axis,
+                  "Its position (-1 appends), or the label that it follows")
         .optional("label", &Arguments::label, "Its label")
         .optional("scale", &Arguments::scale, "Its scale")
         .optional("units", &Arguments::units, "Its units")
-        .made_by([](const Arguments& a) { return views::add_axis(a.axis, a.label, a.scale, a.units); });
+        .made_by(
+            [](const Arguments& a) { return views::add_axis(a.axis, a.label, a.scale, a.units); });
 
 const Registration delete_axis =
     declare("delete_axis",
@@ -73,7 +75,8 @@ const Registration merge_axes =
         .required("axis1", &Arguments::axis, "The outer axis, which may be the frame axis")
         .required("axis2", &Arguments::second_axis, "The inner axis")
         .optional("label", &Arguments::label, "The new label; by default the outer one")
-        .made_by([](const Arguments& a) { return views::merge_axes(a.axis, a.second_axis, a.label); });
+        .made_by(
+            [](const Arguments& a) { return views::merge_axes(a.axis, a.second_axis, a.label); });
 
 }  // namespace
 }  // namespace bifrost

@@ -118,7 +118,8 @@ View astype(DType dtype) {
     if (ratio != 1) {
       Index& count = last.length == streamed ? header.gulp_nframe : last.length;
       if (last.length != streamed && (ratio * count).denominator() != 1) {
-        fail("the last axis of {} does not hold a whole number of {}", header.summary(), dtype.name());
+        fail("the last axis of {} does not hold a whole number of {}", header.summary(),
+             dtype.name());
       }
       count = -(ratio * -count).floor();
       if (last.scale) last.scale->step *= 1 / ratio;
@@ -129,25 +130,26 @@ View astype(DType dtype) {
 }
 
 View split_axis(AxisRef axis, Index n, std::string label) {
-  return editing("split_axis", [axis = std::move(axis), n, label = std::move(label)](Header& header) {
-    const int position = header.index_of(axis);
-    Axis& outer = header.axes[position];
-    if (n < 1) fail("the new length is {}, but must be at least 1", n);
-    Axis inner{label.empty() ? outer.label + "_split" : label, n, std::nullopt, outer.unit};
-    if (outer.length == streamed) {
-      header.gulp_nframe = detail::divide_up(header.gulp_nframe, n);
-    } else if (outer.length % n == 0) {
-      outer.length /= n;
-    } else {
-      fail("{} does not divide the length {} of axis '{}'", n, outer.length, outer.label);
-    }
-    if (outer.scale) {
-      inner.scale = Scale{0, outer.scale->step};
-      outer.scale->step *= n;
-    }
-    outer.names.clear();
-    header.axes.insert(header.axes.begin() + position + 1, inner);
-  });
+  return editing(
+      "split_axis", [axis = std::move(axis), n, label = std::move(label)](Header& header) {
+        const int position = header.index_of(axis);
+        Axis& outer = header.axes[position];
+        if (n < 1) fail("the new length is {}, but must be at least 1", n);
+        Axis inner{label.empty() ? outer.label + "_split" : label, n, std::nullopt, outer.unit};
+        if (outer.length == streamed) {
+          header.gulp_nframe = detail::divide_up(header.gulp_nframe, n);
+        } else if (outer.length % n == 0) {
+          outer.length /= n;
+        } else {
+          fail("{} does not divide the length {} of axis '{}'", n, outer.length, outer.label);
+        }
+        if (outer.scale) {
+          inner.scale = Scale{0, outer.scale->step};
+          outer.scale->step *= n;
+        }
+        outer.names.clear();
+        header.axes.insert(header.axes.begin() + position + 1, inner);
+      });
 }
 
 View merge_axes(AxisRef axis1, AxisRef axis2, std::string label) {
@@ -160,7 +162,8 @@ View merge_axes(AxisRef axis1, AxisRef axis2, std::string label) {
     }
     Axis& outer = header.axes[position];
     const Axis& inner = header.axes[position + 1];
-    if (inner.length == streamed) fail("the frame axis must come first, but {} has it second", header.summary());
+    if (inner.length == streamed)
+      fail("the frame axis must come first, but {} has it second", header.summary());
     outer.scale = merged_scale(outer, inner);
     Index& count = outer.length == streamed ? header.gulp_nframe : outer.length;
     count = detail::checked_product(count, inner.length);

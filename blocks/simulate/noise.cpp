@@ -24,7 +24,8 @@ const float* normal_quantiles() {
     for (int i = nlevel / 2; i < nlevel; ++i) {
       const double tail = (nlevel - i - 0.5) / nlevel;
       for (double change = 1; std::abs(change) > 1e-7; x += change) {
-        const double density = std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+        const double density =
+            std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
         change = (std::erfc(x / std::numbers::sqrt2) / 2 - tail) / density;
       }
       values[i] = static_cast<float>(x);
@@ -38,13 +39,15 @@ const float* normal_quantiles() {
 }  // namespace
 
 NoiseStream::NoiseStream(std::initializer_list<Index> name) {
-  for (const Index part : name) key_ = scramble(key_ + golden_step + static_cast<std::uint64_t>(part));
+  for (const Index part : name)
+    key_ = scramble(key_ + golden_step + static_cast<std::uint64_t>(part));
 }
 
 void NoiseStream::fill(Index first, Index count, float scale, float* out) const {
   const float* quantiles = normal_quantiles();
   for (Index i = first; i < first + count;) {
-    std::uint64_t bits = scramble(key_ + static_cast<std::uint64_t>(i >> 2) * golden_step) >> (16 * (i & 3));
+    std::uint64_t bits =
+        scramble(key_ + static_cast<std::uint64_t>(i >> 2) * golden_step) >> (16 * (i & 3));
     for (const Index end = std::min((i | 3) + 1, first + count); i < end; ++i, bits >>= 16) {
       *out++ = scale * quantiles[bits % nlevel];
     }

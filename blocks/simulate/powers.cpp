@@ -42,23 +42,29 @@ class PowerSky final : public Sky {
 
  private:
   // Smearing within the channel widens the pulse and keeps its energy.
-  void add_pulse(const Pulse& pulse, Index channel, Range frames, float* powers, Index stride) const {
+  void add_pulse(const Pulse& pulse, Index channel, Range frames, float* powers,
+                 Index stride) const {
     const double sigma = std::hypot(sigma_s(pulse), smear_s(pulse, channel) / std::numbers::sqrt3);
     const double energy = pulse.power * sigma_s(pulse) * std::sqrt(2 * std::numbers::pi);
     const double reach = reach_in_sigmas * sigma;
     const auto start_of = [&](Index frame) { return static_cast<double>(frame) * frame_s_; };
     const auto frame_at = [&](double time) {
-      return static_cast<Index>(std::clamp(time / frame_s_, static_cast<double>(frames.begin), static_cast<double>(frames.end - 1)));
+      return static_cast<Index>(std::clamp(time / frame_s_, static_cast<double>(frames.begin),
+                                           static_cast<double>(frames.end - 1)));
     };
-    for_each_arrival(pulse, channel, start_of(frames.begin) - reach, start_of(frames.end) + reach, [&](double peak) {
-      const auto share_before = [&](Index frame) {
-        return std::erf(std::clamp(start_of(frame) - peak, -reach, reach) / (sigma * std::numbers::sqrt2)) / 2;
-      };
-      for (Index frame = frame_at(peak - reach); frame <= frame_at(peak + reach); ++frame) {
-        powers[(frame - frames.begin) * stride] +=
-            static_cast<float>(energy * (share_before(frame + 1) - share_before(frame)) / frame_s_);
-      }
-    });
+    for_each_arrival(pulse, channel, start_of(frames.begin) - reach, start_of(frames.end) + reach,
+                     [&](double peak) {
+                       const auto share_before = [&](Index frame) {
+                         return std::erf(std::clamp(start_of(frame) - peak, -reach, reach) /
+                                         (sigma * std::numbers::sqrt2)) /
+                                2;
+                       };
+                       for (Index frame = frame_at(peak - reach); frame <= frame_at(peak + reach);
+                            ++frame) {
+                         powers[(frame - frames.begin) * stride] += static_cast<float>(
+                             energy * (share_before(frame + 1) - share_before(frame)) / frame_s_);
+                       }
+                     });
   }
 
   double frame_s_;

@@ -20,17 +20,19 @@ void check(const SimulateOptions& options) {
   count("npol", options.npol, 2);
   count("the number of samples in a frame", options.frame_nsample, Index{1} << 28);
   require(true, "the centre frequency", options.centre_mhz, "a number");
-  require(std::abs(options.bandwidth_mhz) >= 1e-9, "the bandwidth", options.bandwidth_mhz, "a number other than 0");
+  require(std::abs(options.bandwidth_mhz) >= 1e-9, "the bandwidth", options.bandwidth_mhz,
+          "a number other than 0");
   require(options.duration_s > 0, "the duration", options.duration_s, "positive");
   require(options.noise_rms > 0, "the noise level", options.noise_rms, "positive");
-  for (const Tone& tone : options.tones) require(tone.power >= 0, "a tone's power", tone.power, "at least 0");
+  for (const Tone& tone : options.tones)
+    require(tone.power >= 0, "a tone's power", tone.power, "at least 0");
   for (const Pulse& pulse : options.pulses) {
     require(true, "a pulse's time", pulse.time_s, "a number");
     require(pulse.dm >= 0, "a pulse's DM", pulse.dm, "at least 0");
     require(pulse.width_s > 0, "a pulse's width", pulse.width_s, "positive");
     require(pulse.power >= 0, "a pulse's power", pulse.power, "at least 0");
-    require(pulse.period_s == 0 || pulse.period_s >= pulse.width_s, "a pulsar's period", pulse.period_s,
-            "at least its width");
+    require(pulse.period_s == 0 || pulse.period_s >= pulse.width_s, "a pulsar's period",
+            pulse.period_s, "at least its width");
     if (pulse.dm > 0 && options.centre_mhz <= std::abs(options.bandwidth_mhz) / 2) {
       fail("a dispersed pulse needs a band that lies above 0 MHz");
     }
@@ -47,14 +49,17 @@ Sky::Sky(SimulateOptions options) : options_(std::move(options)) {
   width_mhz_ = width.to_double();
   sample_time_ = 1 / (width.abs() * 1'000'000);
   const Rational frame_time = sample_time_ * options_.frame_nsample;
-  require(options_.duration_s / sample_time_.to_double() < 1e15, "the duration", options_.duration_s, "shorter");
+  require(options_.duration_s / sample_time_.to_double() < 1e15, "the duration",
+          options_.duration_s, "shorter");
   nframe_ = -(-options_.duration_s / frame_time).floor();
   header_.dtype = options_.voltages ? "cf32" : "f32";
   header_.axes = {{"time", streamed, Scale{parse_utc(options_.start_utc), frame_time}, "s"},
                   {"freq", options_.nchan, Scale{first, width}, "MHz"}};
   header_.name = "simulation";
   header_.sideband = width < 0 ? -1 : 1;
-  header_.keys = {{"source_name", "simulation"}, {"telescope", "Fake"}, {"machine", "FAKE"},
+  header_.keys = {{"source_name", "simulation"},
+                  {"telescope", "Fake"},
+                  {"machine", "FAKE"},
                   {"dispersion_constant", dispersion_constant}};
   for (const Tone& tone : options_.tones) {
     if (channel_of(tone)) continue;
@@ -66,7 +71,8 @@ Sky::Sky(SimulateOptions options) : options_(std::move(options)) {
 
 std::optional<Index> Sky::channel_of(const Tone& tone) const {
   const double channel = std::floor((tone.frequency_mhz - first_mhz_) / width_mhz_ + 0.5);
-  if (channel >= 0 && channel < static_cast<double>(options_.nchan)) return static_cast<Index>(channel);
+  if (channel >= 0 && channel < static_cast<double>(options_.nchan))
+    return static_cast<Index>(channel);
   return std::nullopt;
 }
 
@@ -75,7 +81,8 @@ double Sky::sigma_s(const Pulse& pulse) { return pulse.width_s / std::sqrt(8 * s
 double Sky::delay_s(const Pulse& pulse, double frequency_mhz) const {
   if (pulse.dm == 0) return 0;
   const double highest = std::max(centre_mhz(0), centre_mhz(options_.nchan - 1));
-  return dispersion_constant * pulse.dm * (1 / (frequency_mhz * frequency_mhz) - 1 / (highest * highest));
+  return dispersion_constant * pulse.dm *
+         (1 / (frequency_mhz * frequency_mhz) - 1 / (highest * highest));
 }
 
 double Sky::smear_s(const Pulse& pulse, Index channel) const {

@@ -20,7 +20,9 @@ class Sky : public Recording {
   /// A Gaussian this many standard deviations out is left at zero.
   static constexpr double reach_in_sigmas = 7;
 
-  double centre_mhz(Index channel) const { return first_mhz_ + static_cast<double>(channel) * width_mhz_; }
+  double centre_mhz(Index channel) const {
+    return first_mhz_ + static_cast<double>(channel) * width_mhz_;
+  }
   /// Nothing if it is outside the band.
   std::optional<Index> channel_of(const Tone& tone) const;
   static double sigma_s(const Pulse& pulse);

@@ -15,12 +15,15 @@ using Complex = std::complex<float>;
 constexpr double full_turn = 2 * std::numbers::pi;
 constexpr Index longest_smear = Index{1} << 20;
 
-std::complex<double> phasor(double turns) { return std::polar(1.0, full_turn * (turns - std::floor(turns))); }
+std::complex<double> phasor(double turns) {
+  return std::polar(1.0, full_turn * (turns - std::floor(turns)));
+}
 
 /// Each channel is made in segments on a fixed grid, so that samples do not depend on the reads.
 class VoltageSky final : public Sky {
  public:
-  explicit VoltageSky(const SimulateOptions& options) : Sky(options), tick_s_(sample_time_.to_double()) {
+  explicit VoltageSky(const SimulateOptions& options)
+      : Sky(options), tick_s_(sample_time_.to_double()) {
     header_.axes.push_back({"fine_time", options.frame_nsample, Scale{0, sample_time_}, "s"});
     header_.axes.push_back({"pol", options.npol});
     if (!options.pulses.empty()) plan_dispersion();
@@ -52,8 +55,10 @@ class VoltageSky final : public Sky {
       smear = std::max({smear, smear_s(pulse, 0), smear_s(pulse, options_.nchan - 1)});
     }
     if (smear / tick_s_ > longest_smear) {
-      fail("a pulse is smeared over {:.3g} samples of one channel, but the limit is {}: use more channels",
-           smear / tick_s_, longest_smear);
+      fail(
+          "a pulse is smeared over {:.3g} samples of one channel, but the limit is {}: use more "
+          "channels",
+          smear / tick_s_, longest_smear);
     }
     margin_ = static_cast<Index>(smear / tick_s_) + 256;
     transform_length_ = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(4 * margin_)));
@@ -77,7 +82,8 @@ class VoltageSky final : public Sky {
     for (std::size_t pulse = 0; pulse < options_.pulses.size(); ++pulse) {
       for (Index start = samples.begin / segment * segment; start < samples.end; start += segment) {
         const Range wanted{std::max(start, samples.begin), std::min(start + segment, samples.end)};
-        add_pulse(pulse, channel, start - margin_, wanted, out + (wanted.begin - samples.begin) * options_.npol);
+        add_pulse(pulse, channel, start - margin_, wanted,
+                  out + (wanted.begin - samples.begin) * options_.npol);
       }
     }
   }
@@ -89,7 +95,8 @@ class VoltageSky final : public Sky {
     const double amplitude = options_.noise_rms * std::sqrt(2 * tone.power);
     std::complex<double> wave;
     for (Index i = samples.begin / segment * segment; i < samples.end; ++i) {
-      wave = i % segment == 0 ? amplitude * phasor(turns_per_sample * static_cast<double>(i)) : wave * step;
+      wave = i % segment == 0 ? amplitude * phasor(turns_per_sample * static_cast<double>(i))
+                              : wave * step;
       for (Index pol = 0; pol < options_.npol && i >= samples.begin; ++pol) *out++ += Complex(wave);
     }
   }
@@ -101,15 +108,17 @@ class VoltageSky final : public Sky {
     const auto start = static_cast<double>(first);
     const auto length = static_cast<double>(transform_length_);
     bool any = false;
-    for_each_arrival(pulse, channel, (start - reach) * tick_s_, (start + length + reach) * tick_s_, [&](double time) {
-      if (!std::exchange(any, true)) std::fill_n(power, transform_length_, 0.0F);
-      const double peak = time / tick_s_ - start;
-      const auto end = static_cast<Index>(std::clamp(peak + reach + 1, 0.0, length));
-      for (auto i = static_cast<Index>(std::clamp(peak - reach, 0.0, length)); i < end; ++i) {
-        const double distance = (static_cast<double>(i) - peak) / sigma;
-        power[i] += static_cast<float>(pulse.power * std::exp(-distance * distance / 2));
-      }
-    });
+    for_each_arrival(
+        pulse, channel, (start - reach) * tick_s_, (start + length + reach) * tick_s_,
+        [&](double time) {
+          if (!std::exchange(any, true)) std::fill_n(power, transform_length_, 0.0F);
+          const double peak = time / tick_s_ - start;
+          const auto end = static_cast<Index>(std::clamp(peak + reach + 1, 0.0, length));
+          for (auto i = static_cast<Index>(std::clamp(peak - reach, 0.0, length)); i < end; ++i) {
+            const double distance = (static_cast<double>(i) - peak) / sigma;
+            power[i] += static_cast<float>(pulse.power * std::exp(-distance * distance / 2));
+          }
+        });
     return any;
   }
 
@@ -119,7 +128,8 @@ class VoltageSky final : public Sky {
     const auto length = static_cast<double>(transform_length_);
     for (Index bin = 0; bin < transform_length_; ++bin) {
       const double offset =
-          width_mhz_ * static_cast<double>(bin < transform_length_ / 2 ? bin : bin - transform_length_) / length;
+          width_mhz_ *
+          static_cast<double>(bin < transform_length_ / 2 ? bin : bin - transform_length_) / length;
       const double turns = pulse.dm == 0 ? 0
                                          : 1e6 * dispersion_constant * pulse.dm * offset * offset /
                                                (centre * centre * (centre + offset));
@@ -141,10 +151,13 @@ class VoltageSky final : public Sky {
           .fill(2 * first, 2 * transform_length_, static_cast<float>(options_.noise_rms),
                 reinterpret_cast<float*>(signal));
       for (Index i = 0; i < transform_length_; ++i) signal[i] *= std::sqrt(power[i]);
-      forward_.execute(reinterpret_cast<std::byte*>(signal), reinterpret_cast<std::byte*>(spectrum));
+      forward_.execute(reinterpret_cast<std::byte*>(signal),
+                       reinterpret_cast<std::byte*>(spectrum));
       for (Index i = 0; i < transform_length_; ++i) spectrum[i] *= chirp[i];
-      inverse_.execute(reinterpret_cast<std::byte*>(spectrum), reinterpret_cast<std::byte*>(signal));
-      for (Index i = 0; i < wanted.size(); ++i) out[i * options_.npol + pol] += signal[wanted.begin - first + i];
+      inverse_.execute(reinterpret_cast<std::byte*>(spectrum),
+                       reinterpret_cast<std::byte*>(signal));
+      for (Index i = 0; i < wanted.size(); ++i)
+        out[i * options_.npol + pol] += signal[wanted.begin - first + i];
     }
   }
 

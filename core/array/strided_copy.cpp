@@ -196,7 +196,8 @@ void copy_packed(const ArrayView& from, const ArrayView& to, Loops loops) {
       const unsigned value = (byte >> (8 - nbit - (source & 7))) & mask;
       const Index shift = 8 - nbit - (target & 7);
       std::byte& into = to.data()[target >> 3];
-      into = (into & ~static_cast<std::byte>(mask << shift)) | static_cast<std::byte>(value << shift);
+      into =
+          (into & ~static_cast<std::byte>(mask << shift)) | static_cast<std::byte>(value << shift);
     }
   });
 }

@@ -19,7 +19,8 @@ int Header::index_of(const AxisRef& axis) const {
   const auto rank = static_cast<Index>(axes.size());
   if (axis.value().is_integer()) {
     const Index position = axis.value().as_integer();
-    if (position < -rank || position >= rank) fail("there is no axis {} in {}", position, summary());
+    if (position < -rank || position >= rank)
+      fail("there is no axis {} in {}", position, summary());
     return static_cast<int>(position < 0 ? position + rank : position);
   }
   const std::string& label = axis.value().as_text();
@@ -55,7 +56,8 @@ Shape Header::shape(Index nframe) const {
 
 Index Header::nringlet() const {
   Index count = 1;
-  for (int i = frame_axis() - 1; i >= 0; --i) count = detail::checked_product(count, axes[i].length);
+  for (int i = frame_axis() - 1; i >= 0; --i)
+    count = detail::checked_product(count, axes[i].length);
   return count;
 }
 

@@ -34,8 +34,7 @@ Rational exact_term(const Value::List& scale, std::size_t term, std::size_t axis
 }
 
 std::vector<Axis> read_axes(const Value::Map& tensor, const Value& exact_scales) {
-  const Value::List& shape =
-      *concerning("shape", [&] { return &find(tensor, "shape").as_list(); });
+  const Value::List& shape = *concerning("shape", [&] { return &find(tensor, "shape").as_list(); });
   const Value::List labels = per_axis(tensor, "labels", shape.size());
   const Value::List scales = per_axis(tensor, "scales", shape.size());
   const Value::List units = per_axis(tensor, "units", shape.size());
@@ -82,8 +81,11 @@ Value::Map Header::to_map() const {
     }
   }
   Value::Map map = keys;
-  map["_tensor"] = Value::Map{{"dtype", dtype.name()}, {"shape", lengths},
-      {"labels", axis_labels}, {"scales", scales}, {"units", units}};
+  map["_tensor"] = Value::Map{{"dtype", dtype.name()},
+                              {"shape", lengths},
+                              {"labels", axis_labels},
+                              {"scales", scales},
+                              {"units", units}};
   map["_exact_scales"] = exact_scales;
   map["name"] = name;
   if (time_tag) map["time_tag"] = *time_tag;

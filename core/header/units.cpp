@@ -30,8 +30,17 @@ std::optional<Unit> look_up(std::string_view name) {
   if (name == "day") return Unit{time, seconds_per_day};
   using Entry = std::pair<std::string_view, int>;
   constexpr std::array<Entry, 3> bases{{{"s", time}, {"Hz", frequency}, {"m", length}}};
-  constexpr std::array<Entry, 11> prefixes{{{"p", -12}, {"n", -9}, {"u", -6}, {"µ", -6}, {"μ", -6},
-      {"m", -3}, {"", 0}, {"k", 3}, {"M", 6}, {"G", 9}, {"T", 12}}};
+  constexpr std::array<Entry, 11> prefixes{{{"p", -12},
+                                            {"n", -9},
+                                            {"u", -6},
+                                            {"µ", -6},
+                                            {"μ", -6},
+                                            {"m", -3},
+                                            {"", 0},
+                                            {"k", 3},
+                                            {"M", 6},
+                                            {"G", 9},
+                                            {"T", 12}}};
   for (const auto& [base, dimension] : bases) {
     for (const auto& [prefix, exponent] : prefixes) {
       if (name.ends_with(base) && name.substr(0, name.size() - base.size()) == prefix) {

@@ -22,8 +22,8 @@ std::string to_utf8(std::string_view text) {
     const std::size_t length = starts_with_stand_in(text) ? 0 : detail::utf8_length(text);
     if (length == 0) {
       const auto byte = static_cast<unsigned char>(text[0]);
-      result += {'\xEE', static_cast<char>(0xBC | (byte >> 6)),
-                 static_cast<char>(0x80 | (byte & 0x3F))};
+      result +=
+          {'\xEE', static_cast<char>(0xBC | (byte >> 6)), static_cast<char>(0x80 | (byte & 0x3F))};
     }
     result += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));

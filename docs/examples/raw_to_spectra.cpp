@@ -24,7 +24,8 @@ int main(int argc, char** argv) try {
   pipeline.run();
 
   for (const bf::BlockStatus& block : pipeline.status().blocks) {
-    if (block.merged_into.empty()) std::cout << block.name << ": " << block.process_seconds << " s\n";
+    if (block.merged_into.empty())
+      std::cout << block.name << ": " << block.process_seconds << " s\n";
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -35,7 +35,8 @@ class RandomChain {
   int any_axis() { return static_cast<int>(pick(random_, 0, rank() - 1)); }
   Index length(int axis) const { return expected.shape[axis]; }
   Scope any_scope() {
-    return {.gulp_nframe = pick(random_, 0, 3) == 0 ? std::optional(pick(random_, 1, 9)) : std::nullopt};
+    return {.gulp_nframe =
+                pick(random_, 0, 3) == 0 ? std::optional(pick(random_, 1, 9)) : std::nullopt};
   }
   Index divisor_of(int axis) {
     if (axis == frame_axis_) return pick_one<Index>(random_, {1, 2, 3, 5, 8, 16, 40});
@@ -47,8 +48,10 @@ class RandomChain {
   void make_input() {
     dtype = pick_one<DType>(random_, {"ci8", "ci8", "ci4", "cf32", "i16", "f32"});
     Shape shape;
-    for (Index i = pick(random_, 1, 4); i > 0; --i) shape.push_back(pick_one<Index>(random_, {1, 2, 2, 3, 6, 8, 16, 64}));
-    frame_axis_ = pick(random_, 0, 3) == 0 ? static_cast<int>(pick(random_, 0, shape.rank() - 1)) : 0;
+    for (Index i = pick(random_, 1, 4); i > 0; --i)
+      shape.push_back(pick_one<Index>(random_, {1, 2, 2, 3, 6, 8, 16, 64}));
+    frame_axis_ =
+        pick(random_, 0, 3) == 0 ? static_cast<int>(pick(random_, 0, shape.rank() - 1)) : 0;
     shape[frame_axis_] = 1;
     while (shape.product() > 4096) *std::ranges::max_element(shape) /= 2;
     const Index budget = pick(random_, 0, 9) == 0 ? 200'000 : 6000;
@@ -57,17 +60,21 @@ class RandomChain {
     for (const Index each : shape) input.header.axes.push_back({.length = each});
     input.header.axes[frame_axis_].length = streamed;
     input.data = random_tensor(random_, dtype, shape);
-    for (Index frame = pick(random_, 0, 2 * shape[frame_axis_]); frame < shape[frame_axis_]; frame += pick(random_, 4, 300)) {
+    for (Index frame = pick(random_, 0, 2 * shape[frame_axis_]); frame < shape[frame_axis_];
+         frame += pick(random_, 4, 300)) {
       const int axis = static_cast<int>(pick(random_, 0, shape.rank() - 1));
       const Box box = Box::whole(shape).with(axis, pick(random_, 0, shape[axis] - 1), 1);
-      input.gaps.push_back({box.with(frame_axis_, frame, std::min(pick(random_, 1, 4), shape[frame_axis_] - frame))});
+      input.gaps.push_back({box.with(frame_axis_, frame,
+                                     std::min(pick(random_, 1, 4), shape[frame_axis_] - frame))});
     }
     missing = input.missing();
-    expected = input.data = Tensor(shape, [&](const Shape& at) { return input.data[at] * (1.0 - missing[at]); });
+    expected = input.data =
+        Tensor(shape, [&](const Shape& at) { return input.data[at] * (1.0 - missing[at]); });
     story = fmt::format("{} x {}", input.header.summary(), shape[frame_axis_]);
   }
 
-  void add(const std::string& name, Step step, const Effect& on_values, const Effect& on_missing = {}) {
+  void add(const std::string& name, Step step, const Effect& on_values,
+           const Effect& on_missing = {}) {
     story += " > " + name;
     steps_.push_back(std::move(step));
     expected = on_values(expected);
@@ -89,15 +96,19 @@ class RandomChain {
     std::vector<AxisRef> axes;
     for (const Index axis : order) axes.emplace_back(static_cast<int>(axis));
     frame_axis_ = static_cast<int>(std::ranges::find(order, frame_axis_) - order.begin());
-    add("transpose" + order.to_string(), [axes, scope = any_scope()](BlockChainer& c) { c.blocks.transpose(axes, scope); },
+    add(
+        "transpose" + order.to_string(),
+        [axes, scope = any_scope()](BlockChainer& c) { c.blocks.transpose(axes, scope); },
         [&](const Tensor& t) { return reference::transpose(t, order); });
   }
 
   void add_slice(int axis) {
     const Index begin = pick(random_, 0, axis == frame_axis_ ? 9 : length(axis) - 1);
-    const Index end = pick(random_, begin + 1, axis == frame_axis_ ? begin + 2 * length(axis) + 1 : length(axis));
+    const Index end =
+        pick(random_, begin + 1, axis == frame_axis_ ? begin + 2 * length(axis) + 1 : length(axis));
     const SliceOptions options{axis, begin, end, pick_one<Index>(random_, {1, 1, 2, 3})};
-    add(fmt::format("slice({}, {}:{}:{})", axis, begin, end, options.step),
+    add(
+        fmt::format("slice({}, {}:{}:{})", axis, begin, end, options.step),
         [options, scope = any_scope()](BlockChainer& c) { c.blocks.slice(options, scope); },
         [&](const Tensor& t) { return reference::slice(t, axis, begin, end, options.step); });
   }
@@ -105,14 +116,23 @@ class RandomChain {
   void add_split(int axis, Index n) {
     if (rank() > 5) return;
     if (axis < frame_axis_) ++frame_axis_;
-    add(fmt::format("split({}, {})", axis, n), [=](BlockChainer& c) { c.views.split_axis(axis, n); },
+    left_over_ = left_over_ || length(axis) % n != 0;
+    add(
+        fmt::format("split({}, {})", axis, n),
+        [=](BlockChainer& c) { c.views.split_axis(axis, n); },
         [&](const Tensor& t) { return reference::split(t, axis, n); });
   }
 
   void add_merge(int axis) {
     if (axis + 1 == rank() || axis + 1 == frame_axis_) return;
     if (axis < frame_axis_) --frame_axis_;
-    add(fmt::format("merge({})", axis), [=](BlockChainer& c) { c.views.merge_axes(axis, axis + 1); },
+    // Views in a row act as one, so only a block in between drops what a split left over.
+    if (axis == frame_axis_ && std::exchange(left_over_, false)) {
+      add("copy", [](BlockChainer& c) { c.blocks.copy(); }, [](const Tensor& t) { return t; });
+    }
+    add(
+        fmt::format("merge({})", axis),
+        [=](BlockChainer& c) { c.views.merge_axes(axis, axis + 1); },
         [&](const Tensor& t) { return reference::merge(t, axis); });
   }
 
@@ -120,7 +140,8 @@ class RandomChain {
     const bool remove = length(axis) == 1 && axis != frame_axis_;
     if (!remove && rank() > 5) return;
     if (axis <= frame_axis_) frame_axis_ += remove ? -1 : 1;
-    add(fmt::format("{}({})", remove ? "delete" : "add", axis),
+    add(
+        fmt::format("{}({})", remove ? "delete" : "add", axis),
         [=](BlockChainer& c) { remove ? c.views.delete_axis(axis) : c.views.add_axis(axis); },
         [&](Tensor t) {
           remove ? t.shape.erase(axis) : t.shape.insert(axis, 1);
@@ -130,20 +151,26 @@ class RandomChain {
 
   void add_reordering(int axis) {
     const bool shift = pick(random_, 0, 1) == 1;
-    add(fmt::format("{}({})", shift ? "fftshift" : "reverse", axis),
+    add(
+        fmt::format("{}({})", shift ? "fftshift" : "reverse", axis),
         [=](BlockChainer& c) { shift ? c.blocks.fftshift({{axis}}) : c.blocks.reverse({axis}); },
-        [&](const Tensor& t) { return shift ? reference::fftshift(t, axis) : reference::reverse(t, axis); });
+        [&](const Tensor& t) {
+          return shift ? reference::fftshift(t, axis) : reference::reverse(t, axis);
+        });
   }
 
   void add_fft(int axis) {
     if (length(axis) > 256 || (!dtype.is_floating() && dtype.component_nbit() > 16)) return;
-    const FftOptions options{.axes = {axis}, .apply_fftshift = dtype.is_complex() && pick(random_, 0, 1) == 1};
+    const FftOptions options{.axes = {axis},
+                             .apply_fftshift = dtype.is_complex() && pick(random_, 0, 1) == 1};
     const auto transform = [&](const Tensor& t) {
       const Tensor all = reference::dft(reference::to_unity(t, dtype), axis);
       if (!dtype.is_complex()) return reference::slice(all, axis, 0, t.shape[axis] / 2 + 1);
       return options.apply_fftshift ? reference::fftshift(all, axis) : all;
     };
-    add(fmt::format("fft({})", axis), [options, scope = any_scope()](BlockChainer& c) { c.blocks.fft(options, scope); },
+    add(
+        fmt::format("fft({})", axis),
+        [options, scope = any_scope()](BlockChainer& c) { c.blocks.fft(options, scope); },
         transform, spread_over(axis));
     dtype = "cf32";
   }
@@ -153,8 +180,12 @@ class RandomChain {
     int axis = 0;
     while (axis < rank() - 1 && (length(axis) != 2 || axis == frame_axis_)) ++axis;
     const bool paired = length(axis) == 2 && axis != frame_axis_;
-    const auto mode = paired ? pick_one<std::string>(random_, {"scalar", "stokes_i", "stokes", "coherence"}) : "scalar";
-    add(fmt::format("detect({}, {})", mode, axis), [=](BlockChainer& c) { c.blocks.detect(mode, axis); },
+    const auto mode =
+        paired ? pick_one<std::string>(random_, {"scalar", "stokes_i", "stokes", "coherence"})
+               : "scalar";
+    add(
+        fmt::format("detect({}, {})", mode, axis),
+        [=](BlockChainer& c) { c.blocks.detect(mode, axis); },
         [&](const Tensor& t) { return reference::detect(t, mode, axis); },
         mode == "scalar" ? [](const Tensor& shares) { return shares; } : spread_over(axis));
     dtype = "f32";
@@ -162,8 +193,10 @@ class RandomChain {
 
   void add_reduce(int axis) {
     const Index factor = divisor_of(axis);
-    const auto op = pick_one<std::string>(random_, {"sum", "sum", "mean", dtype.is_complex() ? "stderr" : "max"});
-    add(fmt::format("reduce({}, {}, {})", axis, factor, op),
+    const auto op = pick_one<std::string>(
+        random_, {"sum", "sum", "mean", dtype.is_complex() ? "stderr" : "max"});
+    add(
+        fmt::format("reduce({}, {}, {})", axis, factor, op),
         [=, scope = any_scope()](BlockChainer& c) { c.blocks.reduce({axis, factor, op}, scope); },
         [&](const Tensor& t) { return reference::reduce(t, axis, factor, op); },
         [&](const Tensor& t) { return reference::reduce(t, axis, factor, "mean"); });
@@ -172,8 +205,11 @@ class RandomChain {
 
   // A block that fusion cannot cross.
   void add_user_block() {
-    add("user", [scope = any_scope()](BlockChainer& c) {
-          c.transform([](const ReadGulp& in, WriteGulp& out) { copy(in.data(), out.data()); }, scope);
+    add(
+        "user",
+        [scope = any_scope()](BlockChainer& c) {
+          c.transform([](const ReadGulp& in, WriteGulp& out) { copy(in.data(), out.data()); },
+                      scope);
         },
         [](const Tensor& t) { return t; });
   }
@@ -211,13 +247,16 @@ class RandomChain {
   Random& random_;
   int frame_axis_ = 0;
   bool detected_ = false;
+  bool left_over_ = false;
   std::vector<Step> steps_;
 };
 
 // Once `stop_after` gulps have reached a sink, the pipeline is asked to drain.
-std::vector<Sequence> run(const RandomChain& recipe, Random& random, bool fuse, Index stop_after = -1) {
+std::vector<Sequence> run(const RandomChain& recipe, Random& random, bool fuse,
+                          Index stop_after = -1) {
   Pipeline pipeline({.nthread = static_cast<int>(pick(random, 1, 3)),
-                     .ring_storage = pick_one<RingStorage>(random, {RingStorage::automatic, RingStorage::ghost})});
+                     .ring_storage = pick_one<RingStorage>(
+                         random, {RingStorage::automatic, RingStorage::ghost})});
   const auto scope = pipeline.scope({.buffer_factor = pick(random, 1, 3), .fuse = fuse});
   BlockChainer chain(pipeline);
   if (pick(random, 0, 1) == 0) {
@@ -256,8 +295,10 @@ TEST(ChainProperties, FusedAndUnfusedChainsGiveWhatTheDefinitionsDo) {
         if (complaint.empty()) complaint = difference(result.missing(), recipe.missing, 1e-9);
         result.header.gulp_nframe = 0;
         if (!first_header) first_header = result.header;
-        if (result.header != first_header || result.header.dtype != recipe.dtype) complaint += " headers differ";
-        if (!complaint.empty()) return fmt::format("{}, fuse={}: {}", recipe.story, fuse, complaint);
+        if (result.header != first_header || result.header.dtype != recipe.dtype)
+          complaint += " headers differ";
+        if (!complaint.empty())
+          return fmt::format("{}, fuse={}: {}", recipe.story, fuse, complaint);
       }
     }
     return std::string();

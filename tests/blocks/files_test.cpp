@@ -15,12 +15,14 @@ const Axis channels{"freq", 8, Scale{1400, -0.5}, "MHz"};
 
 class Files : public testing::Test {
  protected:
-  Sequence make(DType dtype, const std::vector<Axis>& axes, Index nframe, const std::string& name = "data") {
+  Sequence make(DType dtype, const std::vector<Axis>& axes, Index nframe,
+                const std::string& name = "data") {
     const Header header{.dtype = dtype, .axes = axes, .name = name, .gulp_nframe = 3};
     return {header, random_tensor(random, dtype, header.shape(nframe))};
   }
 
-  static void write(const std::vector<Sequence>& sequences, const std::string& block, const Value::Map& arguments) {
+  static void write(const std::vector<Sequence>& sequences, const std::string& block,
+                    const Value::Map& arguments) {
     Pipeline pipeline;
     BlockChainer chain(pipeline);
     add_source(chain, sequences);
@@ -42,11 +44,13 @@ class Files : public testing::Test {
 };
 
 TEST_F(Files, EachSequenceGetsItsOwnFileInsideTheFolderAndComesBack) {
-  const std::vector sequences{make("u16", {times, channels}, 10, "../../escape"), make("i8", {channels, times}, 7, "/escape"),
+  const std::vector sequences{make("u16", {times, channels}, 10, "../../escape"),
+                              make("i8", {channels, times}, 7, "/escape"),
                               make("f32", {times, {"pol", 2}}, 5, "..")};
   write(sequences, "write_sigproc", {{"path", folder.path()}});
   ASSERT_THAT(folder.names(), ElementsAre("escape.1.fil", "escape.fil", "unnamed.tim"));
-  const auto back = read({folder / "escape.fil", folder / "escape.1.fil", folder / "unnamed.tim"}, {.gulp_nframe = 4});
+  const auto back = read({folder / "escape.fil", folder / "escape.1.fil", folder / "unnamed.tim"},
+                         {.gulp_nframe = 4});
   ASSERT_EQ(back.size(), 3U);
   EXPECT_EQ(back[0].data.values, sequences[0].data.values);
   EXPECT_EQ(back[1].data.values, reference::transpose(sequences[1].data, {1, 0}).values);
@@ -75,13 +79,17 @@ TEST_F(Files, PackedFramesCanStayPacked) {
 }
 
 TEST_F(Files, BeamsTrialsProfilesAndBatchesGoToSeparateFiles) {
-  const Sequence trials = make("f32", {{"dispersion", 2, Scale{10, 2.5}, "pc cm^-3"}, times, {"pol", 1}}, 5, "d");
-  write({make("u8", {{"beam", 2}, times, channels}, 5, "b"), trials, make("f32", {times, channels, {"phase", 4}}, 2, "p")},
+  const Sequence trials =
+      make("f32", {{"dispersion", 2, Scale{10, 2.5}, "pc cm^-3"}, times, {"pol", 1}}, 5, "d");
+  write({make("u8", {{"beam", 2}, times, channels}, 5, "b"), trials,
+         make("f32", {times, channels, {"phase", 4}}, 2, "p")},
         "write_sigproc", {{"path", folder.path()}});
-  write({make("i16", {{"batch", 2}, times, {"pol", 2}}, 5, "w")}, "write_wav", {{"path", folder.path()}});
+  write({make("i16", {{"batch", 2}, times, {"pol", 2}}, 5, "w")}, "write_wav",
+        {{"path", folder.path()}});
   EXPECT_THAT(folder.names(),
-              ElementsAre("b.000001of.000002.fil", "b.000002of.000002.fil", "d.000010.00.tim", "d.000012.50.tim",
-                          "p.1700000000.000000.tim", "p.1700000000.000125.tim", "w.000000000.tim.wav", "w.000000001.tim.wav"));
+              ElementsAre("b.000001of.000002.fil", "b.000002of.000002.fil", "d.000010.00.tim",
+                          "d.000012.50.tim", "p.1700000000.000000.tim", "p.1700000000.000125.tim",
+                          "w.000000000.tim.wav", "w.000000001.tim.wav"));
   const Sequence second = read({folder / "d.000012.50.tim"}).at(0);
   EXPECT_EQ(second.data.values, reference::slice(trials.data, 0, 1, 2).values);
   EXPECT_EQ(find(second.header.keys, "refdm"), Value(12.5));
@@ -90,9 +98,11 @@ TEST_F(Files, BeamsTrialsProfilesAndBatchesGoToSeparateFiles) {
 TEST_F(Files, AScanOfSeveralFilesIsOneSequenceAndAnotherScanIsAnother) {
   Sequence scan = make("ci8", {times, channels, {"pol", 2}}, 100);
   scan.header.sideband = -1;
-  write({scan}, "write_guppi_raw", {{"path", folder.path()}, {"block_nsample", 16}, {"blocks_per_file", 3}});
+  write({scan}, "write_guppi_raw",
+        {{"path", folder.path()}, {"block_nsample", 16}, {"blocks_per_file", 3}});
   ASSERT_THAT(folder.names(), ElementsAre("data.0000.raw", "data.0001.raw", "data.0002.raw"));
-  const auto back = read({folder / "data.0000.raw", folder / "data.0001.raw", folder / "data.0002.raw", folder / "data.0001.raw"});
+  const auto back = read({folder / "data.0000.raw", folder / "data.0001.raw",
+                          folder / "data.0002.raw", folder / "data.0001.raw"});
   ASSERT_EQ(back.size(), 2U);
   EXPECT_EQ(reference::transpose(back[0].data, {0, 2, 1, 3}).values, scan.data.values);
   EXPECT_EQ(back[0].header.axis("freq"), channels);
@@ -118,7 +128,9 @@ TEST_F(Files, AFailureElsewhereLeavesNoFileAndKeepsTheOldOne) {
   Pipeline pipeline;
   BlockChainer chain(pipeline);
   add_source(chain, {make("i16", {times}, 500)});
-  chain.transform([](const ReadGulp& in, WriteGulp& out) { copy(in.data(), in.first_frame() < 300 ? out.data() : Array()); });
+  chain.transform([](const ReadGulp& in, WriteGulp& out) {
+    copy(in.data(), in.first_frame() < 300 ? out.data() : Array());
+  });
   chain.blocks.write_wav({.filename = folder / "x.wav"});
   chain.blocks.write_sigproc({.path = folder.path()});
   EXPECT_ERROR(pipeline.run(), "transform_0");
@@ -129,11 +141,15 @@ TEST_F(Files, AFailureElsewhereLeavesNoFileAndKeepsTheOldOne) {
 TEST_F(Files, WritersSayWhatTheyCannotHold) {
   const Value::Map here{{"path", folder.path()}};
   EXPECT_ERROR(write({make("cf32", {times}, 4)}, "write_sigproc", here), "use detect");
-  EXPECT_ERROR(write({make("f32", {times, {"station", 3}}, 4)}, "write_sigproc", here), "no place for axis 'station'");
+  EXPECT_ERROR(write({make("f32", {times, {"station", 3}}, 4)}, "write_sigproc", here),
+               "no place for axis 'station'");
   EXPECT_ERROR(write({make("f32", {{"time"}}, 4)}, "write_wav", here), "give the sample rate");
   EXPECT_ERROR(write({make("f32", {times}, 4)}, "write_guppi_raw", here), "complex voltages");
-  EXPECT_ERROR(write({make("ci8", {times, channels}, 4)}, "write_guppi_raw", here), "these are reversed");
-  EXPECT_ERROR(write({make("ci16", {times}, 40)}, "write_guppi_raw", {{"path", folder.path()}, {"nbits", 4}}), "does not fit in ci4");
+  EXPECT_ERROR(write({make("ci8", {times, channels}, 4)}, "write_guppi_raw", here),
+               "these are reversed");
+  EXPECT_ERROR(write({make("ci16", {times}, 40)}, "write_guppi_raw",
+                     {{"path", folder.path()}, {"nbits", 4}}),
+               "does not fit in ci4");
   EXPECT_TRUE(folder.names().empty());
 }
 

@@ -29,8 +29,8 @@ TEST(Pipeline, DeliversEveryFrameOfEverySequenceOnceOnOneCore) {
   Pipeline pipeline;
   const auto one_core = pipeline.scope({.buffer_factor = 1, .core = available_cores().front()});
   BlockChainer chain(pipeline);
-  const std::vector<Sequence> sequences{counting(5000, 700, "a"), counting(0, 4, "empty"), counting(3, 64, "short"),
-                                        counting(9000, 3000, "a")};
+  const std::vector<Sequence> sequences{counting(5000, 700, "a"), counting(0, 4, "empty"),
+                                        counting(3, 64, "short"), counting(9000, 3000, "a")};
   add_source(chain, sequences);
   chain.blocks.copy();
   std::vector<int> cores;
@@ -78,7 +78,8 @@ TEST_F(Pipelines, RefuseAWrongGraph) {
   const Block& source = add_source(chain, {}, {.name = "in"});
   EXPECT_ERROR(chain.blocks.copy({}, {.name = "in"}), "already is a block called 'in'");
   EXPECT_ERROR(chain.blocks.copy({}, {.gulp_nframe = 0}), "gulp_nframe is 0");
-  EXPECT_ERROR(pipeline.add(std::make_unique<Collector>(), {source, source}), "takes one input, not 2");
+  EXPECT_ERROR(pipeline.add(std::make_unique<Collector>(), {source, source}),
+               "takes one input, not 2");
   EXPECT_ERROR(pipeline.tap({source, 1}), "none numbered 1");
   EXPECT_ERROR(pipeline.tap(chain.add<Collector>()), "is a sink");
   EXPECT_ERROR(Pipeline().add(std::make_unique<Collector>(), {source}), "another pipeline");
@@ -99,8 +100,15 @@ TEST(Pipeline, OverlapLeavesNoSeamAndWidensGaps) {
     input.gaps = {{{{0}, {1}}}, {{{20}, {1}}}};
     const Sequence result = run_chain(input, [](BlockChainer& chain) { chain.add<MovingSum>(); });
     const auto x = [](Index i) { return i == 20 ? 0.0 : static_cast<double>(i); };
-    EXPECT_EQ(difference(result.data, {{48}, [&](const Shape& t) { return x(t[0]) + x(t[0] + 1) + x(t[0] + 2); }}), "");
-    EXPECT_EQ(difference(result.missing(), {{48}, [](const Shape& t) { return t[0] == 0 || (t[0] >= 18 && t[0] <= 20) ? 1 : 0; }}), "");
+    EXPECT_EQ(
+        difference(result.data,
+                   {{48}, [&](const Shape& t) { return x(t[0]) + x(t[0] + 1) + x(t[0] + 2); }}),
+        "");
+    EXPECT_EQ(
+        difference(
+            result.missing(),
+            {{48}, [](const Shape& t) { return t[0] == 0 || (t[0] >= 18 && t[0] <= 20) ? 1 : 0; }}),
+        "");
   }
 }
 
@@ -118,13 +126,24 @@ TEST(Pipeline, ABlockThatCommitsNothingKeepsItsOutputAndItsGaps) {
   EXPECT_THAT(result.missing().values, ElementsAre(0.0, 0.25));
 }
 
+TEST_F(Pipelines, ALongSumOfSmallGulpsKeepsItsPrecision) {
+  const Tensor tenths({200'000}, [](const Shape&) { return 0.1; });
+  add_source(chain, {{{.dtype = "f32", .axes = {{"time"}}, .gulp_nframe = 1}, tenths}});
+  chain.blocks.accumulate(100'000);
+  const Collector& sums = chain.add<Collector>();
+  pipeline.run();
+  EXPECT_EQ(difference(sums.sequences.at(0).data, reference::reduce(tenths, 0, 100'000), 1e-5), "");
+}
+
 class SumAndDifference : public MultiBlock {
  public:
   SumAndDifference() : MultiBlock(2) {}
   std::vector<Header> on_sequences(const std::vector<Header>& inputs) override { return inputs; }
   void on_gulps(std::span<const ReadGulp> in, std::span<WriteGulp> out) override {
-    std::ranges::transform(in[0].values<int>(), in[1].values<int>(), out[0].values<int>().begin(), std::plus());
-    std::ranges::transform(in[0].values<int>(), in[1].values<int>(), out[1].values<int>().begin(), std::minus());
+    std::ranges::transform(in[0].values<int>(), in[1].values<int>(), out[0].values<int>().begin(),
+                           std::plus());
+    std::ranges::transform(in[0].values<int>(), in[1].values<int>(), out[1].values<int>().begin(),
+                           std::minus());
   }
 };
 
@@ -138,8 +157,12 @@ TEST_F(Pipelines, ManyInputsAreReadInStepUntilTheShortestEnds) {
   const Collector& differences = BlockChainer(pipeline, {both, 1}).add<Collector>();
   pipeline.run();
   const Tensor ramp = counting(90, 1).data;
-  EXPECT_EQ(difference(sums.sequences.at(0).data, reference::map(ramp, [](Number x) { return 4.0 * x; })), "");
-  EXPECT_EQ(difference(differences.sequences.at(0).data, reference::map(ramp, [](Number x) { return -2.0 * x; })), "");
+  EXPECT_EQ(
+      difference(sums.sequences.at(0).data, reference::map(ramp, [](Number x) { return 4.0 * x; })),
+      "");
+  EXPECT_EQ(difference(differences.sequences.at(0).data,
+                       reference::map(ramp, [](Number x) { return -2.0 * x; })),
+            "");
   EXPECT_THAT(log.text(), HasSubstr("one input ends at frame 90"));
 }
 
@@ -183,7 +206,9 @@ TEST_F(Pipelines, TheFirstErrorStopsEverythingAndNamesItsBlock) {
 TEST_F(Pipelines, AnErrorInsideAFusedGroupNamesTheRightBlock) {
   add_recording(chain, counting(100, 10));
   chain.operation([](Plan& plan) {
-    plan.add_kernel(plan.header(), {}, [](const ArrayView& in, const ArrayView&, const Box&) { in.values<const float>(); });
+    plan.add_kernel(plan.header(), {}, [](const ArrayView& in, const ArrayView&, const Box&) {
+      in.values<const float>();
+    });
   });
   chain.blocks.accumulate(2);
   EXPECT_ERROR(pipeline.run(), "operation_0: the array holds i32, but was accessed as f32");
@@ -204,7 +229,8 @@ TEST(Pipeline, TheMemoryLimitIsCheckedBeforeAnyDataFlow) {
     Pipeline pipeline({.memory_limit = limit});
     BlockChainer chain(pipeline);
     bool flowed = false;
-    chain.source(numbers, [&](WriteGulp&) { return Index{!(flowed = true)}; }, {.gulp_nframe = 1 << 18});
+    chain.source(numbers, [&](WriteGulp&) { return Index{!(flowed = true)}; },
+                 {.gulp_nframe = 1 << 18});
     chain.blocks.copy();
     chain.sink([](const ReadGulp&) {});
     const std::string error = error_of([&] { pipeline.run(); });
@@ -261,7 +287,8 @@ TEST_F(Pipelines, ATapGivesTheRingWithItsHeaderAndClock) {
   pipeline.run();
   const Index offset = reader.open_by_time(Rational(5085, 1000));
   EXPECT_EQ(Header::from_json(reader.sequence().header).dtype, DType("i16"));
-  EXPECT_EQ(ArrayView(reader.acquire(offset, 2).data(), "i16", {1}).values<const std::int16_t>()[0], 84);
+  EXPECT_EQ(ArrayView(reader.acquire(offset, 2).data(), "i16", {1}).values<const std::int16_t>()[0],
+            84);
   EXPECT_NE(status_of(pipeline, "quantize_0").thread, status_of(pipeline, "copy_0").thread);
 }
 
@@ -272,21 +299,29 @@ TEST(Pipeline, AnOverrunBlockGivesZerosFlagsAndCounts) {
     Pipeline pipeline;
     BlockChainer chain(pipeline);
     const Tensor ones({nframe, 3}, [](const Shape& at) { return static_cast<double>(at[0] + 1); });
-    add_source(chain, {{{.dtype = "i32", .axes = {{"time"}, {"x", 3}}, .gulp_nframe = 100}, ones}}, {.name = "source"});
+    add_source(chain, {{{.dtype = "i32", .axes = {{"time"}, {"x", 3}}, .gulp_nframe = 100}, ones}},
+               {.name = "source"});
     const Collector& careful = chain.add<Collector>();
     const auto stall_and_copy = [&](const ArrayView& in, const ArrayView& out, const Box&) {
       wait_until([&] { return status_of(pipeline, "source").frames_out == nframe; });
       std::ranges::copy(in.values<const int>(), out.values<int>().begin());
     };
     const Scope lossy{.name = "slow", .gulp_nframe = 70, .guarantee = false};
-    as_operation ? chain.operation([&](Plan& plan) { plan.add_kernel(plan.header(), {}, stall_and_copy); }, lossy)
-                 : chain.transform([&](const ReadGulp& in, WriteGulp& out) { stall_and_copy(in.data(), out.data(), {}); }, lossy);
+    as_operation
+        ? chain.operation([&](Plan& plan) { plan.add_kernel(plan.header(), {}, stall_and_copy); },
+                          lossy)
+        : chain.transform([&](const ReadGulp& in,
+                              WriteGulp& out) { stall_and_copy(in.data(), out.data(), {}); },
+                          lossy);
     const Collector& after = chain.add<Collector>();
     pipeline.run();
 
     EXPECT_EQ(difference(careful.sequences.at(0).data, ones), "");
     const Tensor missing = after.sequences.at(0).missing();
-    EXPECT_EQ(difference(after.sequences.at(0).data, {ones.shape, [&](const Shape& at) { return ones[at] * (1.0 - missing[at]); }}), "");
+    EXPECT_EQ(
+        difference(after.sequences.at(0).data,
+                   {ones.shape, [&](const Shape& at) { return ones[at] * (1.0 - missing[at]); }}),
+        "");
     const Index nlost = status_of(pipeline, "slow").frames_lost;
     EXPECT_GT(nlost, 5000);
     EXPECT_EQ(std::ranges::count(missing.values, 1.0), 3 * nlost);
@@ -295,7 +330,8 @@ TEST(Pipeline, AnOverrunBlockGivesZerosFlagsAndCounts) {
 
 TEST_F(Pipelines, FusionStopsAtBranchesAndChangesOfPlace) {
   Random random(1);
-  add_recording(chain, {{.dtype = "ci8", .axes = {{"time"}, {"x", 64}}}, random_tensor(random, "ci8", {8, 64})});
+  add_recording(chain, {{.dtype = "ci8", .axes = {{"time"}, {"x", 64}}},
+                        random_tensor(random, "ci8", {8, 64})});
   chain.blocks.fft({.axes = {"x"}});
   chain.blocks.fftshift({{"x"}});
   chain.blocks.detect("scalar");
@@ -327,9 +363,11 @@ TEST_F(Pipelines, BlocksAndViewsComeFromTheRegistryByName) {
   chain.add("split_axis", {{"axis", "time"}, {"n", 4}});
   chain.add("reduce", {{"axis", -1}, {"op", "max"}});
   EXPECT_ERROR(chain.add("reduse", {}), "did you mean 'reduce'?");
-  EXPECT_ERROR(chain.add("reduce", {{"axis", 0}, {"facter", 2}}), "no parameter 'facter': did you mean 'factor'?");
+  EXPECT_ERROR(chain.add("reduce", {{"axis", 0}, {"facter", 2}}),
+               "no parameter 'facter': did you mean 'factor'?");
   EXPECT_ERROR(chain.add("reduce", {}), "parameter 'axis' is required");
-  EXPECT_ERROR(chain.add("accumulate", {{"nframe", "many"}}), "parameter 'nframe': expected an integer");
+  EXPECT_ERROR(chain.add("accumulate", {{"nframe", "many"}}),
+               "parameter 'nframe': expected an integer");
   const Collector& collector = chain.add<Collector>();
   pipeline.run();
   EXPECT_THAT(collector.sequences.at(0).data.values, ElementsAre(3.0, 7.0));

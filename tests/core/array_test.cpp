@@ -9,7 +9,8 @@ namespace {
 using testing::ElementsAre;
 
 TEST(DataType, ParsesAndPrintsItsName) {
-  for (const char* name : {"u1", "i4", "ci2", "ci64", "u64", "f16", "cf32", "f64"}) EXPECT_EQ(DType(name).name(), name);
+  for (const char* name : {"u1", "i4", "ci2", "ci64", "u64", "f16", "cf32", "f64"})
+    EXPECT_EQ(DType(name).name(), name);
   EXPECT_EQ(DType("ci4").element_nbit(), 8);
   EXPECT_EQ(DType("ci16").as_floating(), DType("cf32"));
   EXPECT_EQ(DType("i32").as_floating(), DType("f64"));
@@ -57,7 +58,8 @@ TEST(Workers, RunEachTaskOnceForSeveralCallersAndPassOnErrors) {
   std::vector<int> counts(4000);
   {
     const auto call = [&](Index first) {
-      for (Index job = 0; job < 100; ++job) pool.run(20, [&](Index i) { ++counts[first + 20 * job + i]; });
+      for (Index job = 0; job < 100; ++job)
+        pool.run(20, [&](Index i) { ++counts[first + 20 * job + i]; });
     };
     const std::jthread other(call, 2000);
     call(0);

@@ -5,9 +5,10 @@
 namespace bifrost::test {
 namespace {
 
-const std::vector<DType> every_type{"u1",  "i1",  "u2",  "i2",  "u4",  "i4",  "u8",   "i8",   "u16",  "i16",
-                                    "i32", "u32", "i64", "u64", "f16", "f32", "f64",  "ci1",  "ci2",  "ci4",
-                                    "ci8", "cu8", "ci16", "ci32", "ci64", "cf16", "cf32", "cf64"};
+const std::vector<DType> every_type{"u1",  "i1",   "u2",   "i2",   "u4",   "i4",   "u8",
+                                    "i8",  "u16",  "i16",  "i32",  "u32",  "i64",  "u64",
+                                    "f16", "f32",  "f64",  "ci1",  "ci2",  "ci4",  "ci8",
+                                    "cu8", "ci16", "ci32", "ci64", "cf16", "cf32", "cf64"};
 
 // Mostly small, and now and then large enough to be cut into tiles for several threads.
 Shape random_shape(Random& random, Index least_rank = 1) {
@@ -21,7 +22,9 @@ Shape random_shape(Random& random, Index least_rank = 1) {
   return shape;
 }
 
-int any_axis(Random& random, const Shape& shape) { return static_cast<int>(pick(random, 0, shape.rank() - 1)); }
+int any_axis(Random& random, const Shape& shape) {
+  return static_cast<int>(pick(random, 0, shape.rank() - 1));
+}
 
 /// An operation's input, and a way to check its result when both are scattered through memory.
 struct Case {
@@ -30,10 +33,13 @@ struct Case {
   Tensor input;
 
   Case(Random& generator, const std::vector<DType>& types, const Shape& shape)
-      : random(generator), dtype(pick_one(random, types)), input(random_tensor(random, dtype, shape)) {}
+      : random(generator),
+        dtype(pick_one(random, types)),
+        input(random_tensor(random, dtype, shape)) {}
 
   template <class Options>
-  std::string check(const Options& options, const Tensor& expected, DType result_type, double tolerance = 0) const {
+  std::string check(const Options& options, const Tensor& expected, DType result_type,
+                    double tolerance = 0) const {
     const ScatteredArray in(random, dtype, input);
     const ScatteredArray out(random, result_type, expected.shape);
     prepare(in.view, options)(in.view, out.view);
@@ -43,7 +49,9 @@ struct Case {
       return std::ranges::count_if(Tensor(array).values, [](Number x) { return x != 0.0; });
     };
     if (nonzero(out.memory) != nonzero(out.view)) complaint = "it wrote outside the output";
-    return complaint.empty() ? "" : dtype.name() + input.shape.to_string() + " to " + result_type.name() + ": " + complaint;
+    return complaint.empty() ? ""
+                             : dtype.name() + input.shape.to_string() + " to " +
+                                   result_type.name() + ": " + complaint;
   }
 };
 
@@ -73,28 +81,36 @@ TEST(Operations, ReverseSliceAndShiftMatchTheirDefinitions) {
     const Index step = pick(random, 1, 3);
     const bool inverse = step == 1;
     return test.check(ReverseOptions{{axis}}, reference::reverse(test.input, axis), test.dtype) +
-           test.check(SliceOptions{axis, begin - length, end, step}, reference::slice(test.input, axis, begin, end, step), test.dtype) +
-           test.check(FftShiftOptions{{axis}, inverse}, reference::fftshift(test.input, axis, inverse), test.dtype);
+           test.check(SliceOptions{axis, begin - length, end, step},
+                      reference::slice(test.input, axis, begin, end, step), test.dtype) +
+           test.check(FftShiftOptions{{axis}, inverse},
+                      reference::fftshift(test.input, axis, inverse), test.dtype);
   });
 }
 
 TEST(Operations, QuantizeClipsAndRoundsHalfToEven) {
   for_all_cases([](Random& random) {
-    const Case test(random, {"f32", "cf32", "f64", "f16", "i16", "ci8", "i32"}, random_shape(random));
-    const DType dtype = pick_one<DType>(random, {"i1", "i2", "i4", "i8", "i16", "i32", "i64", "u1", "u2", "u4", "u8", "u16", "u32"})
+    const Case test(random, {"f32", "cf32", "f64", "f16", "i16", "ci8", "i32"},
+                    random_shape(random));
+    const DType dtype = pick_one<DType>(random, {"i1", "i2", "i4", "i8", "i16", "i32", "i64", "u1",
+                                                 "u2", "u4", "u8", "u16", "u32"})
                             .with_complex(test.dtype.is_complex());
     const double scale = pick_one<double>(random, {1, 0.5, 0x1p-7, -0x1p-9, 64, 0x1p23});
-    return test.check(QuantizeOptions{dtype, scale}, reference::quantize(test.input, dtype, scale), dtype);
+    return test.check(QuantizeOptions{dtype, scale}, reference::quantize(test.input, dtype, scale),
+                      dtype);
   });
 }
 
 TEST(Operations, UnpackKeepsValues) {
   for_all_cases([](Random& random) {
-    const Case test(random, {"i1", "i2", "i4", "u1", "u2", "u4", "ci1", "ci2", "ci4"}, random_shape(random));
-    const DType dtype = pick_one<DType>(random, {test.dtype.with_nbit(8), "i16", "f32", "f64"}).with_complex(test.dtype.is_complex());
+    const Case test(random, {"i1", "i2", "i4", "u1", "u2", "u4", "ci1", "ci2", "ci4"},
+                    random_shape(random));
+    const DType dtype = pick_one<DType>(random, {test.dtype.with_nbit(8), "i16", "f32", "f64"})
+                            .with_complex(test.dtype.is_complex());
     const bool top = pick(random, 0, 1) == 1;
     const double gain = top ? 256 >> test.dtype.component_nbit() : 1;
-    return test.check(UnpackOptions{dtype, top}, reference::map(test.input, [&](Number x) { return x * gain; }), dtype);
+    return test.check(UnpackOptions{dtype, top},
+                      reference::map(test.input, [&](Number x) { return x * gain; }), dtype);
   });
 }
 
@@ -103,24 +119,31 @@ TEST(Operations, DetectMatchesItsDefinitionInEveryMode) {
     Shape shape = random_shape(random);
     const int axis = any_axis(random, shape);
     shape[axis] = pick(random, 0, 5) == 0 ? 1 : 2;
-    const auto mode = pick_one<std::string>(random, {"scalar", "stokes_i", "stokes", "coherence", "jones"});
+    const auto mode =
+        pick_one<std::string>(random, {"scalar", "stokes_i", "stokes", "coherence", "jones"});
     const bool may_be_real = mode == "scalar" || mode == "stokes_i";
-    const Case test(random, {"ci4", "ci8", "ci16", "cf32", "cf64", may_be_real ? "i16" : "cf32"}, shape);
+    const Case test(random, {"ci4", "ci8", "ci16", "cf32", "cf64", may_be_real ? "i16" : "cf32"},
+                    shape);
     const DType result = test.dtype.as_floating().with_complex(mode == "jones" && shape[axis] == 2);
-    return test.check(DetectOptions{mode, axis}, reference::detect(test.input, mode, axis), result, 1e-6);
+    return test.check(DetectOptions{mode, axis}, reference::detect(test.input, mode, axis), result,
+                      1e-6);
   });
 }
 
 TEST(Operations, ReduceMatchesItsDefinitionForEveryOp) {
   for_all_cases([](Random& random) {
-    const Case test(random, {"i8", "u8", "i16", "u16", "f32", "f64", "ci4", "ci8", "ci16", "cf32"}, random_shape(random));
+    const Case test(random, {"i8", "u8", "i16", "u16", "f32", "f64", "ci4", "ci8", "ci16", "cf32"},
+                    random_shape(random));
     const int axis = any_axis(random, test.input.shape);
     Index factor = pick(random, 1, test.input.shape[axis]);
     while (test.input.shape[axis] % factor != 0) ++factor;
     auto op = pick_one<std::string>(random, {"sum", "mean", "stderr", "min", "max"});
-    if (pick(random, 0, 2) == 0 || (test.dtype.is_complex() && op[0] == 'm' && op != "mean")) op = "pwr" + op;
-    const DType result = test.dtype.as_floating().with_complex(test.dtype.is_complex() && op[0] != 'p');
-    return test.check(ReduceOptions{axis, factor, op}, reference::reduce(test.input, axis, factor, op), result, 2e-5);
+    if (pick(random, 0, 2) == 0 || (test.dtype.is_complex() && op[0] == 'm' && op != "mean"))
+      op = "pwr" + op;
+    const DType result =
+        test.dtype.as_floating().with_complex(test.dtype.is_complex() && op[0] != 'p');
+    return test.check(ReduceOptions{axis, factor, op},
+                      reference::reduce(test.input, axis, factor, op), result, 2e-5);
   });
 }
 
@@ -128,9 +151,9 @@ TEST(Operations, AccumulateAndScrunchAreExactForIntegers) {
   for_all_cases([](Random& random) {
     const Case test(random, {"i4", "i8", "u8", "i16", "u16", "ci8", "i32"}, random_shape(random));
     const Index count = pick(random, 1, std::min<Index>(test.input.shape[0], 30'000));
-    const Tensor means = reference::map(reference::reduce(test.input, 0, count, "mean"), [](Number x) {
-      return Number(std::nearbyint(x.real()), std::nearbyint(x.imag()));
-    });
+    const Tensor means = reference::map(
+        reference::reduce(test.input, 0, count, "mean"),
+        [](Number x) { return Number(std::nearbyint(x.real()), std::nearbyint(x.imag())); });
     const DType sums = test.dtype.with_nbit(test.dtype == DType("i32") && count > 1 ? 64 : 32);
     return test.check(AccumulateOptions{count}, reference::reduce(test.input, 0, count), sums) +
            test.check(ScrunchOptions{count}, means, test.dtype);
@@ -168,11 +191,14 @@ TEST(Operations, ComplexFftMatchesTheDefiningSum) {
     const Case test(random, {"ci4", "ci8", "ci16", "cf32", "cf64"}, transform.shape);
     Tensor expected = reference::to_unity(test.input, test.dtype);
     for (const int axis : transform.axes) {
-      if (options.apply_fftshift && options.inverse) expected = reference::fftshift(expected, axis, true);
+      if (options.apply_fftshift && options.inverse)
+        expected = reference::fftshift(expected, axis, true);
       expected = reference::dft(expected, axis, options.inverse);
-      if (options.apply_fftshift && !options.inverse) expected = reference::fftshift(expected, axis);
+      if (options.apply_fftshift && !options.inverse)
+        expected = reference::fftshift(expected, axis);
     }
-    return test.check(options, expected, transform.result_type(test.dtype), transform.tolerance(test.dtype));
+    return test.check(options, expected, transform.result_type(test.dtype),
+                      transform.tolerance(test.dtype));
   });
 }
 
@@ -190,27 +216,33 @@ TEST(Operations, RealFftMatchesTheDefiningSumAndComesBackScaled) {
     const int halved = transform.axes.back();
     spectrum = reference::slice(spectrum, halved, 0, transform.shape[halved] / 2 + 1);
     const DType complex = transform.result_type(test.dtype);
-    const std::string forward = test.check(transform.options, spectrum, complex, transform.tolerance(test.dtype));
+    const std::string forward =
+        test.check(transform.options, spectrum, complex, transform.tolerance(test.dtype));
 
     Case back(random, {complex}, spectrum.shape);
     back.input = Tensor(to_array(spectrum, complex));
     transform.options.real_output = true;
     transform.options.real_length = transform.shape[halved];
-    return forward + back.check(transform.options, reference::map(signal, [&](Number x) { return x * gain; }),
+    return forward + back.check(transform.options,
+                                reference::map(signal, [&](Number x) { return x * gain; }),
                                 complex.as_real(), transform.tolerance(test.dtype));
   });
 }
 
 TEST(Operations, PackedValuesStartInTheHighestBits) {
-  const Array packed = quantize(to_array(Tensor({1}, [](const Shape&) { return Number(1, -2); }), "cf32"), {"ci4"});
+  const Array packed =
+      quantize(to_array(Tensor({1}, [](const Shape&) { return Number(1, -2); }), "cf32"), {"ci4"});
   EXPECT_EQ(packed.data()[0], std::byte{0x1E});
 
   const std::array<std::uint8_t, 2> bytes{0b00'01'10'11, 0b11'00'00'01};
   const ArrayView codes(bytes.data(), "u2", {2, 4});
-  EXPECT_THAT(unpack(codes, UnpackOptions{}).values<std::uint8_t>(), testing::ElementsAre(0, 1, 2, 3, 3, 0, 0, 1));
-  EXPECT_THAT(unpack(codes, {.low_bits_first = true}).values<std::uint8_t>(), testing::ElementsAre(3, 2, 1, 0, 1, 0, 0, 3));
-  EXPECT_THAT(unpack(ArrayView(bytes.data(), "ci4", {2}), {.low_bits_first = true}).values<std::int8_t>(),
-              testing::ElementsAre(-5, 1, 1, -4));
+  EXPECT_THAT(unpack(codes, UnpackOptions{}).values<std::uint8_t>(),
+              testing::ElementsAre(0, 1, 2, 3, 3, 0, 0, 1));
+  EXPECT_THAT(unpack(codes, {.low_bits_first = true}).values<std::uint8_t>(),
+              testing::ElementsAre(3, 2, 1, 0, 1, 0, 0, 3));
+  EXPECT_THAT(
+      unpack(ArrayView(bytes.data(), "ci4", {2}), {.low_bits_first = true}).values<std::int8_t>(),
+      testing::ElementsAre(-5, 1, 1, -4));
 }
 
 TEST(Operations, NonFiniteValuesHaveDefinedResults) {
@@ -261,7 +293,8 @@ TEST(Operations, RefuseWhatMakesNoSense) {
   const Array real("f32", {4, 6});
   const Array complex("cf32", {4, 3});
   EXPECT_ERROR(fft(real, {.axes = {1}, .apply_fftshift = true}), "no sense for real data");
-  EXPECT_ERROR(fft(complex, {.axes = {1}, .real_output = true, .apply_fftshift = true}), "no sense for real data");
+  EXPECT_ERROR(fft(complex, {.axes = {1}, .real_output = true, .apply_fftshift = true}),
+               "no sense for real data");
   EXPECT_ERROR(fft(real, {.axes = {1}, .inverse = true}), "needs complex input");
   EXPECT_ERROR(fft(complex, {.axes = {1, -1}}), "listed twice");
   EXPECT_ERROR(fft(complex, FftOptions{}), "1 to 3 axes");

@@ -38,7 +38,8 @@ struct Job {
     Operation(std::move(plan))(in, out.view);
     const std::string complaint = difference(Tensor(out.view), expected, 1e-5);
     if (complaint.empty()) return "";
-    return fmt::format("{} {} in groups of {}, {}: {}", dtype.name(), voltages.shape.to_string(), nint, mode, complaint);
+    return fmt::format("{} {} in groups of {}, {}: {}", dtype.name(), voltages.shape.to_string(),
+                       nint, mode, complaint);
   }
 };
 
@@ -63,7 +64,9 @@ TEST(Spectrum, MatchesTheDefinitionsForLongTransformsAndLongSums) {
   Random random(1);
   for_each_instruction_set([&] {
     for (const Index nfft : {2048, 4096, 8192, 16384, 32768}) {
-      EXPECT_EQ((Job{.nint = 3, .nfft = nfft, .mode = nfft % 3 == 1 ? "stokes" : "stokes_i"}.check(random)), "");
+      EXPECT_EQ((Job{.nint = 3, .nfft = nfft, .mode = nfft % 3 == 1 ? "stokes" : "stokes_i"}.check(
+                    random)),
+                "");
     }
     EXPECT_EQ((Job{.nint = 9001, .nfft = 8, .mode = "coherence"}.check(random)), "");
     EXPECT_EQ((Job{.nint = 4100, .nfft = 64}.check(random)), "");

@@ -32,10 +32,13 @@ class Rings : public testing::TestWithParam<RingStorage> {
   Ring ring{{.name = "test", .storage = GetParam()}};
   RingWriter writer{ring};
 
-  void begin(SequenceInfo info = {}) { writer.begin_sequence(std::move(info), {.buffer_nbyte = 4 * unit}); }
+  void begin(SequenceInfo info = {}) {
+    writer.begin_sequence(std::move(info), {.buffer_nbyte = 4 * unit});
+  }
 };
 
-INSTANTIATE_TEST_SUITE_P(Storage, Rings, testing::Values(RingStorage::mirrored, RingStorage::ghost));
+INSTANTIATE_TEST_SUITE_P(Storage, Rings,
+                         testing::Values(RingStorage::mirrored, RingStorage::ghost));
 
 TEST_P(Rings, SpansAcrossTheWrapAreContiguous) {
   RingReader reader(ring);
@@ -112,7 +115,10 @@ TEST_P(Rings, SequencesOpenByNameTagAndTime) {
   const Rational tick(1, 196'000'000);
   const Rational epoch = 1'700'000'000;
   for (const Index i : {0, 1, 2}) {
-    begin({.name = "scan" + std::to_string(i), .time_tag = 100 + 10 * i, .frame_nbyte = 8, .clock = Scale{epoch + i, tick}});
+    begin({.name = "scan" + std::to_string(i),
+           .time_tag = 100 + 10 * i,
+           .frame_nbyte = 8,
+           .clock = Scale{epoch + i, tick}});
     write(writer, 800);
   }
   RingReader reader(ring);
@@ -216,7 +222,9 @@ TEST(Ring, EndsWithoutASequence) {
   const Ring ring;
   RingReader reader(ring);
   auto opened = std::async([&] { return reader.open_next(); });
-  { const RingWriter writer(ring); }
+  {
+    const RingWriter writer(ring);
+  }
   EXPECT_FALSE(opened.get());
   EXPECT_ERROR(RingWriter{ring}, "already has a writer");
 }
@@ -228,7 +236,8 @@ TEST(Ring, StaysWithinItsBudget) {
     writer.begin_sequence({}, {.buffer_nbyte = 2 * unit});
     write(writer, unit);
     EXPECT_EQ(budget.used(), 2 * unit);
-    EXPECT_ERROR(writer.reserve(16 * unit), "ring 'small' needs 1.0 MiB, but the memory limit is 512.0 KiB");
+    EXPECT_ERROR(writer.reserve(16 * unit),
+                 "ring 'small' needs 1.0 MiB, but the memory limit is 512.0 KiB");
     write(writer, unit);
   }
   EXPECT_EQ(budget.used(), 0);

@@ -9,7 +9,8 @@ namespace bifrost::test {
 
 void for_random_cases(const std::function<std::string(Random&)>& property) {
   const auto result = rc::detail::checkTestable([&] {
-    Random random(*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())).as("seed"));
+    Random random(
+        *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>())).as("seed"));
     if (const std::string complaint = property(random); !complaint.empty()) RC_FAIL(complaint);
   });
   if (result.is<rc::detail::SuccessResult>()) return;
@@ -62,7 +63,8 @@ TemporaryFolder::~TemporaryFolder() {
 
 std::vector<std::string> TemporaryFolder::names() const {
   std::vector<std::string> result;
-  for (const auto& entry : std::filesystem::directory_iterator(path_)) result.push_back(entry.path().filename());
+  for (const auto& entry : std::filesystem::directory_iterator(path_))
+    result.push_back(entry.path().filename());
   std::ranges::sort(result);
   return result;
 }

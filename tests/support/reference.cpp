@@ -9,7 +9,8 @@ namespace {
 std::vector<Number> transform(const std::vector<Number>& x, double sign) {
   const std::size_t n = x.size();
   const auto root = [&](std::size_t k) {
-    return std::polar(1.0, sign * 2 * std::numbers::pi * static_cast<double>(k % n) / static_cast<double>(n));
+    return std::polar(
+        1.0, sign * 2 * std::numbers::pi * static_cast<double>(k % n) / static_cast<double>(n));
   };
   std::vector<Number> result(n);
   if (n % 2 == 1) {
@@ -21,7 +22,8 @@ std::vector<Number> transform(const std::vector<Number>& x, double sign) {
   std::array<std::vector<Number>, 2> halves;
   for (std::size_t j = 0; j < n; ++j) halves[j % 2].push_back(x[j]);
   for (auto& half : halves) half = transform(half, sign);
-  for (std::size_t k = 0; k < n; ++k) result[k] = halves[0][k % (n / 2)] + root(k) * halves[1][k % (n / 2)];
+  for (std::size_t k = 0; k < n; ++k)
+    result[k] = halves[0][k % (n / 2)] + root(k) * halves[1][k % (n / 2)];
   return result;
 }
 
@@ -42,7 +44,8 @@ Tensor transpose(const Tensor& in, const Shape& order) {
 }
 
 Tensor reverse(const Tensor& in, int axis) {
-  return {in.shape, [&](const Shape& at) { return in.at(at, axis, in.shape[axis] - 1 - at[axis]); }};
+  return {in.shape,
+          [&](const Shape& at) { return in.at(at, axis, in.shape[axis] - 1 - at[axis]); }};
 }
 
 Tensor slice(const Tensor& in, int axis, Index begin, Index end, Index step) {
@@ -53,7 +56,9 @@ Tensor slice(const Tensor& in, int axis, Index begin, Index end, Index step) {
 
 Tensor fftshift(const Tensor& in, int axis, bool inverse) {
   const Index n = in.shape[axis];
-  return {in.shape, [&](const Shape& at) { return in.at(at, axis, (at[axis] + (inverse ? n / 2 : (n + 1) / 2)) % n); }};
+  return {in.shape, [&](const Shape& at) {
+            return in.at(at, axis, (at[axis] + (inverse ? n / 2 : (n + 1) / 2)) % n);
+          }};
 }
 
 Tensor split(const Tensor& in, int axis, Index n) {
@@ -86,14 +91,17 @@ Tensor dft(const Tensor& in, int axis, bool inverse) {
 }
 
 Tensor detect(const Tensor& in, const std::string& mode, int axis) {
-  if (mode == "scalar" || in.shape[axis] == 1) return map(in, [](Number x) { return std::norm(x); });
+  if (mode == "scalar" || in.shape[axis] == 1)
+    return map(in, [](Number x) { return std::norm(x); });
   const Index count = mode == "stokes_i" ? 1 : mode == "jones" ? 2 : 4;
   return {in.shape_with(axis, count), [&](const Shape& at) {
             const Number x = in.at(at, axis, 0);
             const Number y = in.at(at, axis, 1);
             const Number xy = x * std::conj(y);
-            std::array<Number, 4> products{norm(x) + norm(y), norm(x) - norm(y), 2 * xy.real(), -2 * xy.imag()};
-            if (mode == "coherence") products = {norm(x), norm(y), (conj(x) * y).real(), (conj(x) * y).imag()};
+            std::array<Number, 4> products{norm(x) + norm(y), norm(x) - norm(y), 2 * xy.real(),
+                                           -2 * xy.imag()};
+            if (mode == "coherence")
+              products = {norm(x), norm(y), (conj(x) * y).real(), (conj(x) * y).imag()};
             if (mode == "jones") products = {Number(norm(x), norm(y)), xy};
             return products[at[axis]];
           }};
@@ -122,11 +130,14 @@ Tensor quantize(const Tensor& in, DType dtype, double scale) {
     if (nbit == 1 && !dtype.is_unsigned()) return value * scale < 0 ? 0.0 : -1.0;
     return std::nearbyint(std::clamp(value * scale, dtype.is_unsigned() ? 0 : -most, most));
   };
-  return map(in, [&](Number x) { return Number(component(x.real()), dtype.is_complex() ? component(x.imag()) : 0); });
+  return map(in, [&](Number x) {
+    return Number(component(x.real()), dtype.is_complex() ? component(x.imag()) : 0);
+  });
 }
 
 Tensor to_unity(const Tensor& in, DType dtype) {
-  const std::map<std::string, double> ranges{{"i4", 8}, {"i8", 128}, {"i16", 32768}, {"u8", 256}, {"u16", 65536}};
+  const std::map<std::string, double> ranges{
+      {"i4", 8}, {"i8", 128}, {"i16", 32768}, {"u8", 256}, {"u16", 65536}};
   const double range = dtype.is_floating() ? 1 : ranges.at(dtype.as_real().name());
   return map(in, [&](Number x) { return x / range; });
 }

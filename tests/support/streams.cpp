@@ -6,7 +6,8 @@ namespace {
 
 std::vector<Gap> gaps_in(const Sequence& sequence, Range frames) {
   std::vector<Gap> gaps;
-  for (const Gap& gap : sequence.gaps) detail::append_gap(gaps, gap, sequence.header.frame_axis(), frames);
+  for (const Gap& gap : sequence.gaps)
+    detail::append_gap(gaps, gap, sequence.header.frame_axis(), frames);
   return gaps;
 }
 
@@ -23,8 +24,10 @@ class ListSource final : public SourceBlock {
 
   Index on_data(WriteGulp& out) override {
     const int axis = out.header().frame_axis();
-    const Range frames{out.first_frame(), std::min(out.first_frame() + out.nframe(), data_.shape()[axis])};
-    detail::strided_copy(data_.slice(axis, frames.begin, frames.end), out.data().slice(axis, 0, frames.size()));
+    const Range frames{out.first_frame(),
+                       std::min(out.first_frame() + out.nframe(), data_.shape()[axis])};
+    detail::strided_copy(data_.slice(axis, frames.begin, frames.end),
+                         out.data().slice(axis, 0, frames.size()));
     for (const Gap& gap : gaps_in(sequences_[next_ - 1], frames)) out.flag(gap);
     return frames.size();
   }
@@ -42,8 +45,12 @@ class MemoryRecording final : public Recording {
 
   const Header& header() const override { return sequence_.header; }
   Index nframe() const override { return data_.shape()[header().frame_axis()]; }
-  Shape storage_order() const override { return order_.rank() > 0 ? order_ : Recording::storage_order(); }
-  void read(const Box& box, const ArrayView& out) const override { detail::strided_copy(data_.window(box), out); }
+  Shape storage_order() const override {
+    return order_.rank() > 0 ? order_ : Recording::storage_order();
+  }
+  void read(const Box& box, const ArrayView& out) const override {
+    detail::strided_copy(data_.window(box), out);
+  }
   void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
     std::ranges::copy(gaps_in(sequence_, frames), std::back_inserter(gaps));
   }

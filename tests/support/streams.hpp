@@ -20,7 +20,8 @@ Sequence counting(Index nframe, Index gulp_nframe, const std::string& name = "")
 /// Gives the sequences gulp by gulp.
 Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope = {});
 /// Gives one as a recording, with which operations can fuse.
-Block& add_recording(BlockChainer& chain, const Sequence& sequence, const Shape& storage_order = {});
+Block& add_recording(BlockChainer& chain, const Sequence& sequence,
+                     const Shape& storage_order = {});
 
 class Collector : public SinkBlock {
  public:

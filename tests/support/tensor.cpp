@@ -24,8 +24,10 @@ void for_each_position(const Shape& shape, const std::function<void(const Shape&
 }
 
 Index first_bit(const ArrayView& array, const Shape& position, int component) {
-  const Index element = std::inner_product(position.begin(), position.end(), array.strides().begin(), Index{0});
-  return array.bit_offset() + (element * array.dtype().ncomponent() + component) * array.dtype().component_nbit();
+  const Index element =
+      std::inner_product(position.begin(), position.end(), array.strides().begin(), Index{0});
+  return array.bit_offset() +
+         (element * array.dtype().ncomponent() + component) * array.dtype().component_nbit();
 }
 
 double decode(const ArrayView& array, Index bit) {
@@ -35,8 +37,10 @@ double decode(const ArrayView& array, Index bit) {
   std::memcpy(&raw, array.data() + (bit >> 3), std::max(1, nbit / 8));
   if (nbit < 8) raw = raw >> (8 - nbit - (bit & 7)) & ((1U << nbit) - 1);
   if (dtype.is_floating()) {
-    if (nbit == 16) return static_cast<double>(std::bit_cast<Half>(static_cast<std::uint16_t>(raw)));
-    return nbit == 32 ? std::bit_cast<float>(static_cast<std::uint32_t>(raw)) : std::bit_cast<double>(raw);
+    if (nbit == 16)
+      return static_cast<double>(std::bit_cast<Half>(static_cast<std::uint16_t>(raw)));
+    return nbit == 32 ? std::bit_cast<float>(static_cast<std::uint32_t>(raw))
+                      : std::bit_cast<double>(raw);
   }
   if (dtype.is_unsigned()) return static_cast<double>(raw);
   return static_cast<double>(static_cast<std::int64_t>(raw << (64 - nbit)) >> (64 - nbit));
@@ -50,7 +54,8 @@ void encode(const ArrayView& array, Index bit, double value) {
   } else if (nbit == 16) {
     raw = std::bit_cast<std::uint16_t>(static_cast<Half>(value));
   } else {
-    raw = nbit == 32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value)) : std::bit_cast<std::uint64_t>(value);
+    raw = nbit == 32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                     : std::bit_cast<std::uint64_t>(value);
   }
   std::byte* place = array.data() + (bit >> 3);
   if (nbit < 8) {
@@ -63,21 +68,24 @@ void encode(const ArrayView& array, Index bit, double value) {
 void fill(const ArrayView& array, const Tensor& tensor) {
   for_each_position(tensor.shape, [&](const Shape& position) {
     encode(array, first_bit(array, position, 0), tensor[position].real());
-    if (array.dtype().is_complex()) encode(array, first_bit(array, position, 1), tensor[position].imag());
+    if (array.dtype().is_complex())
+      encode(array, first_bit(array, position, 1), tensor[position].imag());
   });
 }
 
 }  // namespace
 
-Tensor::Tensor(const Shape& lengths, const std::function<Number(const Shape&)>& value) : shape(lengths) {
+Tensor::Tensor(const Shape& lengths, const std::function<Number(const Shape&)>& value)
+    : shape(lengths) {
   values.reserve(shape.product());
   for_each_position(shape, [&](const Shape& position) { values.push_back(value(position)); });
 }
 
 Tensor::Tensor(const ArrayView& array)
     : Tensor(array.shape(), [&](const Shape& position) {
-        return Number(decode(array, first_bit(array, position, 0)),
-                      array.dtype().is_complex() ? decode(array, first_bit(array, position, 1)) : 0);
+        return Number(
+            decode(array, first_bit(array, position, 0)),
+            array.dtype().is_complex() ? decode(array, first_bit(array, position, 1)) : 0);
       }) {}
 
 Number Tensor::operator[](const Shape& position) const {
@@ -104,10 +112,15 @@ Array to_array(const Tensor& tensor, DType dtype) {
 }
 
 Tensor random_tensor(Random& random, DType dtype, const Shape& shape) {
-  const Index count = !dtype.is_floating() && dtype.component_nbit() <= 16 ? Index{1} << dtype.component_nbit() : 2000;
+  const Index count = !dtype.is_floating() && dtype.component_nbit() <= 16
+                          ? Index{1} << dtype.component_nbit()
+                          : 2000;
   const Index least = dtype.is_unsigned() ? 0 : -count / 2;
-  const auto component = [&] { return static_cast<double>(pick(random, least, least + count - 1)); };
-  return {shape, [&](const Shape&) { return Number{component(), dtype.is_complex() ? component() : 0}; }};
+  const auto component = [&] {
+    return static_cast<double>(pick(random, least, least + count - 1));
+  };
+  return {shape,
+          [&](const Shape&) { return Number{component(), dtype.is_complex() ? component() : 0}; }};
 }
 
 ScatteredArray::ScatteredArray(Random& random, DType dtype, const Shape& shape) {
@@ -148,8 +161,8 @@ std::string difference(const Tensor& actual, const Tensor& expected, double tole
     const Number got = actual.values[i];
     const Number wanted = expected.values[i];
     if (std::abs(got - wanted) <= tolerance * largest) continue;
-    return fmt::format("element {} of {} is ({}, {}), not ({}, {})", i, actual.shape.to_string(), got.real(),
-                       got.imag(), wanted.real(), wanted.imag());
+    return fmt::format("element {} of {} is ({}, {}), not ({}, {})", i, actual.shape.to_string(),
+                       got.real(), got.imag(), wanted.real(), wanted.imag());
   }
   return "";
 }

@@ -18,9 +18,10 @@ class FftwLoop {
   FftwLoop(Index nfft, Index batch, int nthread) : batch_nsample_(nfft * batch), buffers_(nthread) {
     for (Array& buffer : buffers_) buffer = Array("cf32", {2, batch_nsample_ + padding});
     const int length = static_cast<int>(nfft);
-    plan_.reset(fftwf_plan_many_dft(1, &length, static_cast<int>(batch), row(0, 0), nullptr, 1, length, row(0, 1),
-                                    nullptr, 1, length, FFTW_FORWARD, FFTW_MEASURE),
-                fftwf_destroy_plan);
+    plan_.reset(
+        fftwf_plan_many_dft(1, &length, static_cast<int>(batch), row(0, 0), nullptr, 1, length,
+                            row(0, 1), nullptr, 1, length, FFTW_FORWARD, FFTW_MEASURE),
+        fftwf_destroy_plan);
     std::minstd_rand random(std::random_device{}());
     for (const Array& buffer : buffers_) {
       for (float& value : buffer.values<float>()) value = static_cast<float>(random() % 256);
@@ -73,7 +74,8 @@ Measure reading_alone(const std::filesystem::path& file, int nthread) {
     const Index share = input.size() / chunk / nthread;
     const double seconds = seconds_taken(nthread, [&](int thread) {
       const Array buffer("u8", {chunk});
-      for (Index i = 0; i < share; ++i) input.read((thread * share + i) * chunk, chunk, buffer.data());
+      for (Index i = 0; i < share; ++i)
+        input.read((thread * share + i) * chunk, chunk, buffer.data());
     });
     return static_cast<double>(share * nthread * chunk) / 2 / seconds / 1e6;
   };
@@ -82,8 +84,8 @@ Measure reading_alone(const std::filesystem::path& file, int nthread) {
 std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint) {
   const auto run = [=](const std::string& buffer_nbyte) {
     // The distribution's own Python is the one that has its packages.
-    return run_program({"/usr/bin/python3", "-c", std::string(gnuradio_script), file, std::to_string(nfft),
-                        std::to_string(nint), buffer_nbyte});
+    return run_program({"/usr/bin/python3", "-c", std::string(gnuradio_script), file,
+                        std::to_string(nfft), std::to_string(nint), buffer_nbyte});
   };
   const std::optional<std::string> best_size = run("tune");
   if (!best_size) return std::nullopt;

@@ -9,16 +9,22 @@ constexpr std::string_view row = "{:<34}{:>8} {:<11}{:<22}{:>8}{:>8}  {}\n";
 
 void print_row(const bench::Result& result) {
   const std::string verdict =
-      result.target == 0 ? "" : fmt::format("{:g}x {}", result.target, result.ratio >= result.target ? "met" : "SHORT");
-  fmt::print(row, result.name, fmt::format("{:.0f}", result.ours), result.unit, result.baseline_name,
-             fmt::format("{:.0f}", result.baseline), fmt::format("{:.2f}x", result.ratio), verdict);
+      result.target == 0
+          ? ""
+          : fmt::format("{:g}x {}", result.target, result.ratio >= result.target ? "met" : "SHORT");
+  fmt::print(row, result.name, fmt::format("{:.0f}", result.ours), result.unit,
+             result.baseline_name, fmt::format("{:.0f}", result.baseline),
+             fmt::format("{:.2f}x", result.ratio), verdict);
   std::fflush(stdout);
 }
 
 Value as_value(const bench::Result& result) {
-  return Value::Map{{"name", result.name},         {"unit", result.unit},
-                    {"ours", result.ours},         {"baseline_name", result.baseline_name},
-                    {"baseline", result.baseline}, {"ratio", result.ratio},
+  return Value::Map{{"name", result.name},
+                    {"unit", result.unit},
+                    {"ours", result.ours},
+                    {"baseline_name", result.baseline_name},
+                    {"baseline", result.baseline},
+                    {"ratio", result.ratio},
                     {"target", result.target == 0 ? Value() : result.target}};
 }
 
@@ -28,7 +34,8 @@ void bench(const BenchArguments& arguments) {
   bench::Settings settings = arguments;
   if (settings.nthread == 0) settings.nthread = static_cast<int>(available_cores().size());
   if (!settings.json) {
-    fmt::print("{} threads; medians of {} interleaved rounds\n\n", settings.nthread, settings.rounds);
+    fmt::print("{} threads; medians of {} interleaved rounds\n\n", settings.nthread,
+               settings.rounds);
     fmt::print(row, "", "ours", "", "baseline", "", "ratio", "target");
   }
   Value::List results;

@@ -67,7 +67,9 @@ double queue_hop() {
         while (!queue.push(gulp)) wait();
       },
       [&](SmallGulp& gulp, Index) {
-        while (!queue.consume_one([&](const SmallGulp& next) { std::memcpy(gulp.data(), next.data(), nbyte); })) wait();
+        while (!queue.consume_one(
+            [&](const SmallGulp& next) { std::memcpy(gulp.data(), next.data(), nbyte); }))
+          wait();
       });
 }
 
@@ -77,8 +79,9 @@ double copy_blocks(int nthread) {
   Pipeline pipeline({.nthread = nthread});
   const auto unfused = pipeline.scope({.gulp_nframe = large_gulp, .fuse = false});
   BlockChainer chain(pipeline);
-  chain.source({.dtype = "u8", .axes = {{"time"}}},
-               [](WriteGulp& out) { return out.first_frame() < copy_ngulp * large_gulp ? out.nframe() : 0; });
+  chain.source({.dtype = "u8", .axes = {{"time"}}}, [](WriteGulp& out) {
+    return out.first_frame() < copy_ngulp * large_gulp ? out.nframe() : 0;
+  });
   for (int i = 0; i < ncopy; ++i) chain.blocks.copy();
   chain.sink([](const ReadGulp&) {});
   return copy_rate(seconds_taken([&] { pipeline.run(); }));
@@ -95,7 +98,8 @@ double bare_copies(int nthread) {
   return copy_rate(seconds_taken(nthread, [&](int thread) {
     for (Index gulp = thread; gulp < copy_ngulp; gulp += nthread) {
       std::byte* from = buffers[thread].data() + gulp % nslot * (ncopy + 1) * large_gulp;
-      for (int i = 0; i < ncopy; ++i, from += large_gulp) std::memcpy(from + large_gulp, from, large_gulp);
+      for (int i = 0; i < ncopy; ++i, from += large_gulp)
+        std::memcpy(from + large_gulp, from, large_gulp);
     }
   }));
 }
@@ -104,11 +108,14 @@ double bare_copies(int nthread) {
 
 void measure_rings(const Settings& settings, const Report& report) {
   const Rounds hops(settings.rounds, {ring_hop, queue_hop});
-  report({"ring hop, 4 KiB gulps", "k gulps/s", hops.rate(0), "spsc_queue", hops.rate(1), hops.ratio(0, 1), 0.5});
+  report({"ring hop, 4 KiB gulps", "k gulps/s", hops.rate(0), "spsc_queue", hops.rate(1),
+          hops.ratio(0, 1), 0.5});
   const int nthread = settings.nthread;
   // Three blocks can keep only three cores busy with gulps of their own.
-  const Rounds copies(settings.rounds, {[&] { return copy_blocks(nthread); }, [&] { return bare_copies(std::min(nthread, ncopy)); }});
-  report({"three copy blocks, 1 MiB gulps", "MB/s", copies.rate(0), "memcpy", copies.rate(1), copies.ratio(0, 1), 0.6});
+  const Rounds copies(settings.rounds, {[&] { return copy_blocks(nthread); },
+                                        [&] { return bare_copies(std::min(nthread, ncopy)); }});
+  report({"three copy blocks, 1 MiB gulps", "MB/s", copies.rate(0), "memcpy", copies.rate(1),
+          copies.ratio(0, 1), 0.6});
 }
 
 }  // namespace bifrost::bench

@@ -16,8 +16,10 @@ class TestFile {
  public:
   explicit TestFile(const Settings& settings) : settings_(settings) {
     std::string pattern =
-        (settings.folder.empty() ? fs::temp_directory_path() : fs::path(settings.folder)) / "bifrost-bench-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) detail::fail("{}: {}", pattern, detail::system_message(errno));
+        (settings.folder.empty() ? fs::temp_directory_path() : fs::path(settings.folder)) /
+        "bifrost-bench-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr)
+      detail::fail("{}: {}", pattern, detail::system_message(errno));
     folder_ = pattern;
   }
   ~TestFile() {
@@ -32,17 +34,26 @@ class TestFile {
   Index nsample() const { return channel_nsample() * nchan * 2; }
 
   void create() const {
-    run({"simulate", "-o", path(), "--nchan", std::to_string(nchan), "--bandwidth", std::to_string(nchan),
-         "--block-samples", std::to_string(block_nsample), "--duration", fmt::format("{}e-6", channel_nsample())});
+    run({"simulate", "-o", path(), "--nchan", std::to_string(nchan), "--bandwidth",
+         std::to_string(nchan), "--block-samples", std::to_string(block_nsample), "--duration",
+         fmt::format("{}e-6", channel_nsample())});
   }
 
   /// The whole process, from its start until its output is on disk.
   Measure spectrometer(Index nfft, Index nint, bool fuse = true) {
     return [this, nfft, nint, fuse] {
       const fs::path output = folder_ / "spectra.fil";
-      std::vector<std::string> arguments{"spectrometer", path(), "-o", output, "--json",
-                                         "--nfft", std::to_string(nfft), "--nint", std::to_string(nint),
-                                         "--threads", std::to_string(settings_.nthread)};
+      std::vector<std::string> arguments{"spectrometer",
+                                         path(),
+                                         "-o",
+                                         output,
+                                         "--json",
+                                         "--nfft",
+                                         std::to_string(nfft),
+                                         "--nint",
+                                         std::to_string(nint),
+                                         "--threads",
+                                         std::to_string(settings_.nthread)};
       if (!fuse) arguments.emplace_back("--no-fuse");
       std::string summary;
       const double seconds = seconds_taken([&] { summary = run(arguments); });
@@ -70,38 +81,48 @@ class TestFile {
 };
 
 void measure_main_job(const Settings& settings, TestFile& file, const Report& report) {
-  const Rounds rounds(settings.rounds, {file.spectrometer(1024, 64), fftw_alone(1024, file.nsample(), settings.nthread),
+  const Rounds rounds(settings.rounds, {file.spectrometer(1024, 64),
+                                        fftw_alone(1024, file.nsample(), settings.nthread),
                                         file.spectrometer(1024, 64, false)});
-  report({"spectrometer 1024 x 64", unit, rounds.rate(0), "FFTW alone", rounds.rate(1), rounds.ratio(0, 1), 0.8});
-  report({"  with fusion off", unit, rounds.rate(2), "FFTW alone", rounds.rate(1), rounds.ratio(2, 1)});
-  report({"  peak memory (ratio: headroom)", "MB", file.peak_mb(), "limit", most_memory_mb, most_memory_mb / file.peak_mb(), 1});
+  report({"spectrometer 1024 x 64", unit, rounds.rate(0), "FFTW alone", rounds.rate(1),
+          rounds.ratio(0, 1), 0.8});
+  report({"  with fusion off", unit, rounds.rate(2), "FFTW alone", rounds.rate(1),
+          rounds.ratio(2, 1)});
+  report({"  peak memory (ratio: headroom)", "MB", file.peak_mb(), "limit", most_memory_mb,
+          most_memory_mb / file.peak_mb(), 1});
 }
 
 void measure_gnuradio(const Settings& settings, TestFile& file, const Report& report) {
   const std::optional<Measure> baseline = gnuradio(file.path(), 1024, 64);
-  if (!baseline) return log(Severity::notice, "GNU Radio is left out: install the package gnuradio to compare with it");
+  if (!baseline)
+    return log(Severity::notice,
+               "GNU Radio is left out: install the package gnuradio to compare with it");
   const Rounds rounds(settings.rounds, {file.spectrometer(1024, 64), *baseline});
-  report({"spectrometer 1024 x 64", unit, rounds.rate(0), "GNU Radio", rounds.rate(1), rounds.ratio(0, 1), 7});
+  report({"spectrometer 1024 x 64", unit, rounds.rate(0), "GNU Radio", rounds.rate(1),
+          rounds.ratio(0, 1), 7});
 }
 
-void measure_size(const Settings& settings, TestFile& file, Index nfft, Index nint, const Report& report) {
+void measure_size(const Settings& settings, TestFile& file, Index nfft, Index nint,
+                  const Report& report) {
   constexpr double fftw_target = 0.6;
   constexpr double reading_target = 0.5;
   nint = std::min(nint, file.channel_nsample() / nfft);
-  const Rounds rounds(settings.rounds, {file.spectrometer(nfft, nint), fftw_alone(nfft, file.nsample(), settings.nthread),
+  const Rounds rounds(settings.rounds, {file.spectrometer(nfft, nint),
+                                        fftw_alone(nfft, file.nsample(), settings.nthread),
                                         reading_alone(file.path(), settings.nthread)});
   // The target is whichever of the two is lower.
   const bool by_fftw = fftw_target * rounds.rate(1) <= reading_target * rounds.rate(2);
-  report({fmt::format("spectrometer {} x {}", nfft, nint), unit, rounds.rate(0), "FFTW alone", rounds.rate(1),
-          rounds.ratio(0, 1), by_fftw ? fftw_target : 0});
-  report({"  the same", unit, rounds.rate(0), "reading the file", rounds.rate(2), rounds.ratio(0, 2),
-          by_fftw ? 0 : reading_target});
+  report({fmt::format("spectrometer {} x {}", nfft, nint), unit, rounds.rate(0), "FFTW alone",
+          rounds.rate(1), rounds.ratio(0, 1), by_fftw ? fftw_target : 0});
+  report({"  the same", unit, rounds.rate(0), "reading the file", rounds.rate(2),
+          rounds.ratio(0, 2), by_fftw ? 0 : reading_target});
 }
 
 }  // namespace
 
 void measure_spectrometer(const Settings& settings, const Report& report) {
-  if (!wants(settings, "spectrometer") && !wants(settings, "gnuradio") && !wants(settings, "sizes")) return;
+  if (!wants(settings, "spectrometer") && !wants(settings, "gnuradio") && !wants(settings, "sizes"))
+    return;
   TestFile file(settings);
   file.create();
   if (wants(settings, "spectrometer")) measure_main_job(settings, file, report);

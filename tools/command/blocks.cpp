@@ -11,7 +11,8 @@ std::string default_text(const Parameter& parameter) {
 }
 
 std::string meaning_text(const Parameter& parameter) {
-  return parameter.unit.empty() ? parameter.meaning : fmt::format("{} ({})", parameter.meaning, parameter.unit);
+  return parameter.unit.empty() ? parameter.meaning
+                                : fmt::format("{} ({})", parameter.meaning, parameter.unit);
 }
 
 void print_json(const std::vector<BlockType>& types) {
@@ -19,10 +20,16 @@ void print_json(const std::vector<BlockType>& types) {
   for (const BlockType& type : types) {
     Value::List parameters;
     for (const Parameter& each : type.parameters) {
-      parameters.emplace_back(Value::Map{{"name", each.name}, {"type", each.type}, {"required", each.required},
-                                         {"default", each.default_value}, {"unit", each.unit}, {"meaning", each.meaning}});
+      parameters.emplace_back(Value::Map{{"name", each.name},
+                                         {"type", each.type},
+                                         {"required", each.required},
+                                         {"default", each.default_value},
+                                         {"unit", each.unit},
+                                         {"meaning", each.meaning}});
     }
-    list.emplace_back(Value::Map{{"name", type.name}, {"kind", to_string(type.kind)}, {"summary", type.summary},
+    list.emplace_back(Value::Map{{"name", type.name},
+                                 {"kind", to_string(type.kind)},
+                                 {"summary", type.summary},
                                  {"parameters", parameters}});
   }
   fmt::print("{}\n", Value(list).to_json(2));
@@ -31,7 +38,8 @@ void print_json(const std::vector<BlockType>& types) {
 void print_markdown(const std::vector<BlockType>& types) {
   fmt::print(
       "# Blocks and views\n\n"
-      "`make docs` writes this page from the registry. [Operations](operations.md) and [files](files.md)\n"
+      "`make docs` writes this page from the registry. [Operations](operations.md) and "
+      "[files](files.md)\n"
       "give the conventions, and [pipelines](pipelines.md) the C++ spelling.\n");
   std::optional<BlockKind> section;
   for (const BlockType& type : types) {
@@ -41,18 +49,22 @@ void print_markdown(const std::vector<BlockType>& types) {
       fmt::print("\n## {}{}s\n", static_cast<char>(kind[0] - 'a' + 'A'), kind.substr(1));
     }
     fmt::print("\n### {}\n\n{}\n", type.name, type.summary);
-    if (!type.parameters.empty()) fmt::print("\n| Parameter | Type | Default | Meaning |\n|---|---|---|---|\n");
+    if (!type.parameters.empty())
+      fmt::print("\n| Parameter | Type | Default | Meaning |\n|---|---|---|---|\n");
     for (const Parameter& each : type.parameters) {
-      fmt::print("| `{}` | {} | {} | {} |\n", each.name, each.type, default_text(each), meaning_text(each));
+      fmt::print("| `{}` | {} | {} | {} |\n", each.name, each.type, default_text(each),
+                 meaning_text(each));
     }
   }
 }
 
 void print_text(const std::vector<BlockType>& types) {
   for (const BlockType& type : types) {
-    fmt::print("{}{} ({}): {}\n", &type == types.data() ? "" : "\n", type.name, to_string(type.kind), type.summary);
+    fmt::print("{}{} ({}): {}\n", &type == types.data() ? "" : "\n", type.name,
+               to_string(type.kind), type.summary);
     for (const Parameter& each : type.parameters) {
-      fmt::print("  {:<18}{:<26}{}\n", each.name, fmt::format("{}, {} ", each.type, default_text(each)), meaning_text(each));
+      fmt::print("  {:<18}{:<26}{}\n", each.name,
+                 fmt::format("{}, {} ", each.type, default_text(each)), meaning_text(each));
     }
   }
 }

@@ -14,11 +14,13 @@ SliceOptions parse_channels(const std::string& text) {
   const auto bound = [&](const std::string& digits) -> std::optional<Index> {
     const auto value = detail::parse_integer(digits);
     if (colon == std::string::npos || (!digits.empty() && value.value_or(-1) < 0)) {
-      throw UsageError(fmt::format("--channels is '{}', but must be FIRST:END, such as 0:256", text));
+      throw UsageError(
+          fmt::format("--channels is '{}', but must be FIRST:END, such as 0:256", text));
     }
     return value;
   };
-  SliceOptions channels{.begin = bound(text.substr(0, colon)).value_or(0), .end = bound(text.substr(colon + 1))};
+  SliceOptions channels{.begin = bound(text.substr(0, colon)).value_or(0),
+                        .end = bound(text.substr(colon + 1))};
   if (channels.end && *channels.end <= channels.begin) {
     throw UsageError(fmt::format("--channels {} keeps nothing: END is left out", text));
   }
@@ -42,16 +44,19 @@ SliceOptions kept_samples(const ConvertArguments& arguments, const Input& input)
   }
   const Index available = input.nsample - start;
   if (arguments.nsample > available) {
-    detail::warn("{}: only {} of the {} samples asked for are there", input.name, available, *arguments.nsample);
+    detail::warn("{}: only {} of the {} samples asked for are there", input.name, available,
+                 *arguments.nsample);
   }
   return {"time", start, start + std::min(available, arguments.nsample.value_or(available))};
 }
 
 WriteOptions write_options(const ConvertArguments& arguments, const Input& input) {
   WriteOptions options{.filename = arguments.output, .nbits = arguments.nbits};
-  if (detail::format_for_extension(arguments.output).name != input.recording->format()) return options;
+  if (detail::format_for_extension(arguments.output).name != input.recording->format())
+    return options;
   const int stored_nbit = input.recording->stored_nbit();
-  if (!options.nbits && stored_nbit != input.samples.dtype.component_nbit()) options.nbits = stored_nbit;
+  if (!options.nbits && stored_nbit != input.samples.dtype.component_nbit())
+    options.nbits = stored_nbit;
   constexpr Index least_block_nsample = 1024;
   if (input.block_nsample >= least_block_nsample) options.block_nsample = input.block_nsample;
   return options;

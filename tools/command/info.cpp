@@ -46,7 +46,8 @@ Facts facts_of(const Input& input) {
   const Index nframe = input.recording->nframe();
   input.recording->collect_gaps({0, nframe}, gaps);
   if (!gaps.empty()) {
-    facts.emplace_back("missing_share", missing_share(gaps, Box::whole(input.recording->header().shape(nframe))));
+    facts.emplace_back("missing_share",
+                       missing_share(gaps, Box::whole(input.recording->header().shape(nframe))));
   }
   for (const auto& [key, value] : header.keys) {
     if (key != "frame_rate") facts.emplace_back(key, value);

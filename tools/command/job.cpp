@@ -19,13 +19,16 @@ void show_progress(const std::stop_token& done, const Pipeline& pipeline) {
   std::condition_variable_any pause;
   const auto start = std::chrono::steady_clock::now();
   bool shown = false;
-  while (!pause.wait_for(lock, done, std::chrono::milliseconds(500), [&] { return done.stop_requested(); })) {
+  while (!pause.wait_for(lock, done, std::chrono::milliseconds(500),
+                         [&] { return done.stop_requested(); })) {
     const BlockStatus source = pipeline.status().blocks.front();
     if (source.frames_in == 0) continue;
-    const double share = static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
+    const double share =
+        static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     // The cursor goes back to the start, so that a warning can overwrite the line.
-    fmt::print(stderr, "{:5.1f}%, about {:.0f} s to go\033[K\r", 100 * share, spent.count() * (1 - share) / share);
+    fmt::print(stderr, "{:5.1f}%, about {:.0f} s to go\033[K\r", 100 * share,
+               spent.count() * (1 - share) / share);
     shown = true;
   }
   if (shown) fmt::print(stderr, "\033[K");
@@ -68,7 +71,8 @@ Job::Job(const RunArguments& arguments)
       pipeline_({.nthread = arguments.nthread, .memory_limit = arguments.memory_limit}),
       scope_(pipeline_, {.fuse = !arguments.no_fuse}) {
   const char* setting = std::getenv("BIFROST_DEVICE");
-  const bool required = arguments.device == "auto" && setting != nullptr && std::string_view(setting) == "cuda";
+  const bool required =
+      arguments.device == "auto" && setting != nullptr && std::string_view(setting) == "cuda";
   if (arguments.device == "cuda" || required) {
     detail::fail("the device is to be cuda, but this build has no GPU back end: use --device cpu");
   }
@@ -94,26 +98,34 @@ void Job::print_summary(double seconds) const {
   const PipelineStatus status = pipeline_.status();
   Value::List outputs;
   for (const Output& output : outputs_) {
-    const BlockStatus& writer = *std::ranges::find(status.blocks, output.writer, &BlockStatus::name);
+    const BlockStatus& writer =
+        *std::ranges::find(status.blocks, output.writer, &BlockStatus::name);
     if (writer.nsequence == 0) detail::fail("stopped before {} was begun", output.file);
     outputs.emplace_back(Value::Map{{"file", output.file}, {"nframe", writer.frames_in}});
-    if (!arguments_.json) fmt::print("Wrote {} in {:.2f} s\n", detail::printable(output.file), seconds);
+    if (!arguments_.json)
+      fmt::print("Wrote {} in {:.2f} s\n", detail::printable(output.file), seconds);
   }
   if (!arguments_.json) return;
   Value::List blocks;
   for (const BlockStatus& block : status.blocks) {
-    blocks.emplace_back(Value::Map{{"name", block.name},
-                                   {"thread", block.thread},
-                                   {"merged_into", block.merged_into.empty() ? Value() : block.merged_into},
-                                   {"acquire_s", block.acquire_seconds},
-                                   {"reserve_s", block.reserve_seconds},
-                                   {"process_s", block.process_seconds}});
+    blocks.emplace_back(
+        Value::Map{{"name", block.name},
+                   {"thread", block.thread},
+                   {"merged_into", block.merged_into.empty() ? Value() : block.merged_into},
+                   {"acquire_s", block.acquire_seconds},
+                   {"reserve_s", block.reserve_seconds},
+                   {"process_s", block.process_seconds}});
   }
-  const Value::Map summary{{"outputs", outputs}, {"blocks", blocks}, {"seconds", seconds}, {"peak_memory_bytes", peak_memory_nbyte()}};
+  const Value::Map summary{{"outputs", outputs},
+                           {"blocks", blocks},
+                           {"seconds", seconds},
+                           {"peak_memory_bytes", peak_memory_nbyte()}};
   fmt::print("{}\n", Value(summary).to_json(2));
 }
 
-Index gulp_for(Index frame_nbyte) { return std::max<Index>(1, (Index{1} << 20) / std::max<Index>(1, frame_nbyte)); }
+Index gulp_for(Index frame_nbyte) {
+  return std::max<Index>(1, (Index{1} << 20) / std::max<Index>(1, frame_nbyte));
+}
 
 std::string extension_of(const std::string& file) {
   try {

@@ -17,8 +17,8 @@ void parse_fields(std::string_view option, std::string_view text, std::size_t nr
     if (colon == std::string_view::npos && count >= nrequired) return;
     rest.remove_prefix(colon == std::string_view::npos ? rest.size() : colon + 1);
   }
-  throw UsageError(fmt::format("{} is '{}', but takes {} to {} numbers with colons between them", option,
-                               text, nrequired, fields.size()));
+  throw UsageError(fmt::format("{} is '{}', but takes {} to {} numbers with colons between them",
+                               option, text, nrequired, fields.size()));
 }
 
 SimulateOptions sky_of(const SimulateArguments& arguments) {
@@ -34,7 +34,8 @@ SimulateOptions sky_of(const SimulateArguments& arguments) {
   for (const std::string& text : arguments.pulsars) {
     Pulse& pulse = sky.pulses.emplace_back();
     parse_fields("--pulsar", text, 2, {&pulse.period_s, &pulse.dm, &pulse.width_s, &pulse.power});
-    if (pulse.period_s <= 0) throw UsageError(fmt::format("--pulsar is '{}', but needs a positive period", text));
+    if (pulse.period_s <= 0)
+      throw UsageError(fmt::format("--pulsar is '{}', but needs a positive period", text));
     pulse.time_s = pulse.period_s / 2;
   }
   return sky;
@@ -53,7 +54,8 @@ void record_voltages(Job& job, const SimulateArguments& arguments, bool as_guppi
   // Noise levels that use the range of each width well. With 2 bits, the threshold is 0.98 sigma.
   const std::map<Index, double> noise_levels{{2, 2.2086}, {4, 2.5}, {8, 16}, {16, 1024}};
   if (!noise_levels.contains(nbit) || (nbit == 2 && !as_guppi)) {
-    throw UsageError(fmt::format("--nbits is {}, but voltages have 4, 8 or 16, or 2 in a .raw file", nbit));
+    throw UsageError(
+        fmt::format("--nbits is {}, but voltages have 4, 8 or 16, or 2 in a .raw file", nbit));
   }
   SimulateOptions sky = sky_of(arguments);
   sky.noise_rms = noise_levels.at(nbit);
@@ -81,7 +83,8 @@ void record_powers(Job& job, const SimulateArguments& arguments) {
   }
   SimulateOptions sky = sky_of(arguments);
   sky.voltages = false;
-  const double nsample = arguments.tsamp_s * std::abs(sky.bandwidth_mhz) * 1e6 / static_cast<double>(sky.nchan);
+  const double nsample =
+      arguments.tsamp_s * std::abs(sky.bandwidth_mhz) * 1e6 / static_cast<double>(sky.nchan);
   sky.frame_nsample = nsample >= 1 ? std::llround(std::min(nsample, 1e15)) : 1;
   BlockChainer chain(job.pipeline());
   chain.blocks.read_recording(checked_simulation(sky));
@@ -94,8 +97,10 @@ void record_powers(Job& job, const SimulateArguments& arguments) {
 
 void simulate(const SimulateArguments& arguments) {
   const std::string extension = extension_of(arguments.output);
-  if (extension == ".wav") throw UsageError("a simulation goes to a .raw, .npy, .fil, .tim or .png file");
-  if (arguments.blocks_per_file && extension != ".raw") throw UsageError("--blocks-per-file is for .raw files");
+  if (extension == ".wav")
+    throw UsageError("a simulation goes to a .raw, .npy, .fil, .tim or .png file");
+  if (arguments.blocks_per_file && extension != ".raw")
+    throw UsageError("--blocks-per-file is for .raw files");
   Job job(arguments.run);
   if (extension == ".raw" || extension == ".npy") {
     record_voltages(job, arguments, extension == ".raw");

@@ -15,11 +15,12 @@ struct Product {
 };
 
 std::vector<Product> products_of(const SpectrometerArguments& arguments) {
-  const std::size_t count = std::max({arguments.nfft.size(), arguments.nint.size(), arguments.pol.size()});
+  const std::size_t count =
+      std::max({arguments.nfft.size(), arguments.nint.size(), arguments.pol.size()});
   const auto entry = [&](const auto& list, std::string_view option, std::size_t i) {
     if (list.size() == 1 || list.size() == count) return list[list.size() == 1 ? 0 : i];
-    throw UsageError(fmt::format("{} has {} values for {} product{}: give one, or one for each", option,
-                                 list.size(), count, count == 1 ? "" : "s"));
+    throw UsageError(fmt::format("{} has {} values for {} product{}: give one, or one for each",
+                                 option, list.size(), count, count == 1 ? "" : "s"));
   };
   std::vector<Product> products;
   std::set<std::filesystem::path> files;
@@ -29,7 +30,8 @@ std::vector<Product> products_of(const SpectrometerArguments& arguments) {
     if (extension == ".raw" || extension == ".wav") {
       throw UsageError(fmt::format("{}: spectra go to a .fil, .npy or .png file", file.string()));
     }
-    if (arguments.outputs.size() < count) file.replace_extension(fmt::format("{:04}{}", i, file.extension().string()));
+    if (arguments.outputs.size() < count)
+      file.replace_extension(fmt::format("{:04}{}", i, file.extension().string()));
     if (!files.insert(absolute(file).lexically_normal()).second) {
       throw UsageError(fmt::format("{} is given for two products", file.string()));
     }
@@ -48,26 +50,30 @@ void check(const Input& input, const Product& product) {
   const Index nchan = length_of(header, "freq");
   const Index npol = length_of(header, "pol");
   if (!header.dtype.is_complex() && nchan > 1) {
-    fail("{}: it holds powers in {} channels, but the spectrometer needs voltages or sound", input.name, nchan);
+    fail("{}: it holds powers in {} channels, but the spectrometer needs voltages or sound",
+         input.name, nchan);
   }
   if (header.shape(1).product() != nchan * npol) {
     fail("{}: {} is not samples by channel and polarisation", input.name, header.summary());
   }
-  if (!header.axis("time").scale) fail("{}: it does not state its sample rate: give --sample-rate", input.name);
+  if (!header.axis("time").scale)
+    fail("{}: it does not state its sample rate: give --sample-rate", input.name);
   if (product.pol != "I" && npol != 2) {
     fail("{}: --pol {} needs 2 polarisations, but it has {}", input.name, product.pol, npol);
   }
   if (input.nsample / product.nfft < product.nint) {
-    fail("{}: it has {} samples a channel, too few for one spectrum of --nfft {} and --nint {}", input.name,
-         input.nsample, product.nfft, product.nint);
+    fail("{}: it has {} samples a channel, too few for one spectrum of --nfft {} and --nint {}",
+         input.name, input.nsample, product.nfft, product.nint);
   }
 }
 
 // Gives any input the axes [time, freq, pol]. A band that the file does not place starts at 0.
 Header with_standard_axes(Header header) {
-  const bool placed = header.dtype.is_complex() && header.has_axis("freq") && header.axis("freq").scale;
+  const bool placed =
+      header.dtype.is_complex() && header.has_axis("freq") && header.axis("freq").scale;
   const Axis times = header.axis("time");
-  const Axis unplaced{"freq", length_of(header, "freq"), Scale{0, 1 / (times.scale_in("s").step * 1'000'000)}, "MHz"};
+  const Axis unplaced{"freq", length_of(header, "freq"),
+                      Scale{0, 1 / (times.scale_in("s").step * 1'000'000)}, "MHz"};
   header.axes = {times, placed ? header.axis("freq") : unplaced, {"pol", length_of(header, "pol")}};
   return header;
 }
@@ -78,9 +84,11 @@ void fit_fine_channels(BlockChainer& chain, const Input& input, Index nfft) {
   const Rational width = header.axis("freq").scale_in("MHz").step;
   const Rational rate = 1 / (header.axis("time").scale_in("s").step * 1'000'000);
   if (width.abs() == rate) return;
-  detail::warn("{}: its channels are {} MHz wide but sampled at {} MHz; fine channels follow the width",
-               input.name, width.abs().to_double(), rate.to_double());
-  chain.views.reinterpret_axis("fine_freq", std::nullopt, Scale{-width / nfft * (nfft / 2), width / nfft}, "MHz");
+  detail::warn(
+      "{}: its channels are {} MHz wide but sampled at {} MHz; fine channels follow the width",
+      input.name, width.abs().to_double(), rate.to_double());
+  chain.views.reinterpret_axis("fine_freq", std::nullopt,
+                               Scale{-width / nfft * (nfft / 2), width / nfft}, "MHz");
 }
 
 void add_product(Job& job, BlockChainer chain, const Input& input, const Product& product) {
@@ -98,7 +106,9 @@ void add_product(Job& job, BlockChainer chain, const Input& input, const Product
   if (npol > 2) {
     chain.blocks.reduce({.axis = "pol", .op = "pwrsum"});
   } else {
-    chain.blocks.detect(product.pol == "I" ? "stokes_i" : product.pol == "IQUV" ? "stokes" : "coherence");
+    chain.blocks.detect(product.pol == "I"      ? "stokes_i"
+                        : product.pol == "IQUV" ? "stokes"
+                                                : "coherence");
   }
   chain.blocks.accumulate(product.nint, "f32");
   chain.blocks.transpose({"time", "pol", "freq", "fine_freq"});

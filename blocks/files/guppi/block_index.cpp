@@ -20,13 +20,16 @@ void read_band(const Cards& cards, Geometry& geometry) {
     width = (width < 0 ? -total.abs() : total) / geometry.nchan;
   }
   const std::optional<double> stated_time = cards.number("TBIN");
-  if (stated_time && !(*stated_time > 0)) fail("the header's TBIN is {}, but must be positive", *stated_time);
+  if (stated_time && !(*stated_time > 0))
+    fail("the header's TBIN is {}, but must be positive", *stated_time);
   if (width == 0 && !stated_time) fail("the header has none of OBSBW, CHAN_BW and TBIN");
   if (width == 0) width = 1 / (Rational(*stated_time) * microseconds);
   const Rational critical_time = 1 / (width.abs() * microseconds);
-  geometry.sample_time = !stated_time || agree(*stated_time, critical_time) ? critical_time : *stated_time;
+  geometry.sample_time =
+      !stated_time || agree(*stated_time, critical_time) ? critical_time : *stated_time;
   geometry.channel_width = width;
-  geometry.first_frequency = cards.number("OBSFREQ").value_or(0) - width * Rational(geometry.nchan - 1, 2);
+  geometry.first_frequency =
+      cards.number("OBSFREQ").value_or(0) - width * Rational(geometry.nchan - 1, 2);
 }
 
 Geometry read_geometry(const Cards& cards) {
@@ -60,8 +63,10 @@ Geometry read_geometry(const Cards& cards) {
 Index samples_in_block(const Cards& cards, const Geometry& geometry) {
   const Index nbyte = cards.required_integer("BLOCSIZE");
   if (nbyte < 1 || nbyte > Index{1} << 40 || 8 * nbyte % geometry.sample_nbit() != 0) {
-    fail("the header's BLOCSIZE is {}, which is no number of samples of {} channels, {} polarisations and {} bits",
-         nbyte, geometry.nchan, geometry.npol, geometry.nbit);
+    fail(
+        "the header's BLOCSIZE is {}, which is no number of samples of {} channels, {} "
+        "polarisations and {} bits",
+        nbyte, geometry.nchan, geometry.npol, geometry.nbit);
   }
   const Index nsample = 8 * nbyte / geometry.sample_nbit();
   if (geometry.overlap < 0 || geometry.overlap >= nsample) {
@@ -74,8 +79,10 @@ Index samples_in_block(const Cards& cards, const Geometry& geometry) {
 Rational samples_per_index(const BlockIndex& index, const std::vector<Index>& packets) {
   const Cards& cards = index.first_cards;
   const Index hop = index.block_nsample - index.geometry.overlap;
-  Rational stated = Rational(cards.integer("PKTSIZE").value_or(0)) * 8 / index.geometry.sample_nbit();
-  if (const Index per_block = cards.integer("PIPERBLK").value_or(0); per_block > 0) stated = {hop, per_block};
+  Rational stated =
+      Rational(cards.integer("PKTSIZE").value_or(0)) * 8 / index.geometry.sample_nbit();
+  if (const Index per_block = cards.integer("PIPERBLK").value_or(0); per_block > 0)
+    stated = {hop, per_block};
   if (packets.size() < 2) return std::max<Rational>(stated, 0);
 
   std::vector<Index> steps;
@@ -90,8 +97,9 @@ Rational samples_per_index(const BlockIndex& index, const std::vector<Index>& pa
 
 void place_blocks(BlockIndex& index, const std::vector<Index>& packets) {
   const Rational per_index = samples_per_index(index, packets);
-  index.start = index.scan_start.value_or(0) +
-                per_index * index.first_cards.integer("PKTIDX").value_or(0) * index.geometry.sample_time;
+  index.start = index.scan_start.value_or(0) + per_index *
+                                                   index.first_cards.integer("PKTIDX").value_or(0) *
+                                                   index.geometry.sample_time;
   for (std::size_t i = 1; i < index.blocks.size(); ++i) {
     const Index expected = index.blocks[i - 1].end_sample() - index.geometry.overlap;
     const Rational first = per_index == 0 ? expected : per_index * (packets[i] - packets.front());
@@ -112,7 +120,8 @@ void warn_of_disagreements(const BlockIndex& index, const std::string& name) {
     warn("{}: OBSBW ({} MHz) is not OBSNCHAN times CHAN_BW ({} MHz), which is used", name, total,
          geometry.channel_width.to_double());
   }
-  if (!index.first_cards.text("OBSFREQ")) warn("{}: there is no OBSFREQ, so the band is centred on 0", name);
+  if (!index.first_cards.text("OBSFREQ"))
+    warn("{}: there is no OBSFREQ, so the band is centred on 0", name);
 }
 
 }  // namespace
@@ -132,14 +141,16 @@ BlockIndex::BlockIndex(const InputFile& file) {
   Index offset = 0;
   for (; cards; cards = Cards::read(file, offset)) {
     const Index nsample = concerning(fmt::format("block {}", blocks.size()), [&] {
-      if (read_geometry(*cards) != geometry) fail("its band or sample format differs from the first block's");
+      if (read_geometry(*cards) != geometry)
+        fail("its band or sample format differs from the first block's");
       return samples_in_block(*cards, geometry);
     });
     const Index data_offset = offset + cards->nbyte();
     const Index end = data_offset + nsample * geometry.sample_nbit() / 8;
     if (end > file.size()) break;
     const Index packet = cards->integer("PKTIDX").value_or(0);
-    if (std::abs(packet) > Index{1} << 61) fail("the header's PKTIDX is {}, which is too large", packet);
+    if (std::abs(packet) > Index{1} << 61)
+      fail("the header's PKTIDX is {}, which is too large", packet);
     blocks.push_back({.data_offset = data_offset, .nsample = nsample});
     packets.push_back(packet);
     offset = end;

@@ -47,18 +47,22 @@ std::optional<Cards> Cards::read(const InputFile& file, Index offset) {
   constexpr Index cards_per_read = 128;
   Cards cards;
   while (cards.ncard_ < most_cards) {
-    const std::string text = file.read_text(offset + cards.ncard_ * card_nbyte, cards_per_read * card_nbyte);
+    const std::string text =
+        file.read_text(offset + cards.ncard_ * card_nbyte, cards_per_read * card_nbyte);
     if (text.size() < card_nbyte) return std::nullopt;
     for (std::string_view rest = text; rest.size() >= card_nbyte; rest.remove_prefix(card_nbyte)) {
       const std::string_view key = trim(rest.substr(0, key_nbyte));
       if (!std::ranges::all_of(rest.substr(0, key_nbyte), is_printable)) {
-        fail("there is no header card at byte {}: the file is damaged, or BLOCSIZE or DIRECTIO is wrong",
-             offset + cards.ncard_ * card_nbyte);
+        fail(
+            "there is no header card at byte {}: the file is damaged, or BLOCSIZE or DIRECTIO is "
+            "wrong",
+            offset + cards.ncard_ * card_nbyte);
       }
       ++cards.ncard_;
       if (key == "END") return cards;
       if (rest[key_nbyte] == '=') {
-        cards.values_.emplace(key, card_value(rest.substr(key_nbyte + 1, card_nbyte - key_nbyte - 1)));
+        cards.values_.emplace(key,
+                              card_value(rest.substr(key_nbyte + 1, card_nbyte - key_nbyte - 1)));
       }
     }
   }
@@ -71,7 +75,8 @@ Index Cards::nbyte() const {
 
 std::optional<std::string> Cards::text(std::string_view key) const {
   const auto found = values_.find(key);
-  return found == values_.end() || found->second.empty() ? std::nullopt : std::optional(found->second);
+  return found == values_.end() || found->second.empty() ? std::nullopt
+                                                         : std::optional(found->second);
 }
 
 std::optional<double> Cards::number(std::string_view key) const {
@@ -97,7 +102,8 @@ std::string format_cards(const std::vector<std::pair<std::string_view, Value>>& 
   std::string text;
   for (const auto& [key, value] : cards) {
     if (value.is_null()) continue;
-    const std::string spelling = value.is_text() ? in_quotes(value.as_text()) : fmt::format("{:>20}", value.to_json());
+    const std::string spelling =
+        value.is_text() ? in_quotes(value.as_text()) : fmt::format("{:>20}", value.to_json());
     text += fmt::format("{:<8}= {:<70.70}", key, spelling);
   }
   return text + fmt::format("{:<80}", "END");

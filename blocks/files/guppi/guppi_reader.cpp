@@ -30,8 +30,11 @@ std::optional<double> parse_sexagesimal(std::string_view text) {
 Value::Map standard_keys(const Cards& cards, const std::filesystem::path& path) {
   Value::Map keys{{"rawdatafile", path.filename().string()}, {"coord_frame", "topocentric"}};
   // These only describe the data, so one that cannot be read is left out.
-  const auto number = [&](std::string_view card) { return parse_number(cards.text(card).value_or("")); };
-  for (const auto& [card, key] : {std::pair{"SRC_NAME", "source_name"}, {"TELESCOP", "telescope"}, {"BACKEND", "machine"}}) {
+  const auto number = [&](std::string_view card) {
+    return parse_number(cards.text(card).value_or(""));
+  };
+  for (const auto& [card, key] :
+       {std::pair{"SRC_NAME", "source_name"}, {"TELESCOP", "telescope"}, {"BACKEND", "machine"}}) {
     if (const auto text = cards.text(card)) keys[key] = *text;
   }
   for (const auto& [card, key] : {std::pair{"AZ", "az_start"}, {"ZA", "za_start"}}) {
@@ -39,7 +42,8 @@ Value::Map standard_keys(const Cards& cards, const std::filesystem::path& path) 
   }
   auto hours = parse_sexagesimal(cards.text("RA_STR").value_or(""));
   auto degrees = parse_sexagesimal(cards.text("DEC_STR").value_or(""));
-  if (const auto right_ascension = number("RA"); !hours && right_ascension) hours = *right_ascension / 15;
+  if (const auto right_ascension = number("RA"); !hours && right_ascension)
+    hours = *right_ascension / 15;
   if (!degrees) degrees = number("DEC");
   if (hours && degrees) {
     keys.insert({{"raj", *hours}, {"dej", *degrees}, {"raj_units", "h"}, {"dej_units", "deg"}});
@@ -57,10 +61,11 @@ class GuppiRecording final : public JoinableRecording {
     header_.dtype = geometry.nbit == 2 ? DType("cf32") : DType("ci8").with_nbit(geometry.nbit);
     header_.sideband = geometry.channel_width < 0 ? -1 : 1;
     header_.keys = standard_keys(index_.first_cards, paths_.front());
-    header_.axes = {{"time"},
-                    {"freq", geometry.nchan, Scale{geometry.first_frequency, geometry.channel_width}, "MHz"},
-                    {"fine_time", 1, Scale{0, geometry.sample_time}, "s"},
-                    {"pol", geometry.npol}};
+    header_.axes = {
+        {"time"},
+        {"freq", geometry.nchan, Scale{geometry.first_frequency, geometry.channel_width}, "MHz"},
+        {"fine_time", 1, Scale{0, geometry.sample_time}, "s"},
+        {"pol", geometry.npol}};
     choose_frames();
   }
 
@@ -77,9 +82,12 @@ class GuppiRecording final : public JoinableRecording {
     const bool same_scan = next->index_.scan_start == index_.scan_start;
     const Index allowed = same_scan ? most_missing_blocks * index_.block_nsample : 0;
     const Rational tolerance(1, 1000);
-    if (jump >= -tolerance && jump <= allowed + tolerance && (jump - jump.round()).abs() <= tolerance) return "";
+    if (jump >= -tolerance && jump <= allowed + tolerance &&
+        (jump - jump.round()).abs() <= tolerance)
+      return "";
     return fmt::format("it starts {:.6g} s {} the other ends",
-                       (jump.abs() * index_.geometry.sample_time).to_double(), jump > 0 ? "after" : "before");
+                       (jump.abs() * index_.geometry.sample_time).to_double(),
+                       jump > 0 ? "after" : "before");
   }
 
   Pointer joined(Pointer self, Pointer other) override {
@@ -103,7 +111,8 @@ class GuppiRecording final : public JoinableRecording {
   void will_read(Range frames) override {
     const std::size_t first = block_reaching(frames.begin * frame_nsample())->file;
     const std::size_t last = block_reaching(frames.end * frame_nsample() - 1)->file;
-    for (std::size_t i = 0; i < files_.size(); ++i) i >= first && i <= last ? files_[i].reopen() : files_[i].close();
+    for (std::size_t i = 0; i < files_.size(); ++i)
+      i >= first&& i <= last ? files_[i].reopen() : files_[i].close();
   }
 
   void read(const Box& box, const ArrayView& out) const override {
@@ -206,7 +215,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) 
 }  // namespace guppi
 
 const FileFormat& guppi_format() {
-  static const FileFormat format{"guppi", "GUPPI RAW", {".raw"}, guppi::matches, guppi::open, guppi::make_sink};
+  static const FileFormat format{"guppi",        "GUPPI RAW", {".raw"},
+                                 guppi::matches, guppi::open, guppi::make_sink};
   return format;
 }
 

@@ -20,17 +20,21 @@ constexpr Index least_frame_as_block = 1024;
 using CardList = std::vector<std::pair<std::string_view, Value>>;
 
 DType stored_type(DType input, std::optional<Index> asked) {
-  if (!input.is_complex()) fail("GUPPI RAW holds complex voltages, but the stream is {}", input.name());
-  const Index nbit = asked.value_or(input.is_floating() ? 8 : std::clamp(input.component_nbit(), 4, 16));
+  if (!input.is_complex())
+    fail("GUPPI RAW holds complex voltages, but the stream is {}", input.name());
+  const Index nbit =
+      asked.value_or(input.is_floating() ? 8 : std::clamp(input.component_nbit(), 4, 16));
   if (nbit == 2) return "cu2";
-  if (nbit != 4 && nbit != 8 && nbit != 16) fail("nbits is {}, but GUPPI RAW has 2, 4, 8 or 16", nbit);
+  if (nbit != 4 && nbit != 8 && nbit != 16)
+    fail("nbits is {}, but GUPPI RAW has 2, 4, 8 or 16", nbit);
   return DType("ci8").with_nbit(static_cast<int>(nbit));
 }
 
 std::string sexagesimal(double angle, const char* plus) {
   const double packed = std::abs(to_packed_angle(std::round(angle * 3600e4) / 3600e4));
-  return fmt::format("{}{:02.0f}:{:02.0f}:{:07.4f}", angle < 0 ? "-" : plus, std::floor(packed / 1e4),
-                     std::floor(std::fmod(packed, 1e4) / 100), std::fmod(packed, 100));
+  return fmt::format("{}{:02.0f}:{:02.0f}:{:07.4f}", angle < 0 ? "-" : plus,
+                     std::floor(packed / 1e4), std::floor(std::fmod(packed, 1e4) / 100),
+                     std::fmod(packed, 100));
 }
 
 CardList observation_cards(const Value::Map& keys) {
@@ -73,7 +77,8 @@ class GuppiSink final : public FileSink {
     const DType dtype = stored_type(input.dtype, options().nbits);
     layout_ = Arrangement(input, {"time", "freq", "fine_time", "pol"}, "GUPPI RAW");
     const Shape shape = layout_.header().shape(1);
-    if (shape[pol] > 2) fail("GUPPI RAW has 1 or 2 polarisations, but the stream is {}", input.summary());
+    if (shape[pol] > 2)
+      fail("GUPPI RAW has 1 or 2 polarisations, but the stream is {}", input.summary());
     if (options().blocks_per_file.value_or(1) < 1) fail("blocks_per_file must be at least 1");
     sample_nbit_ = shape[freq] * shape[pol] * dtype.element_nbit();
     const Index nsample = block_nsample(shape[fine_time]);
@@ -119,19 +124,20 @@ class GuppiSink final : public FileSink {
     const Index day = mjd_from_unix(times.offset).floor();
     const Rational second = times.offset - unix_from_mjd(day);
     cards_ = observation_cards(header.keys);
-    cards_.insert(cards_.end(),
-                  {{"OBSFREQ", (band.offset + band.step * Rational(channels.length - 1, 2)).to_double()},
-                   {"OBSBW", (band.step * channels.length).to_double()},
-                   {"CHAN_BW", band.step.to_double()},
-                   {"OBSNCHAN", channels.length},
-                   {"NPOL", header.axes[pol].length == 2 ? 4 : 1},
-                   {"NBITS", block_.dtype().component_nbit()},
-                   {"TBIN", times.step.to_double()},
-                   {"STT_IMJD", day},
-                   {"STT_SMJD", second.floor()},
-                   {"STT_OFFS", (second - second.floor()).to_double()},
-                   {"OVERLAP", 0},
-                   {"PKTSIZE", packet_nsample_ * sample_nbit_ / 8}});
+    cards_.insert(
+        cards_.end(),
+        {{"OBSFREQ", (band.offset + band.step * Rational(channels.length - 1, 2)).to_double()},
+         {"OBSBW", (band.step * channels.length).to_double()},
+         {"CHAN_BW", band.step.to_double()},
+         {"OBSNCHAN", channels.length},
+         {"NPOL", header.axes[pol].length == 2 ? 4 : 1},
+         {"NBITS", block_.dtype().component_nbit()},
+         {"TBIN", times.step.to_double()},
+         {"STT_IMJD", day},
+         {"STT_SMJD", second.floor()},
+         {"STT_OFFS", (second - second.floor()).to_double()},
+         {"OVERLAP", 0},
+         {"PKTSIZE", packet_nsample_ * sample_nbit_ / 8}});
   }
 
   void open_file() {
@@ -207,6 +213,8 @@ class GuppiSink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<GuppiSink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<GuppiSink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::guppi

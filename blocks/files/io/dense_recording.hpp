@@ -10,7 +10,9 @@ class DenseRecording : public JoinableRecording {
  public:
   void will_read(Range /*frames*/) final { file_.reopen(); }
   void rest() final { file_.close(); }
-  void read(const Box& box, const ArrayView& out) const final { stored_.read(file_, box.begin, out); }
+  void read(const Box& box, const ArrayView& out) const final {
+    stored_.read(file_, box.begin, out);
+  }
 
  protected:
   DenseRecording(std::string format, InputFile file)

@@ -88,7 +88,8 @@ void OutputFile::write(const std::byte* data, Index nbyte) {
 void OutputFile::overwrite(Index offset, std::string_view text) {
   synced_ = false;
   flush();
-  if (pwrite(descriptor_, text.data(), text.size(), offset) != std::ssize(text)) fail_with("finish");
+  if (pwrite(descriptor_, text.data(), text.size(), offset) != std::ssize(text))
+    fail_with("finish");
 }
 
 void OutputFile::sync() {

@@ -18,7 +18,8 @@ std::string_view value_of(std::string_view text, std::string_view key) {
 }
 
 void parse_type(std::string_view text, ArrayHeader& header) {
-  if (text.starts_with('[')) fail("it holds records with named fields, but only plain numbers are read");
+  if (text.starts_with('['))
+    fail("it holds records with named fields, but only plain numbers are read");
   const std::string_view code = text.empty() ? text : text.substr(1, text.find(text[0], 1) - 1);
   const Index nbyte = code.size() > 2 ? parse_integer(code.substr(2)).value_or(0) : 0;
   const char kind = nbyte >= 1 && nbyte <= 16 ? code[1] : '?';
@@ -26,19 +27,25 @@ void parse_type(std::string_view text, ArrayHeader& header) {
   if (std::string_view("biufc").find(kind) == std::string_view::npos || nbit > 64) {
     fail("it holds the type '{}', but only numbers of up to 64 bits are read", code.substr(0, 40));
   }
-  header.dtype = fmt::format("{}{}", kind == 'c' ? "cf" : kind == 'b' ? "u" : std::string(1, kind), nbit);
+  header.dtype = fmt::format("{}{}",
+                             kind == 'c'   ? "cf"
+                             : kind == 'b' ? "u"
+                                           : std::string(1, kind),
+                             nbit);
   header.big_endian = code[0] == '>' && nbit > 8;
 }
 
 Shape parse_shape(std::string_view text) {
-  if (!text.starts_with('(') || text.find(')') == std::string_view::npos) fail("the header's shape is no tuple");
+  if (!text.starts_with('(') || text.find(')') == std::string_view::npos)
+    fail("the header's shape is no tuple");
   Shape shape;
   for (text = text.substr(1, text.find(')') - 1); !trim(text).empty();) {
     const std::size_t comma = std::min(text.find(','), text.size());
     std::string_view digits = trim(text.substr(0, comma));
     if (digits.ends_with('L')) digits.remove_suffix(1);
     const auto length = parse_integer(digits);
-    if (!length || *length < 0) fail("the header's shape has the length '{}'", digits.substr(0, 40));
+    if (!length || *length < 0)
+      fail("the header's shape has the length '{}'", digits.substr(0, 40));
     shape.push_back(*length);
     text.remove_prefix(std::min(comma + 1, text.size()));
   }
@@ -53,10 +60,13 @@ ArrayHeader parse_header(const InputFile& file) {
   const std::string start = file.read_text(0, 12);
   if (start.size() < 12) fail("the file ends inside its header");
   const auto byte = [&](std::size_t i) { return Index{static_cast<unsigned char>(start[i])}; };
-  if (byte(6) < 1 || byte(6) > 3) fail("it is version {} of the format, but only 1 to 3 are read", byte(6));
+  if (byte(6) < 1 || byte(6) > 3)
+    fail("it is version {} of the format, but only 1 to 3 are read", byte(6));
   const Index offset = byte(6) == 1 ? 10 : 12;
-  const Index length = byte(8) | byte(9) << 8 | (byte(6) == 1 ? 0 : byte(10) << 16 | byte(11) << 24);
-  if (length > longest_header) fail("its header claims {} bytes, but may have {}", length, longest_header);
+  const Index length =
+      byte(8) | byte(9) << 8 | (byte(6) == 1 ? 0 : byte(10) << 16 | byte(11) << 24);
+  if (length > longest_header)
+    fail("its header claims {} bytes, but may have {}", length, longest_header);
   const std::string text = file.read_text(offset, length);
   if (std::ssize(text) < length) fail("the file ends inside its header");
 

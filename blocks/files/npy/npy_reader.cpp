@@ -22,7 +22,8 @@ std::vector<std::string> labels_for(DType dtype, const Shape& shape) {
 
 class NpyRecording final : public DenseRecording {
  public:
-  NpyRecording(InputFile file, const ReadOptions& options) : DenseRecording("npy", std::move(file)) {
+  NpyRecording(InputFile file, const ReadOptions& options)
+      : DenseRecording("npy", std::move(file)) {
     const ArrayHeader array = parse_header(file_);
     if (array.shape.rank() == 0) fail("it holds a single number, and has no time axis");
     header_.dtype = array.dtype;
@@ -41,7 +42,8 @@ class NpyRecording final : public DenseRecording {
       if (!whole) fail("the file is cut short, and in Fortran order none of its frames is whole");
       std::ranges::reverse(order_);
     }
-    stored_ = {array.dtype, array.nbyte, dense_strides(array.shape, order_), false, array.big_endian};
+    stored_ = {array.dtype, array.nbyte, dense_strides(array.shape, order_), false,
+               array.big_endian};
     count_frames(nbyte, header_.frame_nbit(), array.shape[0]);
   }
 
@@ -59,7 +61,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace npy
 
 const FileFormat& npy_format() {
-  static const FileFormat format{"npy", "NumPy .npy", {".npy"}, npy::matches, npy::open, npy::make_sink};
+  static const FileFormat format{"npy",        "NumPy .npy", {".npy"},
+                                 npy::matches, npy::open,    npy::make_sink};
   return format;
 }
 

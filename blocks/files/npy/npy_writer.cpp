@@ -17,7 +17,8 @@ class NpySink final : public FileSink {
   void begin(const Header& header) override {
     if (options().nbits) fail("nbits does not apply to .npy, which keeps the stream's type");
     const DType input = header.dtype;
-    dtype_ = input.is_complex() ? input.as_floating() : input.with_nbit(std::max(8, input.component_nbit()));
+    dtype_ = input.is_complex() ? input.as_floating()
+                                : input.with_nbit(std::max(8, input.component_nbit()));
     order_ = with_slowest(natural_order(header.shape().rank()), header.frame_axis());
     shape_ = header.shape(0).permuted(order_);
     file_ = &create(".npy");
@@ -43,6 +44,8 @@ class NpySink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<NpySink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<NpySink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::npy

@@ -21,36 +21,65 @@ constexpr Index longest_header = 32 << 20;
 enum class Type : std::uint8_t { mark, text, byte, integer, real };
 
 constexpr std::array<std::pair<std::string_view, Type>, 34> known_keys{{
-    {"rawdatafile", Type::text},      {"source_name", Type::text},
-    {"machine_id", Type::integer},    {"telescope_id", Type::integer},
-    {"src_raj", Type::real},          {"src_dej", Type::real},
-    {"az_start", Type::real},         {"za_start", Type::real},
-    {"data_type", Type::integer},     {"barycentric", Type::integer},
-    {"pulsarcentric", Type::integer}, {"refdm", Type::real},
-    {"period", Type::real},           {"fch1", Type::real},
-    {"foff", Type::real},             {"nchans", Type::integer},
-    {"nbeams", Type::integer},        {"ibeam", Type::integer},
-    {"nbits", Type::integer},         {"signed", Type::byte},
-    {"nbins", Type::integer},         {"npuls", Type::integer},
-    {"nsamples", Type::integer},      {"tstart", Type::real},
-    {"tsamp", Type::real},            {"nifs", Type::integer},
-    {"FREQUENCY_START", Type::mark},  {"fchannel", Type::real},
-    {"FREQUENCY_END", Type::mark},    {"gal_l", Type::real},
-    {"gal_b", Type::real},            {"header_tobs", Type::real},
-    {"raw_fch1", Type::real},         {"raw_foff", Type::real},
+    {"rawdatafile", Type::text},
+    {"source_name", Type::text},
+    {"machine_id", Type::integer},
+    {"telescope_id", Type::integer},
+    {"src_raj", Type::real},
+    {"src_dej", Type::real},
+    {"az_start", Type::real},
+    {"za_start", Type::real},
+    {"data_type", Type::integer},
+    {"barycentric", Type::integer},
+    {"pulsarcentric", Type::integer},
+    {"refdm", Type::real},
+    {"period", Type::real},
+    {"fch1", Type::real},
+    {"foff", Type::real},
+    {"nchans", Type::integer},
+    {"nbeams", Type::integer},
+    {"ibeam", Type::integer},
+    {"nbits", Type::integer},
+    {"signed", Type::byte},
+    {"nbins", Type::integer},
+    {"npuls", Type::integer},
+    {"nsamples", Type::integer},
+    {"tstart", Type::real},
+    {"tsamp", Type::real},
+    {"nifs", Type::integer},
+    {"FREQUENCY_START", Type::mark},
+    {"fchannel", Type::real},
+    {"FREQUENCY_END", Type::mark},
+    {"gal_l", Type::real},
+    {"gal_b", Type::real},
+    {"header_tobs", Type::real},
+    {"raw_fch1", Type::real},
+    {"raw_foff", Type::real},
 }};
 
 using Entry = std::pair<Index, std::string_view>;
 constexpr std::array<Entry, 19> telescopes{{
-    {0, "Fake"}, {1, "Arecibo"}, {2, "Ooty"}, {3, "Nancay"}, {4, "Parkes"}, {5, "Jodrell"},
-    {6, "GBT"}, {7, "GMRT"}, {8, "Effelsberg"}, {9, "Effelsberg LOFAR"}, {10, "UTR-2"},
-    {11, "LOFAR"}, {12, "MWA"}, {20, "CHIME"}, {52, "LWA-OV"}, {53, "LWA-SV"}, {64, "MeerKAT"},
-    {65, "KAT-7"}, {82, "eMerlin"},
+    {0, "Fake"},    {1, "Arecibo"},  {2, "Ooty"},   {3, "Nancay"},     {4, "Parkes"},
+    {5, "Jodrell"}, {6, "GBT"},      {7, "GMRT"},   {8, "Effelsberg"}, {9, "Effelsberg LOFAR"},
+    {10, "UTR-2"},  {11, "LOFAR"},   {12, "MWA"},   {20, "CHIME"},     {52, "LWA-OV"},
+    {53, "LWA-SV"}, {64, "MeerKAT"}, {65, "KAT-7"}, {82, "eMerlin"},
 }};
 constexpr std::array<Entry, 15> machines{{
-    {0, "FAKE"}, {1, "PSPM"}, {2, "WAPP"}, {3, "AOFTM"}, {4, "BPP"}, {5, "OOTY"}, {6, "SCAMP"},
-    {7, "GMRTFB"}, {8, "PULSAR2000"}, {9, "UNKNOWN"}, {11, "BG/P"}, {12, "PDEV"}, {20, "GUPPI"},
-    {52, "LWA-DP"}, {53, "LWA-ADP"},
+    {0, "FAKE"},
+    {1, "PSPM"},
+    {2, "WAPP"},
+    {3, "AOFTM"},
+    {4, "BPP"},
+    {5, "OOTY"},
+    {6, "SCAMP"},
+    {7, "GMRTFB"},
+    {8, "PULSAR2000"},
+    {9, "UNKNOWN"},
+    {11, "BG/P"},
+    {12, "PDEV"},
+    {20, "GUPPI"},
+    {52, "LWA-DP"},
+    {53, "LWA-ADP"},
 }};
 
 std::span<const Entry> entries(Catalogue catalogue) {
@@ -74,7 +103,8 @@ class Cursor {
   std::string text() {
     const auto length = number<std::int32_t>();
     if (length < 0 || length > longest_text) {
-      fail("the header is damaged at byte {}: a text cannot be {} bytes long", position_ - 4, length);
+      fail("the header is damaged at byte {}: a text cannot be {} bytes long", position_ - 4,
+           length);
     }
     return std::string(take(length));
   }
@@ -82,8 +112,10 @@ class Cursor {
  private:
   std::string_view take(Index nbyte) {
     if (position_ + nbyte > file_.size()) fail("the file ends inside its header");
-    if (position_ > longest_header) fail("the header has no end in its first {}", format_bytes(longest_header));
-    if (position_ + nbyte > std::ssize(bytes_)) bytes_ += file_.read_text(std::ssize(bytes_), 2 * longest_text);
+    if (position_ > longest_header)
+      fail("the header has no end in its first {}", format_bytes(longest_header));
+    if (position_ + nbyte > std::ssize(bytes_))
+      bytes_ += file_.read_text(std::ssize(bytes_), 2 * longest_text);
     return std::string_view(bytes_).substr(std::exchange(position_, position_ + nbyte), nbyte);
   }
 
@@ -115,9 +147,11 @@ ParsedHeader parse_header(const InputFile& file) {
   ParsedHeader header;
   Value::List table;
   for (std::string key = cursor.text(); key != end_mark; key = cursor.text()) {
-    const auto* known = std::ranges::find(known_keys, key, [](const auto& entry) { return entry.first; });
+    const auto* known =
+        std::ranges::find(known_keys, key, [](const auto& entry) { return entry.first; });
     if (known == known_keys.end()) {
-      fail("the header has the unknown key '{}', after which it cannot be followed", key.substr(0, 40));
+      fail("the header has the unknown key '{}', after which it cannot be followed",
+           key.substr(0, 40));
     }
     Value value;
     switch (known->second) {
@@ -142,9 +176,11 @@ std::string format_header(const Value::Map& fields) {
     if (value.is_null()) continue;
     append_text(bytes, key);
     concerning(fmt::format("header key '{}'", key), [&, type = type] {
-      if (type == Type::text) return append_text(bytes, value.as_text().substr(0, longest_portable_text));
+      if (type == Type::text)
+        return append_text(bytes, value.as_text().substr(0, longest_portable_text));
       if (type == Type::real) return append_number(bytes, value.as_number());
-      if (!std::in_range<std::int32_t>(value.as_integer())) fail("{} needs more than 32 bits", value.as_integer());
+      if (!std::in_range<std::int32_t>(value.as_integer()))
+        fail("{} needs more than 32 bits", value.as_integer());
       type == Type::byte ? append_number(bytes, static_cast<std::int8_t>(value.as_integer()))
                          : append_number(bytes, static_cast<std::int32_t>(value.as_integer()));
     });

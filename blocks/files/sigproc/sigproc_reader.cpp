@@ -30,7 +30,8 @@ class Fields {
   std::optional<Rational> real(std::string_view key) const {
     const Value& value = find(fields_, key);
     if (value.is_null()) return std::nullopt;
-    return concerning(fmt::format("the header's {}", key), [&] { return Rational(value.as_number()); });
+    return concerning(fmt::format("the header's {}", key),
+                      [&] { return Rational(value.as_number()); });
   }
 
  private:
@@ -44,17 +45,21 @@ DType stored_type(const Fields& fields) {
   }
   if (nbit == 32) return "f32";
   const bool is_signed = fields.integer("signed").value_or(0) != 0;
-  return {is_signed ? DType::Kind::signed_integer : DType::Kind::unsigned_integer, static_cast<int>(nbit)};
+  return {is_signed ? DType::Kind::signed_integer : DType::Kind::unsigned_integer,
+          static_cast<int>(nbit)};
 }
 
 Scale scale_of_table(const Value::List& table, Index nchan) {
-  if (std::ssize(table) != nchan) fail("the frequency table has {} entries for {} channels", table.size(), nchan);
+  if (std::ssize(table) != nchan)
+    fail("the frequency table has {} entries for {} channels", table.size(), nchan);
   const Rational first = table.front().as_number();
-  const Scale scale{first, (Rational(table.back().as_number()) - first) / std::max<Index>(1, nchan - 1)};
+  const Scale scale{first,
+                    (Rational(table.back().as_number()) - first) / std::max<Index>(1, nchan - 1)};
   const double step = scale.step.to_double();
   for (Index i = 0; i < nchan; ++i) {
     const double error = table[i].as_number() - first.to_double() - static_cast<double>(i) * step;
-    if (!(std::abs(error) <= 1e-3 * std::abs(step))) fail("its channels are unevenly spaced, which is not read");
+    if (!(std::abs(error) <= 1e-3 * std::abs(step)))
+      fail("its channels are unevenly spaced, which is not read");
   }
   return scale;
 }
@@ -77,15 +82,18 @@ Value::Map standard_keys(const Value::Map& map) {
   Value::Map keys;
   const auto copy = [&](std::string_view from, const std::string& to) {
     const Value& value = find(map, from);
-    if (value.is_text() || (value.is_number() && std::isfinite(value.as_number()))) keys[to] = value;
+    if (value.is_text() || (value.is_number() && std::isfinite(value.as_number())))
+      keys[to] = value;
     return keys.contains(to);
   };
   for (const char* key : shared_keys) copy(key, key);
   if (keys.contains("refdm")) keys["refdm_units"] = "pc cm^-3";
   if (copy("src_raj", "raj")) keys["raj_units"] = "hhmmss";
   if (copy("src_dej", "dej")) keys["dej_units"] = "ddmmss";
-  if (const auto id = fields.integer("telescope_id")) keys["telescope"] = name_of(Catalogue::telescopes, *id);
-  if (const auto id = fields.integer("machine_id")) keys["machine"] = name_of(Catalogue::machines, *id);
+  if (const auto id = fields.integer("telescope_id"))
+    keys["telescope"] = name_of(Catalogue::telescopes, *id);
+  if (const auto id = fields.integer("machine_id"))
+    keys["machine"] = name_of(Catalogue::machines, *id);
   keys["coord_frame"] = fields.integer("pulsarcentric") == 1 ? "pulsarcentric"
                         : fields.integer("barycentric") == 1 ? "barycentric"
                                                              : "topocentric";
@@ -94,20 +102,23 @@ Value::Map standard_keys(const Value::Map& map) {
 
 class SigprocRecording final : public DenseRecording {
  public:
-  SigprocRecording(InputFile file, const ReadOptions& options) : DenseRecording("sigproc", std::move(file)) {
+  SigprocRecording(InputFile file, const ReadOptions& options)
+      : DenseRecording("sigproc", std::move(file)) {
     const ParsedHeader parsed = parse_header(file_);
     const Fields fields(parsed.fields);
     const Index kind = fields.integer("data_type").value_or(1);
     if (kind != 0 && kind != 1 && kind != 2 && kind != 6) {
-      fail("its data_type is {}, but only filterbanks and time series (0, 1, 2 and 6) are read", kind);
+      fail("its data_type is {}, but only filterbanks and time series (0, 1, 2 and 6) are read",
+           kind);
     }
     const DType dtype = stored_type(fields);
     stored_nbit_ = dtype.component_nbit();
     header_.dtype = options.unpack ? dtype.with_nbit(std::max(8, stored_nbit_)) : dtype;
-    header_.axes = {{"time"},
-                    {"pol", fields.count("nifs", 1)},
-                    frequency_axis(parsed.fields,
-                                   fields.count("nchans", kind == 2 ? std::optional(1) : std::nullopt))};
+    header_.axes = {
+        {"time"},
+        {"pol", fields.count("nifs", 1)},
+        frequency_axis(parsed.fields,
+                       fields.count("nchans", kind == 2 ? std::optional(1) : std::nullopt))};
     header_.keys = standard_keys(parsed.fields);
     read_times(fields, options);
 
@@ -139,7 +150,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace sigproc
 
 const FileFormat& sigproc_format() {
-  static const FileFormat format{"sigproc", "SIGPROC", {".fil", ".tim"}, sigproc::matches, sigproc::open, sigproc::make_sink};
+  static const FileFormat format{"sigproc",        "SIGPROC",     {".fil", ".tim"},
+                                 sigproc::matches, sigproc::open, sigproc::make_sink};
   return format;
 }
 

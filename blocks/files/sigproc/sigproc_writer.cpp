@@ -18,14 +18,17 @@ enum DataType : std::uint8_t { filterbank = 1, time_series = 2, profile = 3 };
 
 DType stored_type(DType input, std::optional<Index> asked) {
   if (input.is_complex()) {
-    fail("SIGPROC holds powers, but the stream is {}: use detect, or the spectrometer command", input.name());
+    fail("SIGPROC holds powers, but the stream is {}: use detect, or the spectrometer command",
+         input.name());
   }
-  const Index nbit = asked.value_or(input.is_floating() ? 32 : std::min(32, input.component_nbit()));
+  const Index nbit =
+      asked.value_or(input.is_floating() ? 32 : std::min(32, input.component_nbit()));
   if (nbit < 1 || nbit > 32 || !std::has_single_bit(static_cast<std::uint64_t>(nbit))) {
     fail("nbits is {}, but SIGPROC has 1, 2, 4, 8, 16 or 32", nbit);
   }
   if (nbit == 32) return "f32";
-  return {input.is_floating() ? DType::Kind::unsigned_integer : input.kind(), static_cast<int>(nbit)};
+  return {input.is_floating() ? DType::Kind::unsigned_integer : input.kind(),
+          static_cast<int>(nbit)};
 }
 
 Value::Map observation_fields(const Value::Map& keys) {
@@ -38,7 +41,8 @@ Value::Map observation_fields(const Value::Map& keys) {
   };
   identify("telescope", Catalogue::telescopes);
   identify("machine", Catalogue::machines);
-  if (fields["source_name"].is_null() || fields["source_name"] == Value("")) fields["source_name"] = "unknown";
+  if (fields["source_name"].is_null() || fields["source_name"] == Value(""))
+    fields["source_name"] = "unknown";
   if (fields["rawdatafile"] == Value("")) fields.erase("rawdatafile");
   if (find(keys, "raj_units") == Value("hhmmss")) {
     fields["src_raj"] = find(keys, "raj");
@@ -130,12 +134,14 @@ class SigprocSink final : public FileSink {
     if (layout_.has("phase")) return profile;
     const Header& header = layout_.header();
     const Index nchan = header.axes[freq].length;
-    const std::string extension = lower_case(std::filesystem::path(options().filename).extension().string());
+    const std::string extension =
+        lower_case(std::filesystem::path(options().filename).extension().string());
     if (extension == ".tim" && nchan > 1) {
       fail("{}: a time series has one channel, but the stream has {}", options().filename, nchan);
     }
     if (extension == ".fil") return filterbank;
-    const bool dedispersed = nchan == 1 && (header.keys.contains("refdm") || layout_.has("dispersion"));
+    const bool dedispersed =
+        nchan == 1 && (header.keys.contains("refdm") || layout_.has("dispersion"));
     return extension == ".tim" || !layout_.has("freq") || dedispersed ? time_series : filterbank;
   }
 
@@ -197,7 +203,8 @@ class SigprocSink final : public FileSink {
     const ArrayView data = layout_.arrange(gulp.data());
     if (kind_ == profile) return write_profiles(data, gulp.first_frame());
     const Index ntrial = data.shape()[dispersion];
-    for (Index i = 0; i < std::ssize(writers_); ++i) writers_[i].write(frames_of(data, i / ntrial, i % ntrial));
+    for (Index i = 0; i < std::ssize(writers_); ++i)
+      writers_[i].write(frames_of(data, i / ntrial, i % ntrial));
   }
 
   void write_profiles(const ArrayView& data, Index first_frame) {
@@ -228,6 +235,8 @@ class SigprocSink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<SigprocSink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<SigprocSink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::sigproc

@@ -29,7 +29,8 @@ std::uint32_t colour_at(double share) {
   const auto below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
   std::uint32_t colour = 0;
   for (std::size_t part = 0; part < 3; ++part) {
-    const double level = std::lerp(stops[below][part], stops[below + 1][part], place - static_cast<double>(below));
+    const double level =
+        std::lerp(stops[below][part], stops[below + 1][part], place - static_cast<double>(below));
     colour = colour << 8 | static_cast<std::uint32_t>(std::lround(level));
   }
   return colour;
@@ -38,10 +39,12 @@ std::uint32_t colour_at(double share) {
 // Leaves out the extremes, so that a few bright cells do not hide the rest.
 PlotAxis value_range(const HeatMap& map) {
   std::vector<float> finite;
-  std::ranges::copy_if(map.values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
+  std::ranges::copy_if(map.values, std::back_inserter(finite),
+                       [](float value) { return std::isfinite(value); });
   if (finite.empty()) return {map.value_label, 0, 1};
   const auto quantile = [&](double share) {
-    const auto place = finite.begin() + static_cast<Index>(share * static_cast<double>(finite.size() - 1));
+    const auto place =
+        finite.begin() + static_cast<Index>(share * static_cast<double>(finite.size() - 1));
     std::ranges::nth_element(finite, place);
     return double{*place};
   };
@@ -49,21 +52,24 @@ PlotAxis value_range(const HeatMap& map) {
   const double middle = quantile(0.5);
   // Noise is to stay dark, and anything well above it is to be bright.
   const double high = std::min(quantile(1), std::max(quantile(0.995), middle + 4 * (middle - low)));
-  const double span = high > low ? high - low : std::max({quantile(1) - low, std::abs(low) * 1e-3, 1e-30});
+  const double span =
+      high > low ? high - low : std::max({quantile(1) - low, std::abs(low) * 1e-3, 1e-30});
   return {map.value_label, low, low + span};
 }
 
 class Canvas {
  public:
   Canvas()
-      : surface_(cairo_image_surface_create(CAIRO_FORMAT_RGB24, picture_width, picture_height), cairo_surface_destroy),
+      : surface_(cairo_image_surface_create(CAIRO_FORMAT_RGB24, picture_width, picture_height),
+                 cairo_surface_destroy),
         pen_(cairo_create(surface_.get()), cairo_destroy) {
     check(cairo_status(pen_.get()));
     cairo_set_source_rgb(pen_.get(), 1, 1, 1);
     cairo_paint(pen_.get());
     cairo_set_source_rgb(pen_.get(), 0.1, 0.1, 0.1);
     cairo_set_line_width(pen_.get(), 1);
-    cairo_select_font_face(pen_.get(), "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_select_font_face(pen_.get(), "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+                           CAIRO_FONT_WEIGHT_NORMAL);
   }
 
   /// Fills a framed box as high as the plot with `colour(x, y)`.
@@ -82,7 +88,8 @@ class Canvas {
   }
 
   /// `align` is 0 to start at the point, 0.5 to centre on it and 1 to end there.
-  void text(const std::string& words, double x, double y, double align, double size = 13, bool upright = false) {
+  void text(const std::string& words, double x, double y, double align, double size = 13,
+            bool upright = false) {
     const std::string safe = printable(words);
     cairo_t* pen = pen_.get();
     cairo_save(pen);
@@ -115,7 +122,8 @@ class Canvas {
 
  private:
   static void check(cairo_status_t status) {
-    if (status != CAIRO_STATUS_SUCCESS) fail("cannot draw the picture: {}", cairo_status_to_string(status));
+    if (status != CAIRO_STATUS_SUCCESS)
+      fail("cannot draw the picture: {}", cairo_status_to_string(status));
   }
 
   std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> surface_;
@@ -176,9 +184,11 @@ std::string draw_png(const HeatMap& map) {
   Canvas canvas;
   canvas.panel(left, width, [&](Index x, Index y) {
     if (nrow == 0) return grey;
-    const Index column = (2 * (descending ? width - 1 - x : x) + 1) * map.ncolumn / (Index{2} * width);
+    const Index column =
+        (2 * (descending ? width - 1 - x : x) + 1) * map.ncolumn / (Index{2} * width);
     const float value = map.values[(2 * y + 1) * nrow / (Index{2} * height) * map.ncolumn + column];
-    return std::isfinite(value) ? colour_at((value - values.first) / (values.last - values.first)) : grey;
+    return std::isfinite(value) ? colour_at((value - values.first) / (values.last - values.first))
+                                : grey;
   });
   canvas.panel(bar_left, bar_width, [](int, int y) { return colour_at(1 - y / (height - 1.0)); });
   draw_axes(canvas, map, values);

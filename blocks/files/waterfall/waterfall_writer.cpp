@@ -24,7 +24,9 @@ class WaterfallSink final : public FileSink {
 
   void begin(const Header& input) override {
     if (input.dtype.is_complex()) {
-      fail("a waterfall shows powers, but the stream is {}: use detect, or the spectrometer command", input.dtype.name());
+      fail(
+          "a waterfall shows powers, but the stream is {}: use detect, or the spectrometer command",
+          input.dtype.name());
     }
     layout_ = Arrangement(input, {"time", "pol", "freq"}, "a waterfall");
     nchan_ = layout_.header().axis("freq").length;
@@ -40,7 +42,8 @@ class WaterfallSink final : public FileSink {
   void halve_rows() {
     for (Index i = 0; i < std::ssize(cells_) / 2; ++i) {
       const Index from = i / ncolumn_ * ncolumn_ + i;
-      cells_[i] = {cells_[from].sum + cells_[from + ncolumn_].sum, cells_[from].weight + cells_[from + ncolumn_].weight};
+      cells_[i] = {cells_[from].sum + cells_[from + ncolumn_].sum,
+                   cells_[from].weight + cells_[from + ncolumn_].weight};
     }
     cells_.resize(cells_.size() / 2);
     row_nframe_ *= 2;
@@ -65,7 +68,8 @@ class WaterfallSink final : public FileSink {
       Scratch scratch;
       const auto powers = converted(frames, "f32", {0, 1, 2}, scratch).values<const float>();
       for (Index i = 0; i < frames.shape()[0]; ++i) {
-        add_spectrum(&powers[i * nchan_], 1 - missing_share(gulp.gaps(), gulp.box().with(axis, nframe_, 1)));
+        add_spectrum(&powers[i * nchan_],
+                     1 - missing_share(gulp.gaps(), gulp.box().with(axis, nframe_, 1)));
       }
     });
   }
@@ -87,10 +91,12 @@ class WaterfallSink final : public FileSink {
     if (!frames.scale || !is_time_unit(frames.unit)) return;
     const Scale times = frames.scale_in("s");
     const double seconds = (times.step * drawn_nframe).to_double();
-    map.rows = seconds < 1 ? PlotAxis{"Time (ms)", 0, seconds * 1e3} : PlotAxis{"Time (s)", 0, seconds};
+    map.rows =
+        seconds < 1 ? PlotAxis{"Time (ms)", 0, seconds * 1e3} : PlotAxis{"Time (s)", 0, seconds};
     map.subtitle += fmt::format(", {:.6g} s apart", times.step.to_double());
     constexpr Index one_year = Index{365} * 86400;
-    if (times.offset > one_year) map.subtitle += fmt::format(", from {} UTC", format_utc(times.offset).substr(0, 26));
+    if (times.offset > one_year)
+      map.subtitle += fmt::format(", from {} UTC", format_utc(times.offset).substr(0, 26));
   }
 
   void finish() override {
@@ -98,13 +104,16 @@ class WaterfallSink final : public FileSink {
     HeatMap map;
     const Value& source = find(header.keys, "source_name");
     map.title = std::filesystem::path(header.name).filename().string();
-    if (source.is_text() && source.as_text() != map.title) map.title = source.as_text() + "  (" + map.title + ")";
+    if (source.is_text() && source.as_text() != map.title)
+      map.title = source.as_text() + "  (" + map.title + ")";
     map.subtitle = fmt::format("{} channels, {} spectra", nchan_, nframe_);
     describe_axes(map);
-    if (const Index npol = header.axis("pol").length; npol > 1) map.subtitle += fmt::format("; the first of {} polarisations", npol);
+    if (const Index npol = header.axis("pol").length; npol > 1)
+      map.subtitle += fmt::format("; the first of {} polarisations", npol);
 
     map.ncolumn = ncolumn_;
-    const bool decibels = std::ranges::all_of(cells_, [](const Cell& cell) { return cell.weight <= 0 || cell.sum > 0; });
+    const bool decibels = std::ranges::all_of(
+        cells_, [](const Cell& cell) { return cell.weight <= 0 || cell.sum > 0; });
     map.value_label = decibels ? "Mean power (dB)" : "Mean value";
     for (const Cell& cell : cells_) {
       const double mean = cell.weight > 0 ? cell.sum / cell.weight : std::nan("");
@@ -122,7 +131,9 @@ class WaterfallSink final : public FileSink {
   OutputFile* file_ = nullptr;
 };
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<WaterfallSink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<WaterfallSink>(std::move(options));
+}
 
 }  // namespace
 

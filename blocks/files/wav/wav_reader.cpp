@@ -37,9 +37,11 @@ void warn_if_cut_short(const InputFile& file, Index nframe) {
       const Index claimed = size == unknown_size ? long_size : size;
       const Index present = file.size() - offset;
       if (claimed > present) {
-        warn("{}: the file is cut short: it has {} of its {} bytes of samples", file.path().string(), present, claimed);
+        warn("{}: the file is cut short: it has {} of its {} bytes of samples",
+             file.path().string(), present, claimed);
       } else if (nframe == 0 && present > 0) {
-        warn("{}: its header claims no samples, but {} bytes follow", file.path().string(), present);
+        warn("{}: its header claims no samples, but {} bytes follow", file.path().string(),
+             present);
       }
       return;
     }
@@ -49,7 +51,8 @@ void warn_if_cut_short(const InputFile& file, Index nframe) {
 
 class WavRecording final : public JoinableRecording {
  public:
-  explicit WavRecording(InputFile file) : JoinableRecording("wav", file.path()), file_(std::move(file)) {
+  explicit WavRecording(InputFile file)
+      : JoinableRecording("wav", file.path()), file_(std::move(file)) {
     const SF_INFO info = open();
     switch (info.format & SF_FORMAT_SUBMASK) {
       case SF_FORMAT_PCM_U8: set_type("u8", 8); break;
@@ -81,7 +84,8 @@ class WavRecording final : public JoinableRecording {
     decode(box.begin[0], frames);
     // libsndfile moves narrow samples to the top bits, and centres unsigned ones.
     if (stored_nbit_ == 8) {
-      for (std::int16_t& value : frames.values<std::int16_t>()) value = static_cast<std::int16_t>((value >> 8) + 128);
+      for (std::int16_t& value : frames.values<std::int16_t>())
+        value = static_cast<std::int16_t>((value >> 8) + 128);
     } else if (stored_nbit_ == 24) {
       for (std::int32_t& value : frames.values<std::int32_t>()) value >>= 8;
     }

@@ -14,7 +14,8 @@ namespace {
 
 int sample_rate_of(const Header& header) {
   const Rational rate = 1 / times_of(header, "WAV").step;
-  if (rate > std::numeric_limits<int>::max() || (rate - rate.round()).abs() > rate / 1'000'000'000) {
+  if (rate > std::numeric_limits<int>::max() ||
+      (rate - rate.round()).abs() > rate / 1'000'000'000) {
     fail("WAV needs a whole number of samples a second, but the stream has {}", rate.to_double());
   }
   return static_cast<int>(rate.round());
@@ -31,18 +32,25 @@ class WavSink final : public FileSink {
   };
 
   void begin(const Header& input) override {
-    if (input.dtype.is_complex()) fail("WAV holds real samples, but the stream is {}", input.dtype.name());
+    if (input.dtype.is_complex())
+      fail("WAV holds real samples, but the stream is {}", input.dtype.name());
     Header labelled = input;
     const int frame_axis = input.frame_axis();
     // Whatever their labels, an axis after time holds the channels, and one before it a batch.
-    if (!input.has_axis("pol") && frame_axis + 2 == std::ssize(input.axes)) labelled.axes.back().label = "pol";
+    if (!input.has_axis("pol") && frame_axis + 2 == std::ssize(input.axes))
+      labelled.axes.back().label = "pol";
     if (frame_axis == 1 && input.axes[0].label != "pol") labelled.axes[0].label = "batch";
     layout_ = Arrangement(labelled, {"batch", "time", "pol"}, "WAV");
     const Shape shape = layout_.header().shape();
     constexpr Index most_channels = 1024;
-    if (shape[2] > most_channels) fail("WAV has at most {} channels, not {}", most_channels, shape[2]);
-    const SF_INFO info{0, sample_rate_of(input), static_cast<int>(shape[2]),
-                       SF_FORMAT_RF64 | choose_encoding(input.dtype), 0, 0};
+    if (shape[2] > most_channels)
+      fail("WAV has at most {} channels, not {}", most_channels, shape[2]);
+    const SF_INFO info{0,
+                       sample_rate_of(input),
+                       static_cast<int>(shape[2]),
+                       SF_FORMAT_RF64 | choose_encoding(input.dtype),
+                       0,
+                       0};
     for (Index i = 0; i < shape[0]; ++i) {
       open(create(".wav", layout_.has("batch") ? fmt::format(".{:09}.tim", i) : ""), info);
     }
@@ -54,12 +62,15 @@ class WavSink final : public FileSink {
       return dtype.component_nbit() == 64 ? SF_FORMAT_DOUBLE : SF_FORMAT_FLOAT;
     }
     // Only 8-bit WAV is unsigned, so wider unsigned samples need the next size up.
-    const int natural = std::max(8, dtype.component_nbit() + (dtype.is_unsigned() && dtype.component_nbit() > 8 ? 8 : 0));
+    const int natural = std::max(
+        8, dtype.component_nbit() + (dtype.is_unsigned() && dtype.component_nbit() > 8 ? 8 : 0));
     const Index nbit = options().nbits.value_or(std::min(natural, 32));
-    if (nbit < 8 || nbit > 32 || nbit % 8 != 0) fail("nbits is {}, but WAV has 8, 16, 24 or 32", nbit);
+    if (nbit < 8 || nbit > 32 || nbit % 8 != 0)
+      fail("nbits is {}, but WAV has 8, 16, 24 or 32", nbit);
     nbit_ = static_cast<int>(nbit);
     centre_ = nbit == 8 && dtype.kind() != DType::Kind::signed_integer ? 128 : 0;
-    return std::array{SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24, SF_FORMAT_PCM_32}[nbit / 8 - 1];
+    return std::array{SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24,
+                      SF_FORMAT_PCM_32}[nbit / 8 - 1];
   }
 
   void open(OutputFile& file, SF_INFO info) {
@@ -77,20 +88,24 @@ class WavSink final : public FileSink {
     if (nbit_ == 0 && frames.dtype() == DType("f64")) {
       return sf_writef_double(sound, pointer_to<double>(densified(frames, order, scratch)), nframe);
     }
-    if (nbit_ == 0) return sf_writef_float(sound, pointer_to<float>(converted(frames, "f32", order, scratch)), nframe);
+    if (nbit_ == 0)
+      return sf_writef_float(sound, pointer_to<float>(converted(frames, "f32", order, scratch)),
+                             nframe);
     const ArrayView integers = scratch.array("i32", frames.shape());
     convert_exactly(frames, integers);
     const Index limit = Index{1} << (nbit_ - 1);
     for (std::int32_t& value : integers.values<std::int32_t>()) {
       const Index centred = Index{value} - centre_;
-      if (centred < -limit || centred >= limit) fail("the value {} does not fit in {}-bit WAV", value, nbit_);
+      if (centred < -limit || centred >= limit)
+        fail("the value {} does not fit in {}-bit WAV", value, nbit_);
       value = static_cast<std::int32_t>(centred << (32 - nbit_));
     }
     return sf_writef_int(sound, pointer_to<int>(integers), nframe);
   }
 
   static void check(const Track& track, bool succeeded) {
-    if (!succeeded) fail("{}: cannot write it: {}", track.file->path().string(), sf_strerror(track.sound.get()));
+    if (!succeeded)
+      fail("{}: cannot write it: {}", track.file->path().string(), sf_strerror(track.sound.get()));
   }
 
   void write(const ReadGulp& gulp) override {
@@ -124,6 +139,8 @@ class WavSink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<WavSink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<WavSink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::wav

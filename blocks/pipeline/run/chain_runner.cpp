@@ -42,7 +42,8 @@ class ChainRunner final : public Runner {
     if (!recording) return nullptr;
     header = recording->header();
     Output::complete_source_header(header, first_);
-    return recording_stage(std::move(recording), first_, group().size() == 1 ? header.gulp_nframe : 0);
+    return recording_stage(std::move(recording), first_,
+                           group().size() == 1 ? header.gulp_nframe : 0);
   }
 
   void plan_block(Node& node, Header& header, Chain& chain) {
@@ -50,7 +51,7 @@ class ChainRunner final : public Runner {
     if (auto* operation = node.as<OperationBlock>()) {
       Plan plan(header);
       if (&node != &first_) {
-        for (const View& view : node.inputs.front().views) plan.add_view(view(plan.header()));
+        node.inputs.front().add_views_to(plan);
         plan.header().gulp_nframe = node.scope.gulp_nframe.value_or(plan.header().gulp_nframe);
       }
       operation->on_sequence(plan);
@@ -67,7 +68,8 @@ class ChainRunner final : public Runner {
     const std::lock_guard lock(first_.graph->mutex);
     for (Node* node : group()) node->merged_into.clear();
     for (const Chain::Takeover& takeover : chain.takeovers()) {
-      if (takeover.from != takeover.to) node_of(takeover.from).merged_into = node_of(takeover.to).name;
+      if (takeover.from != takeover.to)
+        node_of(takeover.from).merged_into = node_of(takeover.to).name;
     }
   }
 

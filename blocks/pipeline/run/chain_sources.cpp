@@ -25,7 +25,8 @@ class RingStage final : public MemorySource {
   Index advance(Range frames, WorkerPool& /*pool*/) override {
     const auto start = std::chrono::steady_clock::now();
     gulp_ = &input_.acquire(frames.begin, frames.size());
-    reader_.counters.acquire_ns.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+    reader_.counters.acquire_ns.add(
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
     show(gulp_->data(), frames.begin);
     const Index end = frames.begin + gulp_->nframe();
     if (end > std::max(counted_to_, frames.begin)) {
@@ -69,14 +70,17 @@ Form recording_form(const Recording& recording, Index gulp_nframe) {
 class RecordingStage final : public Stage {
  public:
   RecordingStage(std::unique_ptr<Recording> recording, Node& source, Index gulp_nframe)
-      : Stage(recording_form(*recording, gulp_nframe)), recording_(std::move(recording)), source_(source) {
+      : Stage(recording_form(*recording, gulp_nframe)),
+        recording_(std::move(recording)),
+        source_(source) {
     owner = &source.work;
     source.counters.frames_expected.add(recording_->nframe());
   }
 
   void produce(const Box& box, const ArrayView& out) const override {
     on_own_account([&] {
-      write_densely(out, form().order, [&](const ArrayView& dense) { recording_->read(box, dense); });
+      write_densely(out, form().order,
+                    [&](const ArrayView& dense) { recording_->read(box, dense); });
     });
   }
 

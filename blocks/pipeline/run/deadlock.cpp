@@ -26,7 +26,8 @@ void keep_hopeless(std::vector<Wait>& waits) {
 }  // namespace
 
 DeadlockBreaker::DeadlockBreaker(const std::vector<std::unique_ptr<Runner>>& runners) {
-  if (std::ranges::none_of(runners, [](const auto& runner) { return runner->inputs().size() > 1; })) return;
+  if (std::ranges::none_of(runners, [](const auto& runner) { return runner->inputs().size() > 1; }))
+    return;
   for (const auto& runner : runners) {
     auto edge = runner->group().front()->inputs.begin();
     for (const Input& input : runner->inputs()) {
@@ -44,7 +45,8 @@ void DeadlockBreaker::check() {
     if (reader->starved) {
       waits.push_back({link.reader, link.writer, nullptr, 0, ring.written_nbyte});
     } else if (reader->holds_writer) {
-      waits.push_back({link.writer, link.reader, &link.ring, ring.capacity_nbyte, ring.written_nbyte});
+      waits.push_back(
+          {link.writer, link.reader, &link.ring, ring.capacity_nbyte, ring.written_nbyte});
     }
   }
   keep_hopeless(waits);
@@ -54,7 +56,8 @@ void DeadlockBreaker::check() {
   const Wait* smallest = nullptr;
   for (const Wait& wait : waits) {
     written.push_back(wait.written_nbyte);
-    if (wait.full_ring != nullptr && (smallest == nullptr || wait.capacity_nbyte < smallest->capacity_nbyte)) {
+    if (wait.full_ring != nullptr &&
+        (smallest == nullptr || wait.capacity_nbyte < smallest->capacity_nbyte)) {
       smallest = &wait;
     }
   }

@@ -38,18 +38,21 @@ std::string edge_attributes(const Edge& edge, bool fused) {
 
 std::string dot_graph_of(Graph& graph) {
   const std::lock_guard lock(graph.mutex);
-  std::string text = fmt::format("digraph {} {{\n  node [shape=box];\n", dot_string({graph.options.name}));
+  std::string text =
+      fmt::format("digraph {} {{\n  node [shape=box];\n", dot_string({graph.options.name}));
   std::map<const Node*, std::size_t> numbers;
   std::string edges;
   for (const Group& group : graph.groups()) {
     const bool fused = group.size() > 1;
     if (fused) {
-      text += fmt::format("  subgraph cluster_{} {{\n    label=\"fused\"; labeljust=l; style=rounded;\n",
-                          numbers.size());
+      text += fmt::format(
+          "  subgraph cluster_{} {{\n    label=\"fused\"; labeljust=l; style=rounded;\n",
+          numbers.size());
     }
     for (const Node* node : group) {
       const std::size_t number = numbers.emplace(node, numbers.size()).first->second;
-      text += fmt::format("{}  n{} [label={}];\n", fused ? "  " : "", number, dot_string({node->name}));
+      text +=
+          fmt::format("{}  n{} [label={}];\n", fused ? "  " : "", number, dot_string({node->name}));
       for (const Edge& edge : node->inputs) {
         edges += fmt::format("  n{} -> n{} [{}];\n", numbers.at(edge.from), number,
                              edge_attributes(edge, node != group.front()));

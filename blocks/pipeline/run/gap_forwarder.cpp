@@ -36,7 +36,8 @@ void GapForwarder::forward(std::span<const ReadGulp> inputs, Index overlap, cons
   }
   frames_seen_ += nframe;
   if (gulp.ncommit() == 0) return;
-  if (frames_missing_ > 0) output.note_gap({gulp.box(), std::min(1.0, frames_missing_ / frames_seen_)});
+  if (frames_missing_ > 0)
+    output.note_gap({gulp.box(), std::min(1.0, frames_missing_ / frames_seen_)});
   frames_seen_ = frames_missing_ = 0;
 }
 

@@ -8,7 +8,8 @@ namespace bifrost::detail {
 class GapForwarder {
  public:
   /// Call it after each gulp, before the output commits.
-  void forward(std::span<const ReadGulp> inputs, Index overlap, const WriteGulp& gulp, Output& output);
+  void forward(std::span<const ReadGulp> inputs, Index overlap, const WriteGulp& gulp,
+               Output& output);
 
  private:
   // Of the input since the output last committed anything.

@@ -6,7 +6,8 @@ namespace {
 bool joins_its_feeder(const Node& node) {
   if (node.as<OperationBlock>() == nullptr) return false;
   const Node& feeder = *node.inputs[0].from;
-  if (feeder.as<OperationBlock>() == nullptr && feeder.as<RecordingSource>() == nullptr) return false;
+  if (feeder.as<OperationBlock>() == nullptr && feeder.as<RecordingSource>() == nullptr)
+    return false;
   const Outlet& link = feeder.outputs[0];
   return node.may_fuse() && feeder.may_fuse() && node.guaranteed() && link.nconsumer == 1 &&
          !link.tapped && node.scope.core == feeder.scope.core && node.scope.gpu == feeder.scope.gpu;
@@ -35,7 +36,9 @@ std::vector<Group> Graph::groups() {
       result.push_back({&node});
       continue;
     }
-    const auto ends_with_feeder = [&](const Group& group) { return group.back() == node.inputs[0].from; };
+    const auto ends_with_feeder = [&](const Group& group) {
+      return group.back() == node.inputs[0].from;
+    };
     std::ranges::find_if(result, ends_with_feeder)->push_back(&node);
   }
   return result;

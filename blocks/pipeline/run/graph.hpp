@@ -34,6 +34,13 @@ struct Edge {
   Node* from;
   int output;
   std::vector<View> views;
+
+  /// As one view, so that frames are dropped only if the last header cannot hold them.
+  void add_views_to(Plan& plan) const {
+    Header header = plan.header();
+    for (const View& view : views) header = view(std::move(header));
+    plan.add_view(std::move(header));
+  }
 };
 
 struct Outlet {

@@ -34,7 +34,8 @@ ArrayView FrameLayout::view(Rows rows, Index nframe) const {
   Shape shape = shape_;
   shape[frame_axis_] = nframe;
   Shape strides = strides_;
-  for (int axis = 0; axis < frame_axis_; ++axis) strides[axis] *= rows.stride * 8 / dtype_.element_nbit();
+  for (int axis = 0; axis < frame_axis_; ++axis)
+    strides[axis] *= rows.stride * 8 / dtype_.element_nbit();
   return {rows.data, dtype_, shape, strides, space_};
 }
 
@@ -44,12 +45,13 @@ Input::Input(Node& owner, const Edge& edge, ReadGulp& gulp)
 bool Input::open_next_sequence() {
   if (!reader_.open_next()) return false;
   Plan plan(Header::from_json(reader_.sequence().header));
-  for (const View& view : edge_.views) plan.add_view(view(plan.header()));
+  edge_.add_views_to(plan);
   header_ = plan.header();
   header_.gulp_nframe = owner_.scope.gulp_nframe.value_or(std::max<Index>(1, header_.gulp_nframe));
   layout_ = FrameLayout(header_, ring().options().space);
 
-  unviewed_ = std::make_unique<MemorySource>(Form::of_memory(plan.input().dtype, plan.input().shape()));
+  unviewed_ =
+      std::make_unique<MemorySource>(Form::of_memory(plan.input().dtype, plan.input().shape()));
   views_ = std::make_unique<Chain>(*unviewed_);
   views_->append(std::move(plan));
   views_->prepare({});
@@ -68,12 +70,14 @@ void Input::close_sequence() {
 void Input::expect(Index nframe) {
   const Scope& scope = owner_.scope;
   RingSizes sizes{.span_nbyte = checked_product(nframe, layout_.frame_nbyte())};
-  sizes.buffer_nbyte = checked_product(scope.buffer_factor.value_or(default_buffer_factor),
-                                       std::max(sizes.span_nbyte, reader_.writer_sizes().span_nbyte));
+  sizes.buffer_nbyte =
+      checked_product(scope.buffer_factor.value_or(default_buffer_factor),
+                      std::max(sizes.span_nbyte, reader_.writer_sizes().span_nbyte));
   if (scope.buffer_nframe) {
     sizes.buffer_nbyte = checked_product(*scope.buffer_nframe, layout_.frame_nbyte());
   } else if (!scope.buffer_factor) {
-    sizes.buffer_nbyte = std::max(sizes.buffer_nbyte, least_default_buffer_nbyte / layout_.nringlet());
+    sizes.buffer_nbyte =
+        std::max(sizes.buffer_nbyte, least_default_buffer_nbyte / layout_.nringlet());
   }
   reader_.expect(sizes, layout_.frame_nbyte());
 }
@@ -178,7 +182,8 @@ void Output::begin_sequence(Header header, Index span_nframe) {
   if (frames.scale && is_time_unit(frames.unit)) info.clock = frames.scale_in("s");
   const Index span_nbyte = checked_product(span_nframe, info.frame_nbyte);
   const bool tapped = owner_.outputs[index_].tapped;
-  writer_.begin_sequence(std::move(info), {span_nbyte, span_nbyte * (tapped ? default_buffer_factor : 1)});
+  writer_.begin_sequence(std::move(info),
+                         {span_nbyte, span_nbyte * (tapped ? default_buffer_factor : 1)});
 }
 
 void Output::end_sequence() {
@@ -188,7 +193,8 @@ void Output::end_sequence() {
 
 WriteGulp& Output::reserve(Index nframe) {
   span_.reset();
-  const WriteSpan& span = span_.emplace(writer_.reserve(checked_product(nframe, layout_.frame_nbyte())));
+  const WriteSpan& span =
+      span_.emplace(writer_.reserve(checked_product(nframe, layout_.frame_nbyte())));
   gulp_.data_ = layout_.view({span.data(), span.stride()}, nframe);
   gulp_.nframe_ = gulp_.ncommit_ = nframe;
   gulp_.inherits_gaps_ = true;
@@ -201,7 +207,8 @@ void Output::commit() {
   if (!span_) return;
   const int axis = layout_.frame_axis();
   for (const Box& box : gulp_.to_zero_) {
-    fill_zero(gulp_.data_.window(box.with(axis, box.begin[axis] - gulp_.first_frame_, box.extent[axis])));
+    fill_zero(
+        gulp_.data_.window(box.with(axis, box.begin[axis] - gulp_.first_frame_, box.extent[axis])));
   }
   const Index nbyte = gulp_.ncommit_ * layout_.frame_nbyte();
   span_->commit(nbyte, gulp_.gaps_);

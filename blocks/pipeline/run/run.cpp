@@ -49,7 +49,8 @@ class Run {
       return std::current_exception();
     } catch (...) {
       const Node& node = runner.working_node();
-      return std::make_exception_ptr(BlockError(node.name, std::current_exception(), node.scope.added_at));
+      return std::make_exception_ptr(
+          BlockError(node.name, std::current_exception(), node.scope.added_at));
     }
   }
 

@@ -19,7 +19,8 @@ Runner::Runner(Group group, Startup& startup)
       startup_(startup),
       working_(group_.front()) {
   Node& first = *group_.front();
-  for (const Edge& edge : first.inputs) inputs_.emplace_back(first, edge, read_gulps_[inputs_.size()]);
+  for (const Edge& edge : first.inputs)
+    inputs_.emplace_back(first, edge, read_gulps_[inputs_.size()]);
   for (WriteGulp& gulp : write_gulps_) {
     outputs_.emplace_back(*group_.back(), static_cast<int>(outputs_.size()), gulp);
   }

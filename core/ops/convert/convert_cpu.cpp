@@ -32,7 +32,8 @@ void with_component_type(DType dtype, const Visit& visit) {
 }
 
 template <class Real, class T>
-constexpr bool has_vector_path = std::is_same_v<Real, float> && std::is_integral_v<T> && sizeof(T) <= 2;
+constexpr bool has_vector_path =
+    std::is_same_v<Real, float> && std::is_integral_v<T> && sizeof(T) <= 2;
 
 template <class Real, class T>
 void load(const T* HWY_RESTRICT in, Index n, Real scale, Real* HWY_RESTRICT out) {

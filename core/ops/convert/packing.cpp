@@ -91,13 +91,13 @@ HWY_EXPORT(pack_chunks);
 
 void unpack_bits(const std::byte* in, DType from, bool low_bits_first, std::byte* out, Index n) {
   HWY_DYNAMIC_DISPATCH(unpack_chunks)(reinterpret_cast<const std::uint8_t*>(in),
-      from.component_nbit(), !from.is_unsigned(), low_bits_first,
-      reinterpret_cast<std::uint8_t*>(out), n);
+                                      from.component_nbit(), !from.is_unsigned(), low_bits_first,
+                                      reinterpret_cast<std::uint8_t*>(out), n);
 }
 
 void pack_bits(const std::byte* in, int nbit, bool low_bits_first, std::byte* out, Index n) {
-  HWY_DYNAMIC_DISPATCH(pack_chunks)(reinterpret_cast<const std::uint8_t*>(in), nbit,
-      low_bits_first, reinterpret_cast<std::uint8_t*>(out), n);
+  HWY_DYNAMIC_DISPATCH(pack_chunks)(reinterpret_cast<const std::uint8_t*>(in), nbit, low_bits_first,
+                                    reinterpret_cast<std::uint8_t*>(out), n);
 }
 
 }  // namespace bifrost::detail

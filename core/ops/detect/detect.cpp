@@ -27,7 +27,8 @@ void extend(Plan& plan, const DetectOptions& options) {
     pol_axis = header.index_of(options.axis.value_or("pol"));
     Axis& axis = header.axes[pol_axis];
     if (axis.length != 1 && axis.length != 2) {
-      fail("mode {} needs 1 or 2 polarisations, but the input is {}", options.mode, header.summary());
+      fail("mode {} needs 1 or 2 polarisations, but the input is {}", options.mode,
+           header.summary());
     }
     if (axis.length == 2) {
       if (!header.dtype.is_complex() && asked != Detection::stokes_i) {

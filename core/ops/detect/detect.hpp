@@ -12,7 +12,9 @@ struct DetectOptions {
 
 void extend(Plan& plan, const DetectOptions& options);
 
-inline Array detect(const ArrayView& in, const DetectOptions& options) { return prepare(in, options)(in); }
+inline Array detect(const ArrayView& in, const DetectOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void detect(const ArrayView& in, const ArrayView& out, const DetectOptions& options) {
   prepare(in, options)(in, out);
 }

@@ -32,7 +32,8 @@ struct Sample {
 template <class T, bool complex, Detection mode>
 void detect_rows(const T* in, Index n, T* out) {
   for_each_vector<T>(n, [&](auto d, Index i) HWY_ATTR {
-    const auto put = [&](Index row, auto value) HWY_ATTR { hn::StoreU(value, d, out + row * n + i); };
+    const auto put = [&](Index row, auto value)
+                         HWY_ATTR { hn::StoreU(value, d, out + row * n + i); };
     const Sample<complex, decltype(d)> x(d, in, i);
     if constexpr (mode == Detection::scalar) {
       put(0, x.power());
@@ -66,7 +67,8 @@ auto row_kernel(Detection mode, bool complex) {
   using enum Detection;
   switch (mode) {
     case scalar: return complex ? detect_rows<T, true, scalar> : detect_rows<T, false, scalar>;
-    case stokes_i: return complex ? detect_rows<T, true, stokes_i> : detect_rows<T, false, stokes_i>;
+    case stokes_i:
+      return complex ? detect_rows<T, true, stokes_i> : detect_rows<T, false, stokes_i>;
     case stokes: return detect_rows<T, true, stokes>;
     case coherence: return detect_rows<T, true, coherence>;
     default: return detect_rows<T, true, jones>;
@@ -104,7 +106,8 @@ void DetectStage::run(const ArrayView& in, const ArrayView& out, const Box& /*wh
   Index row = in.size();
   if (mode_ != Detection::scalar) {
     constexpr Index short_row = 32;
-    if (inner_size(in.shape(), order, pol_axis_) < short_row) order = with_slowest(order, pol_axis_);
+    if (inner_size(in.shape(), order, pol_axis_) < short_row)
+      order = with_slowest(order, pol_axis_);
     row = inner_size(in.shape(), order, pol_axis_);
   }
   Scratch scratch;

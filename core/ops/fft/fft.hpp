@@ -17,7 +17,9 @@ struct FftOptions {
 
 void extend(Plan& plan, const FftOptions& options);
 
-inline Array fft(const ArrayView& in, const FftOptions& options) { return prepare(in, options)(in); }
+inline Array fft(const ArrayView& in, const FftOptions& options) {
+  return prepare(in, options)(in);
+}
 /// Takes the precision, and whether the result is real and how long, from `out`.
 void fft(const ArrayView& in, const ArrayView& out, const FftOptions& options);
 

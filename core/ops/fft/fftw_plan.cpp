@@ -20,22 +20,22 @@ constexpr double planning_seconds = 1;
 // FFTW's planner is not safe from several threads.
 std::mutex planner_mutex;
 
-#define BIFROST_FFTW_API(Name, RealType, prefix)                                  \
-  struct Name {                                                                   \
-    using Real = RealType;                                                        \
-    using Complex = prefix##_complex;                                             \
-    using Handle = prefix##_plan;                                                 \
-    static constexpr const char* wisdom_name = #prefix "-wisdom";                 \
-    static constexpr auto plan_complex = prefix##_plan_guru64_dft;                \
-    static constexpr auto plan_from_real = prefix##_plan_guru64_dft_r2c;          \
-    static constexpr auto plan_to_real = prefix##_plan_guru64_dft_c2r;            \
-    static constexpr auto execute_complex = prefix##_execute_dft;                 \
-    static constexpr auto execute_from_real = prefix##_execute_dft_r2c;           \
-    static constexpr auto execute_to_real = prefix##_execute_dft_c2r;             \
-    static constexpr auto destroy = prefix##_destroy_plan;                        \
-    static constexpr auto set_time_limit = prefix##_set_timelimit;                \
-    static constexpr auto import_wisdom = prefix##_import_wisdom_from_filename;   \
-    static constexpr auto export_wisdom = prefix##_export_wisdom_to_filename;     \
+#define BIFROST_FFTW_API(Name, RealType, prefix)                                \
+  struct Name {                                                                 \
+    using Real = RealType;                                                      \
+    using Complex = prefix##_complex;                                           \
+    using Handle = prefix##_plan;                                               \
+    static constexpr const char* wisdom_name = #prefix "-wisdom";               \
+    static constexpr auto plan_complex = prefix##_plan_guru64_dft;              \
+    static constexpr auto plan_from_real = prefix##_plan_guru64_dft_r2c;        \
+    static constexpr auto plan_to_real = prefix##_plan_guru64_dft_c2r;          \
+    static constexpr auto execute_complex = prefix##_execute_dft;               \
+    static constexpr auto execute_from_real = prefix##_execute_dft_r2c;         \
+    static constexpr auto execute_to_real = prefix##_execute_dft_c2r;           \
+    static constexpr auto destroy = prefix##_destroy_plan;                      \
+    static constexpr auto set_time_limit = prefix##_set_timelimit;              \
+    static constexpr auto import_wisdom = prefix##_import_wisdom_from_filename; \
+    static constexpr auto export_wisdom = prefix##_export_wisdom_to_filename;   \
   }
 BIFROST_FFTW_API(Single, float, fftwf);
 BIFROST_FFTW_API(Double, double, fftw);
@@ -47,7 +47,8 @@ std::string environment(const char* name) {
 
 fs::path cache_folder() {
   if (const auto own = environment("BIFROST_CACHE_DIR"); !own.empty()) return own;
-  if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty()) return cache / "bifrost";
+  if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty())
+    return cache / "bifrost";
   if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/bifrost";
   return {};
 }

@@ -18,7 +18,8 @@ class ShiftStage final : public detail::AxisStage {
       });
     };
     if (upstream().form().grain[axis()] == 1) {
-      return for_each_part([&](const Box& from, const ArrayView& to) { upstream().produce(from, to); });
+      return for_each_part(
+          [&](const Box& from, const ArrayView& to) { upstream().produce(from, to); });
     }
     // Asking for each half in turn would compute the axis twice.
     Scratch scratch;
@@ -67,8 +68,8 @@ void extend(Plan& plan, const FftShiftOptions& options) {
     const Index half = axis.length / 2;
     if (axis.scale) axis.scale->offset = axis.scale->at(options.inverse ? half : -half);
     if (!axis.names.empty()) {
-      std::ranges::rotate(axis.names,
-                          axis.names.end() - detail::fftshift_distance(axis.length, options.inverse));
+      std::ranges::rotate(
+          axis.names, axis.names.end() - detail::fftshift_distance(axis.length, options.inverse));
     }
     plan.add_stage(std::make_unique<ShiftStage>(position, axis.length, options.inverse));
   }

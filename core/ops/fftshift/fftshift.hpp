@@ -12,7 +12,9 @@ struct FftShiftOptions {
 
 void extend(Plan& plan, const FftShiftOptions& options);
 
-inline Array fftshift(const ArrayView& in, const FftShiftOptions& options) { return prepare(in, options)(in); }
+inline Array fftshift(const ArrayView& in, const FftShiftOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void fftshift(const ArrayView& in, const ArrayView& out, const FftShiftOptions& options) {
   prepare(in, options)(in, out);
 }

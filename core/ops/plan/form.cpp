@@ -24,8 +24,8 @@ Shape Form::shape_with(Index nframe) const {
 }
 
 void Form::coarsen(int axis, Index factor) {
-  const double distance = static_cast<double>(cut_distance[axis]) *
-                          static_cast<double>(divide_up(factor, grain[axis]));
+  const double distance =
+      static_cast<double>(cut_distance[axis]) * static_cast<double>(divide_up(factor, grain[axis]));
   cut_distance[axis] = static_cast<Index>(std::min(distance, 1e18));
   grain[axis] = divide_up(grain[axis], factor);
   if (shape[axis] == streamed) {

@@ -35,7 +35,8 @@ Form KernelStage::configure(const Form& input) {
 }
 
 Box KernelStage::input_box(Box box) const {
-  for (const WholeAxis& whole : whole_) box.extent[whole.axis] = upstream().form().shape[whole.axis];
+  for (const WholeAxis& whole : whole_)
+    box.extent[whole.axis] = upstream().form().shape[whole.axis];
   return box;
 }
 

@@ -20,7 +20,8 @@ class KernelStage : public Stage {
   void map_gap(const Gap& gap, std::vector<Gap>& gaps) const override;
 
  protected:
-  KernelStage(DType dtype, std::vector<WholeAxis> whole) : dtype_(dtype), whole_(std::move(whole)) {}
+  KernelStage(DType dtype, std::vector<WholeAxis> whole)
+      : dtype_(dtype), whole_(std::move(whole)) {}
 
   Form configure(const Form& input) override;
 

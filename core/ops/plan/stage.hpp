@@ -73,7 +73,8 @@ class Stage {
   /// Counts its lifetime as the stage's own work.
   class Timed {
    public:
-    explicit Timed(const Stage& stage) : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy_ns) {
+    explicit Timed(const Stage& stage)
+        : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy_ns) {
       if (total_ != nullptr) start_ = std::chrono::steady_clock::now();
     }
     ~Timed() {

@@ -11,9 +11,11 @@ void extend(Plan& plan, const QuantizeOptions& options) {
     detail::fail("the input is {}, which is real, but {} is complex", header.dtype.name(),
                  options.dtype.name());
   }
-  if (!std::isfinite(options.scale)) detail::fail("the scale is {}, but must be finite", options.scale);
+  if (!std::isfinite(options.scale))
+    detail::fail("the scale is {}, but must be finite", options.scale);
   header.dtype = options.dtype.with_complex(header.dtype.is_complex());
-  plan.add_stage(detail::conversion_stage(header.dtype, {.scale = options.scale, .symmetric = true}));
+  plan.add_stage(
+      detail::conversion_stage(header.dtype, {.scale = options.scale, .symmetric = true}));
 }
 
 void quantize(const ArrayView& in, const ArrayView& out, const QuantizeOptions& options) {

@@ -12,7 +12,9 @@ struct QuantizeOptions {
 
 void extend(Plan& plan, const QuantizeOptions& options);
 
-inline Array quantize(const ArrayView& in, const QuantizeOptions& options) { return prepare(in, options)(in); }
+inline Array quantize(const ArrayView& in, const QuantizeOptions& options) {
+  return prepare(in, options)(in);
+}
 /// Takes the type from `out`.
 void quantize(const ArrayView& in, const ArrayView& out, const QuantizeOptions& options);
 

@@ -12,8 +12,11 @@ struct AccumulateOptions {
 
 void extend(Plan& plan, const AccumulateOptions& options);
 
-inline Array accumulate(const ArrayView& in, const AccumulateOptions& options) { return prepare(in, options)(in); }
-inline void accumulate(const ArrayView& in, const ArrayView& out, const AccumulateOptions& options) {
+inline Array accumulate(const ArrayView& in, const AccumulateOptions& options) {
+  return prepare(in, options)(in);
+}
+inline void accumulate(const ArrayView& in, const ArrayView& out,
+                       const AccumulateOptions& options) {
   prepare(in, options)(in, out);
 }
 

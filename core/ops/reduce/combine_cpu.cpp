@@ -83,7 +83,8 @@ template <class T>
 void divide_as(const ArrayView& array, double divisor) {
   T* values = pointer_to<T>(array);
   for_each_vector<T>(array.size() * array.dtype().ncomponent(), [&](auto d, Index i) HWY_ATTR {
-    hn::StoreU(hn::Div(hn::LoadU(d, values + i), hn::Set(d, static_cast<T>(divisor))), d, values + i);
+    hn::StoreU(hn::Div(hn::LoadU(d, values + i), hn::Set(d, static_cast<T>(divisor))), d,
+               values + i);
   });
 }
 

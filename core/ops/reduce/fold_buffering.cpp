@@ -1,5 +1,6 @@
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/tiling.hpp>
 #include <bifrost/core/ops/reduce/fold_stage.hpp>
 
@@ -9,6 +10,8 @@ namespace {
 
 // From a seekable source a sum may take this many gulps in one step, which saves the buffer.
 constexpr Index seekable_reach = 16;
+// More additions than this in single precision would make the result depend on the gulp.
+constexpr Index most_narrow_chunks = 256;
 
 // Into how many useful tiles one frame can be cut.
 Index tiles_per_frame(const Form& form) {
@@ -23,7 +26,8 @@ Index tiles_per_frame(const Form& form) {
 }  // namespace
 
 void FoldStage::choose_buffering(const Form& input, Form& form) {
-  const Index wanted_nframe = nthread() == 1 ? 1 : divide_up(Index{2} * nthread(), tiles_per_frame(form));
+  const Index wanted_nframe =
+      nthread() == 1 ? 1 : divide_up(Index{2} * nthread(), tiles_per_frame(form));
   const Index reach = input.seekable ? seekable_reach * input.batch : input.batch;
   const Index least_nframe = input.seekable ? wanted_nframe : 1;
   chunk_nframe_ = 0;
@@ -39,7 +43,13 @@ void FoldStage::choose_buffering(const Form& input, Form& form) {
 
 void FoldStage::prepare(const Resources& resources, Index nframe) {
   budget_ = resources.budget;
-  if (chunk_nframe_ > 0) reserve_frames(nframe);
+  if (chunk_nframe_ == 0) return;
+  reserve_frames(nframe);
+  if (fold_.how == Combine::sum && fold_.factor / chunk_nframe_ > most_narrow_chunks) {
+    const DType wide = form().dtype.with_nbit(64);
+    wide_claim_ = budget_.claim(nbyte_of(wide, form().shape_with(1)), "a running sum");
+    wide_total_ = Array(wide, form().shape_with(1));
+  }
 }
 
 void FoldStage::reserve_frames(Index nframe) {
@@ -48,7 +58,8 @@ void FoldStage::reserve_frames(Index nframe) {
   claim_ = budget_.claim(nbyte_of(form().dtype, shape), "a running sum");
   const Array larger(form().dtype, shape);
   if (held_.size() > 0) {
-    strided_copy(buffer_.slice(fold_.axis, 0, held_.size()), larger.slice(fold_.axis, 0, held_.size()));
+    strided_copy(buffer_.slice(fold_.axis, 0, held_.size()),
+                 larger.slice(fold_.axis, 0, held_.size()));
   }
   buffer_ = larger;
   buffer_nframe_ = nframe;
@@ -97,7 +108,8 @@ void FoldStage::add_chunk(Range members, const ArrayView& total, bool overwrite,
 bool FoldStage::build_frame(Index frame, WorkerPool& pool) {
   const ArrayView total = buffered_frame(frame);
   const Range all = input_frames({frame, frame + 1});
-  for (Index begin = all.begin; begin < all.end;) {
+  const bool widens = wide_total_.data() != nullptr;
+  for (Index begin = all.begin, number = 0; begin < all.end; ++number) {
     // Chunks end where the source's gulps do, so that none needs two of them.
     const Index gulp = upstream().form().batch;
     const Index limit = begin + chunk_nframe_;
@@ -109,9 +121,13 @@ bool FoldStage::build_frame(Index frame, WorkerPool& pool) {
     std::vector<Gap> after;
     for (const Gap& gap : before) map_gap(gap, after);
     for (const Gap& gap : after) append_gap(held_gaps_, gap, fold_.axis, {frame, frame + 1});
-    add_chunk(members, total, begin == all.begin, pool);
+    add_chunk(members, total, (widens ? number % most_narrow_chunks : number) == 0, pool);
     begin = members.end;
+    if (widens && ((number + 1) % most_narrow_chunks == 0 || begin == all.end)) {
+      combine_groups(total, fold_.axis, 1, Combine::sum, number < most_narrow_chunks, wide_total_);
+    }
   }
+  if (widens) convert(wide_total_, total);
   if (fold_.divisor != 1) divide(total, fold_.divisor);
   return true;
 }

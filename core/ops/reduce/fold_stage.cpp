@@ -9,7 +9,8 @@ Form FoldStage::configure(const Form& input) {
   Form form = KernelStage::configure(input);
   piece_form_ = input;
   piece_form_.footprint += form.element_nbyte();
-  for (const WholeAxis& whole : whole_axes()) piece_form_.grain[whole.axis] = input.shape[whole.axis];
+  for (const WholeAxis& whole : whole_axes())
+    piece_form_.grain[whole.axis] = input.shape[whole.axis];
   form.footprint = form.element_nbyte();
   if (fold_.axis < 0) return form;
 
@@ -31,7 +32,8 @@ void FoldStage::compute(const Box& box, const ArrayView& out) const {
         buffer_.window(box.with(axis, box.begin[axis] - held_.begin, box.extent[axis])), out);
   }
   Box input = input_box(box);
-  if (axis >= 0) input = input.with(axis, box.begin[axis] * fold_.factor, box.extent[axis] * fold_.factor);
+  if (axis >= 0)
+    input = input.with(axis, box.begin[axis] * fold_.factor, box.extent[axis] * fold_.factor);
   combine(input, fold_.factor, out, true);
   if (fold_.divisor != 1) divide(out, fold_.divisor);
 }
@@ -68,7 +70,8 @@ void FoldStage::for_each_piece(const Box& input, Index group, const ArrayView& o
     Box results = tile;
     for (int i = 0; i < out.rank(); ++i) results.begin[i] -= input.begin[i];
     for (const WholeAxis& whole : whole_axes()) results.extent[whole.axis] = whole.length;
-    if (axis >= 0) results = results.with(axis, results.begin[axis] / group, tile.extent[axis] / group);
+    if (axis >= 0)
+      results = results.with(axis, results.begin[axis] / group, tile.extent[axis] / group);
     const ArrayView window = out.window(results);
     for (Index done = 0; done < group; done += members) {
       const Index count = std::min(members, group - done);

@@ -77,6 +77,9 @@ class FoldStage : public KernelStage {
   /// Results from frame `held_.begin` on, then one partial result for each share but the first.
   Array buffer_;
   Index buffer_nframe_ = 0;
+  /// For a sum of very many chunks: what has been moved out of the result so far, in 64 bits.
+  Array wide_total_;
+  std::shared_ptr<void> wide_claim_;
   Range held_;
   std::vector<Gap> held_gaps_;
   bool ended_ = false;

@@ -23,11 +23,15 @@ bool is_marked_at_centre(const Axis& axis) {
   return is_frequency_unit(axis.unit) || axis.label == "freq" || axis.label == "dispersion";
 }
 
-void add_fold(Plan& plan, DType working_type, const Fold& fold) {
+// Single precision sums this many terms, in runs, to about one part in 100,000.
+constexpr Index longest_single_sum = Index{1} << 22;
+
+void add_fold(Plan& plan, DType working_type, DType result_type, const Fold& fold) {
   Header& header = plan.header();
   Axis& axis = header.axes[fold.axis];
   if (axis.scale) {
-    if (is_marked_at_centre(axis)) axis.scale->offset += axis.scale->step * Rational(fold.factor - 1, 2);
+    if (is_marked_at_centre(axis))
+      axis.scale->offset += axis.scale->step * Rational(fold.factor - 1, 2);
     axis.scale->step *= fold.factor;
   }
   if (fold.factor > 1) axis.names.clear();
@@ -36,8 +40,11 @@ void add_fold(Plan& plan, DType working_type, const Fold& fold) {
   } else {
     axis.length /= fold.factor;
   }
-  header.dtype = working_type;
+  if (fold.how == Combine::sum && fold.factor > longest_single_sum)
+    working_type = working_type.with_nbit(64);
   plan.add_stage(std::make_unique<detail::FoldStage>(working_type, fold));
+  if (result_type != working_type) plan.add_stage(detail::conversion_stage(result_type));
+  header.dtype = result_type;
 }
 
 void check_factor(std::string_view name, Index factor) {
@@ -47,7 +54,8 @@ void check_factor(std::string_view name, Index factor) {
 }
 
 int bits_of_sum(DType dtype, Index count) {
-  return dtype.component_nbit() + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+  return dtype.component_nbit() +
+         static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
 }
 
 // Sums frames in a type that keeps integers exact, and converts the result to `dtype`.
@@ -57,13 +65,12 @@ void add_frame_sum(Plan& plan, Index count, double divisor, DType dtype) {
   const bool is_stream = std::ranges::count(header.shape(), streamed) > 0;
   // Two more bits keep a mean's distance from a tie.
   const int needed_nbit = bits_of_sum(header.dtype, count) + (divisor == 1 ? 0 : 2);
-  const bool wide = header.dtype.is_floating() ? header.dtype.component_nbit() == 64 : needed_nbit > 24;
-  const DType working(DType::Kind::floating,
-                      wide || dtype.as_real() == DType("f64") ? 64 : 32, dtype.is_complex());
-  add_fold(plan, working, {is_stream ? header.frame_axis() : 0, count, Combine::sum, divisor});
-  if (dtype == working) return;
-  plan.header().dtype = dtype;
-  plan.add_stage(detail::conversion_stage(dtype));
+  const bool wide =
+      header.dtype.is_floating() ? header.dtype.component_nbit() == 64 : needed_nbit > 24;
+  const DType working(DType::Kind::floating, wide || dtype.as_real() == DType("f64") ? 64 : 32,
+                      dtype.is_complex());
+  add_fold(plan, working, dtype,
+           {is_stream ? header.frame_axis() : 0, count, Combine::sum, divisor});
 }
 
 }  // namespace
@@ -97,7 +104,7 @@ void extend(Plan& plan, const ReduceOptions& options) {
     fail("there is no op '{}': use sum, mean, min, max or stderr, or one of them after pwr",
          options.op);
   }
-  add_fold(plan, header.dtype.as_floating(), fold);
+  add_fold(plan, header.dtype.as_floating(), header.dtype.as_floating(), fold);
 }
 
 void extend(Plan& plan, const AccumulateOptions& options) {
@@ -106,7 +113,8 @@ void extend(Plan& plan, const AccumulateOptions& options) {
   DType dtype = input.as_floating();
   if (options.dtype) {
     if (options.dtype->is_complex() && !input.is_complex()) {
-      fail("the input is {}, which is real, but {} is complex", input.name(), options.dtype->name());
+      fail("the input is {}, which is real, but {} is complex", input.name(),
+           options.dtype->name());
     }
     dtype = options.dtype->with_complex(input.is_complex());
   } else if (!input.is_floating()) {

@@ -13,7 +13,9 @@ struct ReduceOptions {
 
 void extend(Plan& plan, const ReduceOptions& options);
 
-inline Array reduce(const ArrayView& in, const ReduceOptions& options) { return prepare(in, options)(in); }
+inline Array reduce(const ArrayView& in, const ReduceOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void reduce(const ArrayView& in, const ArrayView& out, const ReduceOptions& options) {
   prepare(in, options)(in, out);
 }

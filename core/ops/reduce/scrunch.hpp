@@ -11,7 +11,9 @@ struct ScrunchOptions {
 
 void extend(Plan& plan, const ScrunchOptions& options);
 
-inline Array scrunch(const ArrayView& in, const ScrunchOptions& options) { return prepare(in, options)(in); }
+inline Array scrunch(const ArrayView& in, const ScrunchOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void scrunch(const ArrayView& in, const ArrayView& out, const ScrunchOptions& options) {
   prepare(in, options)(in, out);
 }

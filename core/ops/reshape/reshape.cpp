@@ -33,7 +33,8 @@ class Reshaper {
     const Lengths lengths(target.begin(), target.end());
     if (frame < shape_.rank()) {
       const Lengths inner = lengths.subspan(target_frame + 1);
-      const bool same_frames = product(inner) == product({shape_.begin() + frame + 1, shape_.end()});
+      const bool same_frames =
+          product(inner) == product({shape_.begin() + frame + 1, shape_.end()});
       same_frames ? replace(frame + 1, shape_.rank(), inner)
                   : replace(frame, shape_.rank(), lengths.subspan(target_frame), false);
     }
@@ -52,9 +53,9 @@ class Reshaper {
     }
     dtype_ = dtype;
     stages_.push_back(contiguous_kernel(dtype, std::move(whole),
-        [](const ArrayView& in, const ArrayView& out, const Box&) {
-          std::memcpy(out.data(), in.data(), in.nbyte());
-        }));
+                                        [](const ArrayView& in, const ArrayView& out, const Box&) {
+                                          std::memcpy(out.data(), in.data(), in.nbyte());
+                                        }));
   }
 
  private:

@@ -11,7 +11,9 @@ struct ReverseOptions {
 
 void extend(Plan& plan, const ReverseOptions& options);
 
-inline Array reverse(const ArrayView& in, const ReverseOptions& options) { return prepare(in, options)(in); }
+inline Array reverse(const ArrayView& in, const ReverseOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void reverse(const ArrayView& in, const ArrayView& out, const ReverseOptions& options) {
   prepare(in, options)(in, out);
 }

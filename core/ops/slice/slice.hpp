@@ -14,7 +14,9 @@ struct SliceOptions {
 
 void extend(Plan& plan, const SliceOptions& options);
 
-inline Array slice(const ArrayView& in, const SliceOptions& options) { return prepare(in, options)(in); }
+inline Array slice(const ArrayView& in, const SliceOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void slice(const ArrayView& in, const ArrayView& out, const SliceOptions& options) {
   prepare(in, options)(in, out);
 }

@@ -44,7 +44,8 @@ bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers) {
                               .shift = fft->settings().shift,
                               .mode = detect->mode()};
     if (settings.mode != Detection::scalar) {
-      settings.pol_axis = traced_back(detect->pol_axis(), transform, detection).value_or(settings.axis);
+      settings.pol_axis =
+          traced_back(detect->pol_axis(), transform, detection).value_or(settings.axis);
       if (settings.pol_axis == settings.axis) continue;
     }
 

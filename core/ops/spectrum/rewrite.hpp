@@ -5,7 +5,8 @@
 namespace bifrost::detail {
 
 /// Replaces the first run of FFT, detection and (if one follows) sum by one stage, even with
-/// rearrangements between them. Returns whether it found one; the stages must then be attached again.
+/// rearrangements between them. Returns whether it found one; the stages must then be attached
+/// again.
 bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers);
 
 }  // namespace bifrost::detail

@@ -21,31 +21,9 @@ namespace {
 // cache.
 constexpr Index leaf_length = 256;
 
-/// Picks one polarisation out of vectors of ci8 pairs.
-class PairReader {
- public:
-  explicit PairReader(int pol) : real_(top_byte_from(2 * pol)), imaginary_(top_byte_from(2 * pol + 1)) {}
-
-  HWY_INLINE Complex operator()(Vector bits) const {
-    const auto packed = hn::BitCast(Integers(), bits);
-    return {hn::ConvertTo(floats, hn::TableLookupBytesOr0(packed, real_)),
-            hn::ConvertTo(floats, hn::TableLookupBytesOr0(packed, imaginary_))};
-  }
-
- private:
-  using Integers = hn::RebindToSigned<Floats>;
-
-  static hn::Vec<Integers> top_byte_from(int byte) {
-    alignas(16) std::array<std::int32_t, 4> indices{};
-    for (int i = 0; i < 4; ++i) indices[i] = ((4 * i + byte) << 24) | 0x808080;
-    return hn::LoadDup128(Integers(), indices.data());
-  }
-
-  hn::Vec<Integers> real_;
-  hn::Vec<Integers> imaginary_;
-};
-
-HWY_INLINE const float* as_floats(const std::byte* bytes) { return reinterpret_cast<const float*>(bytes); }
+HWY_INLINE const float* as_floats(const std::byte* bytes) {
+  return reinterpret_cast<const float*>(bytes);
+}
 
 // What becomes of finished bins. `at` counts vectors.
 struct AddPower {
@@ -76,83 +54,96 @@ struct AddCross {
   }
 };
 
-// Calls `transform(pol, work, finish)` for each polarisation of one set of samples.
-template <Products products, class Transform>
-HWY_INLINE void for_each_pol(int npol, Index row, float* work, float* sums, const Transform& transform) {
+// What becomes of the bins of x, and of y.
+template <Products products>
+auto finishers(const SpectrumTables& tables, float* work, float* sums) {
+  const Index row = tables.sums_length();
   if constexpr (products == Products::cross) {
-    transform(0, work, Keep{work});
-    transform(1, work + 2 * row, AddCross{work, sums, row});
+    return std::pair(Keep{work}, AddCross{work, sums, row});
   } else {
-    for (int pol = 0; pol < npol; ++pol) {
-      transform(pol, work, AddPower{products == Products::each ? sums + pol * row : sums});
-    }
+    return std::pair(AddPower{sums}, AddPower{products == Products::each ? sums + row : sums});
   }
 }
 
+// If `read` gives both polarisations, y goes `y_offset` floats after x.
 template <Index radix, class Read>
-HWY_INLINE void first_pass(const Read& read, Index length, float* HWY_RESTRICT work) {
+HWY_INLINE void first_pass(const Read& read, Index length, float* HWY_RESTRICT work,
+                           Index y_offset) {
   const Index part = length / radix;
   for (Index i = 0; i < part; ++i) {
     dft<radix>([&](Index k) HWY_ATTR { return read(i + k * part); },
-               [&](Index k, Complex x) HWY_ATTR { store(x, work + (i + k * part) * pitch); });
+               [&](Index pol, Index k, Complex x)
+                   HWY_ATTR { store(x, work + pol * y_offset + (i + k * part) * pitch); });
   }
 }
 
 template <Index length, SampleLayout layout, Products products>
 void add_side_by_side(const SpectrumTables& tables, const SpectrumInput& input, float* work,
                       float* sums) {
-  constexpr Index nword = layout == SampleLayout::ci8_pairs ? length : 2 * length;
-  const std::array<PairReader, 2> readers{PairReader(0), PairReader(1)};
-  std::array<Vector, nword> words;
-  for (Index done = 0; done < input.count; ++done) {
-    const auto gather = [&](Index offset) HWY_ATTR {
-      const auto row = [&](Index lane) { return as_floats(input.start[lane] + offset); };
-      for (Index word = 0; word < nword; word += 4) {
-        const auto columns = load_columns(row, word);
-        unrolled<4>([&](Index k) HWY_ATTR { words[word + k] = columns[k]; });
-      }
-    };
-    if (layout == SampleLayout::ci8_pairs) gather(done * input.step);
-    const auto transform = [&](int pol, float* bins, const auto& finish) HWY_ATTR {
-      if (layout == SampleLayout::cf32_rows) gather(done * input.step + pol * input.pol_step);
-      const auto read = [&](Index i) HWY_ATTR {
-        if constexpr (layout == SampleLayout::ci8_pairs) {
-          return readers[pol](words[i]);
-        } else {
-          return Complex{words[2 * i], words[2 * i + 1]};
-        }
+  constexpr bool paired = layout == SampleLayout::ci8_pairs;
+  std::array<Vector, paired ? length : 2 * length> words;
+  const auto gather = [&](Index offset) HWY_ATTR {
+    for (Index word = 0; word < std::ssize(words); word += 4) {
+      const auto row = [&](Index lane) HWY_ATTR {
+        return load_halves(as_floats(input.start[lane] + offset) + word,
+                           as_floats(input.start[(lane + 4) % lanes] + offset) + word);
       };
-      if constexpr (length == 8) {
-        dft<8>(read, finish);
-      } else {
-        first_pass<length / 4>(read, length, bins);
-        radix4_pass(bins, length / 4, 1, tables.block_twiddles[0].data());
-        for (Index at = 0; at < length; ++at) finish(at, load(bins + at * pitch));
+      const auto columns = transpose4(row(0), row(1), row(2), row(3));
+      unrolled<4>([&](Index k) HWY_ATTR { words[word + k] = columns[k]; });
+    }
+  };
+  const auto read = [&](Index i) HWY_ATTR {
+    if constexpr (paired) {
+      return widen_pair(words[i]);
+    } else {
+      return Complex{words[2 * i], words[2 * i + 1]};
+    }
+  };
+  const auto finish = finishers<products>(tables, work, sums);
+  const Index y_offset = tables.work_length();
+
+  for (Index done = 0; done < input.count; ++done) {
+    unrolled<2>([&](auto pol) HWY_ATTR {
+      if (pol >= input.npol) return;
+      float* bins = work + pol * y_offset;
+      if constexpr (pol == 0 || !paired) {
+        gather(done * input.step + pol * input.pol_step);
+        if constexpr (length == 8) {
+          dft<8>(read, [&](auto held, Index k, Complex x) HWY_ATTR {
+            std::get<decltype(pol)::value + decltype(held)::value>(finish)(k, x);
+          });
+        } else {
+          first_pass<length == 32 ? 8 : 4>(read, length, bins, y_offset);
+        }
       }
-    };
-    for_each_pol<products>(input.npol, length * lanes, work, sums, transform);
+      if constexpr (length > 8) {
+        if (length == 64) radix4_pass(bins, 4, 4, tables.block_twiddles.front().data());
+        radix4_pass(bins, length / 4, 1, tables.block_twiddles.back().data());
+        for (Index at = 0; at < length; ++at) std::get<pol>(finish)(at, load(bins + at * pitch));
+      }
+    });
   }
 }
 
 // Completes the bins of `count` positions with a transform across the lanes.
 template <class Finish>
-HWY_NOINLINE void join_lanes(const SpectrumTables& tables, const float* work, Index first, Index count,
-                             Finish finish) {
-  const float* factors = as_floats(tables.lane_twiddles.data()) + first / lanes * (lanes - 1) * pitch;
+HWY_NOINLINE void join_lanes(const SpectrumTables& tables, const float* work, Index first,
+                             Index count, Finish finish) {
+  const float* factors =
+      as_floats(tables.lane_twiddles.data()) + first / lanes * (lanes - 1) * pitch;
   for (Index at = first; at < first + count; at += lanes, factors += (lanes - 1) * pitch) {
     const float* square = work + at * pitch;
-    std::array<Complex, lanes> x;
-    unrolled<lanes / 4>([&](Index half) HWY_ATTR {
-      const auto re = load_columns([&](Index row) { return square + row * pitch; }, 4 * half);
-      const auto im = load_columns([&](Index row) { return square + row * pitch + lanes; }, 4 * half);
-      unrolled<4>([&](Index k) HWY_ATTR {
-        const Index lane = 4 * half + k;
-        x[lane] = {re[k], im[k]};
-        if (lane > 0) x[lane] = mul(x[lane], load(factors + (lane - 1) * pitch));
-      });
-    });
-    dft<lanes>([&](Index i) HWY_ATTR { return x[i]; },
-               [&](Index k, Complex bin) HWY_ATTR { finish(at + k, bin); });
+    const auto read = [&](Index lane) HWY_ATTR {
+      const float* low = square + lane % 4 * pitch + lane / 4 * 4;
+      const float* high = low + 4 * pitch;
+      return Complex{load_halves(low, high), load_halves(low + lanes, high + lanes)};
+    };
+    const auto factor = [&](Index lane) HWY_ATTR { return load(factors + (lane - 1) * pitch); };
+    const auto pair = [&](Index lane) HWY_ATTR {
+      const Complex first_point = lane == 0 ? read(0) : mul(read(lane), factor(lane));
+      return butterfly(first_point, read(lane + lanes / 2), factor(lane + lanes / 2));
+    };
+    dft_of_pairs<lanes>(pair, [&](Index, Index k, Complex bin) HWY_ATTR { finish(at + k, bin); });
   }
 }
 
@@ -162,7 +153,7 @@ HWY_NOINLINE void radix4_passes(const SpectrumTables& tables, float* work, std::
   for (; length > 4; length /= 4, block *= 4, nblock *= 4, ++pass) {
     radix4_pass(data, nblock, length / 4, &tables.block_twiddles[pass][6 * block]);
   }
-  if (length == 4) radix4_pass(data, nblock, 1, &tables.block_twiddles[pass][6 * block]);
+  last_radix4_pass(data, nblock, &tables.block_twiddles[pass][6 * block]);
 }
 
 // Finishes `nblock` blocks of `length` positions, depth first.
@@ -178,39 +169,44 @@ void finish_blocks(const SpectrumTables& tables, float* work, std::size_t pass, 
     return;
   }
   for (Index each = block; each < block + nblock; ++each) {
-    radix4_pass(work + each * length * pitch, 1, length / 4, &tables.block_twiddles[pass][6 * each]);
+    radix4_pass(work + each * length * pitch, 1, length / 4,
+                &tables.block_twiddles[pass][6 * each]);
     finish_blocks(tables, work, pass + 1, 4 * each, 4, length / 4, finish);
   }
 }
 
 template <SampleLayout layout, Index radix>
-HWY_NOINLINE void read_spread(const std::byte* samples, int pol, Index length, float* work) {
+HWY_NOINLINE void read_spread(const std::byte* samples, Index length, float* work, Index y_offset) {
   const float* words = as_floats(samples);
-  if constexpr (layout == SampleLayout::ci8_pairs) {
-    const PairReader reader(pol);
-    first_pass<radix>([&](Index i) HWY_ATTR { return reader(hn::LoadU(floats, words + i * lanes)); },
-                      length, work);
-  } else {
-    const auto read = [&](Index i) HWY_ATTR {
+  const auto read = [&](Index i) HWY_ATTR {
+    if constexpr (layout == SampleLayout::ci8_pairs) {
+      return widen_pair(hn::LoadU(floats, words + i * lanes));
+    } else {
       Complex x;
       hn::LoadInterleaved2(floats, words + i * pitch, x.re, x.im);
       return x;
-    };
-    first_pass<radix>(read, length, work);
-  }
+    }
+  };
+  first_pass<radix>(read, length, work, y_offset);
 }
 
 template <SampleLayout layout, Products products>
-void add_spread(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+void add_spread(const SpectrumTables& tables, const SpectrumInput& input, float* work,
+                float* sums) {
   const Index length = tables.lane_length;
   const int radix = tables.first_radix;
   const auto read = radix == 8 ? read_spread<layout, 8> : read_spread<layout, 4>;
+  const auto finish = finishers<products>(tables, work, sums);
   for (Index done = 0; done < input.count; ++done) {
-    const auto transform = [&](int pol, float* bins, const auto& finish) HWY_ATTR {
-      read(input.start[0] + done * input.step + pol * input.pol_step, pol, length, bins);
-      finish_blocks(tables, bins, 0, 0, radix, length / radix, finish);
-    };
-    for_each_pol<products>(input.npol, tables.sums_length(), work, sums, transform);
+    unrolled<2>([&](auto pol) HWY_ATTR {
+      if (pol >= input.npol) return;
+      float* bins = work + pol * tables.work_length();
+      if (pol == 0 || layout != SampleLayout::ci8_pairs) {
+        read(input.start[0] + done * input.step + pol * input.pol_step, length, bins,
+             tables.work_length());
+      }
+      finish_blocks(tables, bins, 0, 0, radix, length / radix, std::get<pol>(finish));
+    });
   }
 }
 
@@ -220,6 +216,7 @@ auto kernel_for(Index length) {
     case 8: return add_side_by_side<8, layout, products>;
     case 16: return add_side_by_side<16, layout, products>;
     case 32: return add_side_by_side<32, layout, products>;
+    case 64: return add_side_by_side<64, layout, products>;
     default: return add_spread<layout, products>;
   }
 }
@@ -259,7 +256,8 @@ HWY_EXPORT(adder);
 
 int spectrum_lanes() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
 
-void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float* work,
+                 float* sums) {
   HWY_DYNAMIC_DISPATCH(adder)()(tables, input, work, sums);
 }
 
@@ -270,7 +268,8 @@ void gather_bins(const SpectrumTables& tables, const float* sums, int lane, floa
     if (overwrite) {
       for (Index bin = 0; bin < tables.length; ++bin) bins[bin] = scale * sum_at(sums + place[bin]);
     } else {
-      for (Index bin = 0; bin < tables.length; ++bin) bins[bin] += scale * sum_at(sums + place[bin]);
+      for (Index bin = 0; bin < tables.length; ++bin)
+        bins[bin] += scale * sum_at(sums + place[bin]);
     }
   };
   if (lane >= 0) return gather([lane](const float* sum) { return sum[lane]; });

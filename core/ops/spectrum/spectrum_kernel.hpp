@@ -34,6 +34,9 @@ struct SpectrumTables {
   SpectrumTables() = default;
   SpectrumTables(Index length, bool shift);
 
+  /// Keeps the polarisations out of each other's cache sets.
+  static constexpr Index work_padding = 80;
+
   Index length = 0;
   int lanes = 0;
   /// Short transforms lie side by side, one in each lane. A long one is spread over the lanes.
@@ -51,7 +54,7 @@ struct SpectrumTables {
 
   /// The floats in one row of sums, and in one polarisation's working space.
   Index sums_length() const { return lane_length * lanes; }
-  Index work_length() const { return 2 * sums_length(); }
+  Index work_length() const { return 2 * sums_length() + work_padding; }
 };
 
 /// Runs of transforms whose powers are to be added up.
@@ -67,14 +70,15 @@ struct SpectrumInput {
   Index count = 0;
 };
 
-/// ci8 is read into the top byte of an integer, which multiplies it by this.
-inline constexpr double ci8_gain = 1 << 24;
+/// Pairs of ci8 become floats by way of the top half of an integer, which multiplies them by this.
+inline constexpr double ci8_gain = 1 << 16;
 
 /// The lanes that this processor gives the kernel, or 0 if it has no vector unit.
 int spectrum_lanes();
 
 /// Adds to `nsum` rows of `sums`. `work` has room for two polarisations.
-void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums);
+void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float* work,
+                 float* sums);
 
 /// Puts one row of sums into bin order, scaled. Side by side, it takes one `lane`, or adds up all
 /// if that is negative.

@@ -14,7 +14,8 @@ constexpr Index longest_run = 2048;
 std::vector<WholeAxis> whole_axes_of(const SpectrumSettings& settings) {
   std::vector<WholeAxis> whole{{settings.axis, settings.length}};
   if (settings.pol_axis >= 0) {
-    whole.push_back({settings.pol_axis, nproduct(settings.mode), settings.mode != Detection::scalar});
+    whole.push_back(
+        {settings.pol_axis, nproduct(settings.mode), settings.mode != Detection::scalar});
   }
   return whole;
 }
@@ -130,11 +131,13 @@ class SpectrumStage final : public FoldStage {
   void to_stokes(float* sums) const {
     if (settings_.mode != Detection::stokes) return;
     const Index n = tables_.sums_length();
-    for (Index i = 0; i < n; ++i) sums[n + i] = std::exchange(sums[i], sums[i] + sums[n + i]) - sums[n + i];
+    for (Index i = 0; i < n; ++i)
+      sums[n + i] = std::exchange(sums[i], sums[i] + sums[n + i]) - sums[n + i];
     for (Index i = 2 * n; i < 4 * n; ++i) sums[i] *= 2;
   }
 
-  void emit(const Runs& runs, const float* sums, int lane, bool overwrite, float* work, float* out) const {
+  void emit(const Runs& runs, const float* sums, int lane, bool overwrite, float* work,
+            float* out) const {
     for (Index product = 0; product < nsum(products_); ++product) {
       const float* row = sums + product * tables_.sums_length();
       float* bins = out + product * runs.out_pol_step;
@@ -176,7 +179,7 @@ class SpectrumStage final : public FoldStage {
                                          (settings_.pol_axis < 0 ? 1 : 2)
                                    : 1;
     Scratch scratch;
-    auto* work = scratch.values<float>((products_ == Products::cross ? 2 : 1) * tables_.work_length());
+    auto* work = scratch.values<float>(2 * tables_.work_length());
     auto* all_sums = scratch.values<float>(ncarried * nsum_floats());
     Index pending = 0;
     bool untouched = false;

@@ -9,12 +9,13 @@ namespace {
 
 constexpr Index shortest = 8;
 constexpr Index longest = Index{1} << 28;
-constexpr Index shortest_spread = 64;
+constexpr Index shortest_spread = 128;
 
 /// exp(-2 pi i k / n), as the product of entries from two short tables.
 class Roots {
  public:
-  explicit Roots(Index n) : low_nbit_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n))) / 2) {
+  explicit Roots(Index n)
+      : low_nbit_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n))) / 2) {
     const double turn = -2 * std::numbers::pi / static_cast<double>(n);
     for (Index k = 0; k < Index{1} << low_nbit_; ++k) {
       low_.push_back(std::polar(1.0, turn * static_cast<double>(k)));

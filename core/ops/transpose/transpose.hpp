@@ -11,7 +11,9 @@ struct TransposeOptions {
 
 void extend(Plan& plan, const TransposeOptions& options);
 
-inline Array transpose(const ArrayView& in, const TransposeOptions& options) { return prepare(in, options)(in); }
+inline Array transpose(const ArrayView& in, const TransposeOptions& options) {
+  return prepare(in, options)(in);
+}
 inline void transpose(const ArrayView& in, const ArrayView& out, const TransposeOptions& options) {
   prepare(in, options)(in, out);
 }

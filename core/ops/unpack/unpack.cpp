@@ -23,7 +23,8 @@ void extend(Plan& plan, const UnpackOptions& options) {
   if (from.is_floating()) fail("the input is {}, but only integers can be unpacked", from.name());
   const int nbit_in_byte = std::max(nbit, 8);
   DType to = options.dtype.value_or(from.with_nbit(nbit_in_byte));
-  if (to.is_complex() && !from.is_complex()) fail("{} is real, but {} is not", from.name(), to.name());
+  if (to.is_complex() && !from.is_complex())
+    fail("{} is real, but {} is not", from.name(), to.name());
   to = to.with_complex(from.is_complex());
   if (!holds_every_value(to, from, options.align_msb ? nbit_in_byte : nbit)) {
     fail("{} cannot hold every value of {}{}", to.name(), from.name(),
@@ -43,8 +44,10 @@ void extend(Plan& plan, const UnpackOptions& options) {
     fail("low_bits_first needs a last axis of whole bytes, but the input is {} {}", from.name(),
          header.shape().to_string());
   }
-  plan.add_stage(detail::contiguous_kernel(to, {{last, length, false}},
-      [how](const ArrayView& in, const ArrayView& out, const Box&) { detail::convert(in, out, how); }));
+  plan.add_stage(detail::contiguous_kernel(
+      to, {{last, length, false}}, [how](const ArrayView& in, const ArrayView& out, const Box&) {
+        detail::convert(in, out, how);
+      }));
 }
 
 void unpack(const ArrayView& in, const ArrayView& out, const UnpackOptions& options) {

@@ -13,7 +13,9 @@ struct UnpackOptions {
 
 void extend(Plan& plan, const UnpackOptions& options);
 
-inline Array unpack(const ArrayView& in, const UnpackOptions& options) { return prepare(in, options)(in); }
+inline Array unpack(const ArrayView& in, const UnpackOptions& options) {
+  return prepare(in, options)(in);
+}
 /// Takes the type from `out`.
 void unpack(const ArrayView& in, const ArrayView& out, const UnpackOptions& options);
 

@@ -23,10 +23,12 @@ class Clip : public bf::OperationBlock {
   explicit Clip(float limit) : limit_(limit) {}
 
   void on_sequence(bf::Plan& plan) override {
-    plan.add_kernel(plan.header(), {}, [limit = limit_](const bf::ArrayView& in, const bf::ArrayView& out, const bf::Box&) {
-      std::ranges::transform(in.values<const float>(), out.values<float>().begin(),
-                             [&](float value) { return std::min(value, limit); });
-    });
+    plan.add_kernel(
+        plan.header(), {},
+        [limit = limit_](const bf::ArrayView& in, const bf::ArrayView& out, const bf::Box&) {
+          std::ranges::transform(in.values<const float>(), out.values<float>().begin(),
+                                 [&](float value) { return std::min(value, limit); });
+        });
   }
 
  private:

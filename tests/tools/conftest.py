@@ -1,0 +1,64 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    return ROOT / os.environ.get("BIFROST_BUILD", "build")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if "BIFROST_TEST_DATA" not in os.environ:
+        pytest.skip("BIFROST_TEST_DATA does not name the folder of public sample files")
+    return Path(os.environ["BIFROST_TEST_DATA"]).resolve() / "samples"
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BIFROST_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("BIFROST_FFT_PLANNING", "estimate")
+    monkeypatch.delenv("BIFROST_DEVICE", raising=False)
+
+
+class Command:
+    def __init__(self, program):
+        self.program = program
+
+    def __call__(self, *arguments, code=0, **options):
+        words = [self.program, *map(str, arguments)]
+        result = subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+        assert result.returncode == code, result.stderr
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def refuses(self, *arguments, code=1, **options):
+        """Returns the one error message, having checked that no file appeared or changed."""
+
+        def files():
+            return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+        before = files()
+        lines = self(*arguments, code=code, **options).stderr.splitlines()
+        assert files() == before
+        (error,) = [line for line in lines if line.startswith("bifrost: error: ")]
+        return error
+
+
+@pytest.fixture(scope="session")
+def bifrost(build):
+    return Command(build / "bin" / "bifrost")

@@ -1,0 +1,91 @@
+"""The examples, the installed package, and what the docs promise."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
+from scipy.io import wavfile
+
+
+def run(*words, **options):
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_the_wav_example(build):
+    sound = np.random.default_rng(0).integers(-20_000, 20_000, (10_000, 2)).astype(np.int16)
+    wavfile.write("audio_file.wav", 44100, sound)
+    run(build / "examples/wav_spectrogram")
+    header, data = read_sigproc("audio_file.wav.fil")
+    power = np.abs(np.fft.rfft(sound[:9984].reshape(39, 256, 2) / 32768, axis=1)) ** 2
+    assert np.abs(data - np.minimum(power, 127).swapaxes(1, 2)).max() < 0.501
+    assert (header["foff"], header["tsamp"]) == pytest.approx((44100e-6 / 256, 256 / 44100))
+
+
+def test_the_raw_example(build):
+    voltages = random_voltages((140_000, 2, 2))
+    write_guppi("in.raw", voltages, 20_000)
+    assert "fft_0" in run(build / "examples/raw_to_spectra", "in.raw")
+    assert_close(read_sigproc("in.raw.fil")[1], spectra(voltages / 128, 1024, 64))
+    assert Path("in.raw.png").exists()
+
+
+@pytest.mark.unsanitized
+def test_a_users_block_builds_outside_the_tree_against_an_installation(root, build, tmp_path):
+    prefix = tmp_path / "prefix"
+    run("make", "-C", root, "install", f"PREFIX={prefix}", f"BUILD={build}")
+    shutil.copytree(root / "docs/examples/user_block", "own")
+    expected = ["1", "3", "5", "7", "9", "11", "12", "12", "12"]
+
+    run("cmake", "-G", "Ninja", "-S", "own", "-B", "own/build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "own/build")
+    assert run("own/build/user_block").split() == expected
+
+    search = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = run("pkg-config", "--cflags", "--libs", "bifrost", env=search).split()
+    run(
+        "g++",
+        "-std=c++20",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "own/user_block.cpp",
+        *flags,
+        "-o",
+        "plain",
+    )
+    assert run("./plain").split() == expected
+    assert run(prefix / "bin/bifrost", "--version").startswith("bifrost ")
+
+
+@pytest.mark.parametrize("name", ["info", "convert", "spectrometer", "simulate", "blocks", "bench"])
+def test_each_subcommand_has_an_example(bifrost, name):
+    assert f"Example:\n  bifrost {name} " in bifrost(name, "--help").stdout
+
+
+def test_the_reference_page_is_current(bifrost, root):
+    assert (root / "docs/blocks.md").read_text() == bifrost("blocks", "--markdown").stdout, (
+        "make docs"
+    )
+    assert sum(block["kind"] == "view" for block in bifrost.json("blocks")) == 8
+
+
+def test_links_in_the_docs_lead_somewhere(root):
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_layer_check_catches_an_arrow_the_wrong_way(root):
+    Path("rings").mkdir()
+    Path("rings/a.cpp").write_text("#include <bifrost/blocks/chainer.hpp>\n")
+    result = subprocess.run(
+        [sys.executable, root / "tools/dev/check_layers.py"], capture_output=True
+    )
+    assert result.returncode == 1
+    assert b"rings/a.cpp includes blocks/chainer.hpp" in result.stdout
