@@ -144,7 +144,7 @@ TEST_P(Rings, SeveralWriteSpansCommitInOrderEvenAcrossGrowth) {
   reader.open_next();
   write(writer, 100);
   WriteSpan first = writer.reserve(2 * unit);
-  WriteSpan second = writer.reserve(5 * unit);
+  WriteSpan second = writer.reserve(5 * unit - 100);
   fill(second);
   fill(first);
   EXPECT_ERROR(second.commit(), "in the order");
