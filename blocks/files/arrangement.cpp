@@ -5,6 +5,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
+#include <cmath>
 
 namespace bifrost::detail {
 
@@ -80,9 +81,11 @@ void convert_exactly(const ArrayView& in, const ArrayView& out) {
   const auto before = converted(in, wide, order, scratch).values<const double>();
   const auto after = converted(out, wide, order, scratch).values<const double>();
   const auto changed = std::ranges::mismatch(before, after).in1;
+  if (changed != before.end() && *changed != std::floor(*changed)) {
+    fail("the value {} is not a whole number, so {} cannot hold it", *changed, out.dtype().name());
+  }
   if (changed != before.end()) {
-    fail("the value {} does not fit in {}: quantize first, or store more bits", *changed,
-         out.dtype().name());
+    fail("the value {} does not fit in {}: store more bits", *changed, out.dtype().name());
   }
 }
 

@@ -15,7 +15,7 @@ class Concatenation final : public JoinableRecording {
   Pointer joined(Pointer self, Pointer next) override {
     next->rest();
     nframe_ += next->nframe();
-    stored_nbit_ = std::max(stored_nbit_, next->stored_nbit());
+
     starts_.push_back(nframe_);
     paths_.push_back(next->paths().front());
     parts_.push_back(std::move(next));
@@ -71,6 +71,12 @@ std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const 
   if (next.format() != format_) return fmt::format("it is {}, not {}", next.format(), format_);
   if (later.dtype != header_.dtype || later.shape() != header_.shape()) {
     return fmt::format("it holds {}, not {}", later.summary(), header_.summary());
+  }
+  if (next.stored_nbit() != stored_nbit_) {
+    return fmt::format("its samples have {} bits, not {}", next.stored_nbit(), stored_nbit_);
+  }
+  for (const char* key : {"source_name", "ibeam", "raj", "dej", "refdm"}) {
+    if (find(later.keys, key) != find(header_.keys, key)) return fmt::format("its {} differs", key);
   }
   if (!std::equal(later.axes.begin() + 1, later.axes.end(), header_.axes.begin() + 1)) {
     return "its frequencies differ";

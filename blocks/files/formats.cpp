@@ -60,6 +60,11 @@ void JoinableRecording::set_times(const std::optional<Rational>& start, const Ra
 
 void JoinableRecording::count_frames(Index nbyte, Index frame_nbit, std::optional<Index> claimed) {
   nframe_ = 8 * nbyte / frame_nbit;
+  constexpr Index largest_absent_frame_nbyte = 16 << 20;
+  if (nframe_ == 0 && frame_nbit / 8 > largest_absent_frame_nbyte) {
+    fail("its header gives frames of {}, but it has {} of samples", format_bytes(frame_nbit / 8),
+         format_bytes(nbyte));
+  }
   const std::string name = paths_.front().string();
   if (claimed && *claimed <= nframe_) {
     nframe_ = *claimed;

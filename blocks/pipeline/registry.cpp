@@ -85,7 +85,8 @@ std::vector<BlockType> block_types() {
   const std::lock_guard lock(registry().mutex);
   std::vector<BlockType> types;
   for (const auto& [name, type] : registry().types) types.push_back(type);
-  std::ranges::stable_sort(types, {}, &BlockType::kind);
+  std::ranges::sort(types, {},
+                    [](const BlockType& type) { return std::tie(type.kind, type.name); });
   return types;
 }
 

@@ -1,9 +1,16 @@
-#include <sanitizer/asan_interface.h>
+
 
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <vector>
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, nbyte)
+#define ASAN_UNPOISON_MEMORY_REGION(start, nbyte)
+#endif
 
 namespace bifrost {
 

@@ -27,9 +27,8 @@ template <class Action>
 decltype(auto) concerning(std::string_view subject, const Action& action) {
   try {
     return action();
-  } catch (const Cancelled&) {
-    throw;
   } catch (const Error& error) {
+    if (dynamic_cast<const Cancelled*>(&error) != nullptr) throw;
     fail("{}: {}", subject, error.what());
   }
 }

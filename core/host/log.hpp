@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
 namespace bifrost {
 
-enum class Severity { notice, warning };
+enum class Severity : std::uint8_t { notice, warning };
 
 using LogHandler = std::function<void(Severity, std::string_view)>;
 

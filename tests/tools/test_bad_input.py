@@ -52,6 +52,7 @@ def test_a_missing_empty_or_foreign_file(bifrost, contents, cause):
         ({"BLOCSIZE": -16}, "BLOCSIZE is -16"),
         ({"BLOCSIZE": 2**62}, "BLOCSIZE is 4611686018427387904"),
         ({"BLOCSIZE": 1600}, "no header card at byte"),
+        ({"BLOCSIZE": 2**33}, "but the file has"),
         ({"OVERLAP": -1}, "OVERLAP is -1"),
         ({"TBIN": 0}, "TBIN is 0"),
         ({"OBSFREQ": 1e300}, "cannot be a coordinate"),
@@ -72,6 +73,7 @@ def test_an_impossible_guppi_header(bifrost, cards, cause):
         ({"nchans": -3}, "nchans is -3"),
         ({"nchans": 2**31 - 1, "nifs": 2**31 - 1}, "too large"),
         ({"tsamp": float("nan")}, "tsamp"),
+        ({"nchans": 2**27}, "frames of 128.0 MiB"),
         ({"tsamp": -1.0}, "must be positive"),
         ({"tsamp": None}, "no tsamp"),
         ({"data_type": 3}, "data_type is 3"),
@@ -121,6 +123,7 @@ def test_damage_anywhere_in_a_header_never_crashes(bifrost, name):
         (["convert", "in.raw", "in.fil", "-o", "x.npy"], "it is sigproc, not guppi"),
         (["convert", "in.fil", "-o", "./in.fil"], "is an input"),
         (["convert", "in.fil", "-o", "link.fil"], "is an input"),
+        (["convert", "in.raw", "-o", "x.raw", "--nbits", 2], "cannot hold ci8"),
         (["info", "."], "is a folder"),
         (["blocks", "ftt"], "did you mean 'fft'"),
     ],
@@ -136,7 +139,7 @@ def test_a_job_that_cannot_be_done(bifrost, arguments, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["frobnicate"], "frobnicate"),
+        (["frobnicate", "x"], "no subcommand 'frobnicate'"),
         (SPECTROMETER[:-2], "--nint is required"),
         ([*SPECTROMETER[:-1], 0], "'0' is not a whole number from 1"),
         ([*SPECTROMETER[:-1], "1,2", "--pol", "I,I,I"], "--nint has 2 values for 3 products"),

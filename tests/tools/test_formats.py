@@ -199,3 +199,38 @@ def test_any_text_in_a_header_or_a_name_stays_text(bifrost):
     picture = Path(name + ".png").read_bytes()
     assert picture[1:4] == b"PNG"
     assert struct.unpack(">II", picture[16:24]) == (1268, 642)
+
+
+def test_a_steady_loss_of_blocks_is_a_gap_and_survives_a_copy(bifrost, load):
+    voltages = random_voltages((6 * 1024, 2, 2))
+    Path("in.raw").write_bytes(b"".join(guppi_blocks(voltages, 1024)[1::2]))
+    voltages.reshape(6, -1)[::2] = 0
+    bifrost("convert", "in.raw", "-o", "out.raw")
+    for name in ("in.raw", "out.raw"):
+        assert np.array_equal(load(name), voltages[1024:])
+        info = bifrost.json("info", name)
+        assert (info["start_utc"][-9:], info["missing_share"]) == ("000409600", pytest.approx(0.4))
+
+
+def test_a_last_file_of_one_block_joins_without_a_packet_size(load):
+    voltages = random_voltages((256, 2, 2))
+    blocks = guppi_blocks(voltages, 64, PKTSIZE=None)
+    Path("a.raw").write_bytes(b"".join(blocks[:3]))
+    Path("b.raw").write_bytes(blocks[3])
+    assert np.array_equal(load("a.raw", "b.raw"), voltages)
+
+
+def test_padded_blocks_and_a_tail_of_zeros(bifrost):
+    voltages = random_voltages((300, 2, 2))
+    blocks = [block + bytes(-len(block) % 512) for block in guppi_blocks(voltages, 100, DIRECTIO=1)]
+    for tail in (0, 4096):
+        Path("in.raw").write_bytes(b"".join(blocks) + bytes(tail))
+        assert ("cut short" in bifrost("convert", "in.raw", "-o", "x.npy").stderr) == (tail > 0)
+        assert np.array_equal(np.load("x.npy"), voltages)
+
+
+def test_another_beam_or_width_does_not_continue_a_file(bifrost):
+    write_sigproc("a.fil", np.ones((30, 1, 8)), ibeam=0)
+    for fields, cause in [({"ibeam": 1}, "ibeam differs"), ({"ibeam": 0, "nbits": 4}, "4 bits")]:
+        write_sigproc("b.fil", np.ones((30, 1, 8)), tstart=60000.5 + 0.03 / 86400, **fields)
+        assert cause in bifrost.refuses("convert", "a.fil", "b.fil", "-o", "x.npy")

@@ -81,11 +81,13 @@ Measure reading_alone(const std::filesystem::path& file, int nthread) {
   };
 }
 
-std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint) {
+std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint,
+                                bool vectorised_split) {
   const auto run = [=](const std::string& buffer_nbyte) {
     // The distribution's own Python is the one that has its packages.
     return run_program({"/usr/bin/python3", "-c", std::string(gnuradio_script), file,
-                        std::to_string(nfft), std::to_string(nint), buffer_nbyte});
+                        std::to_string(nfft), std::to_string(nint),
+                        vectorised_split ? "vectorised" : "plain", buffer_nbyte});
   };
   const std::optional<std::string> best_size = run("tune");
   if (!best_size) return std::nullopt;

@@ -227,6 +227,10 @@ int parse_and_run(int argc, char** argv) {
   for (const auto add :
        {add_info, add_convert, add_spectrometer, add_simulate, add_blocks, add_bench})
     add(app);
+  const auto is_named = [&](const CLI::App* command) { return command->get_name() == argv[1]; };
+  if (argc > 1 && argv[1][0] != '-' && std::as_const(app).get_subcommands(is_named).empty()) {
+    throw UsageError("there is no subcommand '" + std::string(argv[1]) + "'");
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -23,6 +23,10 @@ void parse_fields(std::string_view option, std::string_view text, std::size_t nr
 
 SimulateOptions sky_of(const SimulateArguments& arguments) {
   SimulateOptions sky = arguments.sky;
+  if (sky.centre_mhz > 0 && std::abs(sky.bandwidth_mhz) > 2 * sky.centre_mhz) {
+    detail::warn("a band {} MHz wide around {} MHz reaches below 0", sky.bandwidth_mhz,
+                 sky.centre_mhz);
+  }
   for (const std::string& text : arguments.tones) {
     Tone& tone = sky.tones.emplace_back();
     parse_fields("--tone", text, 1, {&tone.frequency_mhz, &tone.power});
@@ -30,6 +34,8 @@ SimulateOptions sky_of(const SimulateArguments& arguments) {
   for (const std::string& text : arguments.pulses) {
     Pulse& pulse = sky.pulses.emplace_back();
     parse_fields("--pulse", text, 2, {&pulse.time_s, &pulse.dm, &pulse.width_s, &pulse.power});
+    if (pulse.time_s > sky.duration_s)
+      detail::warn("--pulse {} comes after the end, at {} s", text, sky.duration_s);
   }
   for (const std::string& text : arguments.pulsars) {
     Pulse& pulse = sky.pulses.emplace_back();
@@ -101,6 +107,8 @@ void simulate(const SimulateArguments& arguments) {
     throw UsageError("a simulation goes to a .raw, .npy, .fil, .tim or .png file");
   if (arguments.blocks_per_file && extension != ".raw")
     throw UsageError("--blocks-per-file is for .raw files");
+  if (extension == ".tim" && arguments.sky.nchan > 1)
+    throw UsageError("a .tim file needs --nchan 1");
   Job job(arguments.run);
   if (extension == ".raw" || extension == ".npy") {
     record_voltages(job, arguments, extension == ".raw");

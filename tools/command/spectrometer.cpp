@@ -1,4 +1,5 @@
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/job.hpp>
 #include <set>
 
@@ -26,8 +27,8 @@ std::vector<Product> products_of(const SpectrometerArguments& arguments) {
   std::set<std::filesystem::path> files;
   for (std::size_t i = 0; i < count; ++i) {
     std::filesystem::path file = entry(arguments.outputs, "-o", i);
-    const std::string extension = extension_of(file);
-    if (extension == ".raw" || extension == ".wav") {
+    const std::string extension = detail::lower_case(file.extension().string());
+    if (extension != ".fil" && extension != ".npy" && extension != ".png") {
       throw UsageError(fmt::format("{}: spectra go to a .fil, .npy or .png file", file.string()));
     }
     if (arguments.outputs.size() < count)

@@ -89,17 +89,17 @@ Rational samples_per_index(const BlockIndex& index, const std::vector<Index>& pa
   for (std::size_t i = 1; i < packets.size(); ++i) steps.push_back(packets[i] - packets[i - 1]);
   const auto [least, most] = std::ranges::minmax(steps);
   if (least == 0 && most == 0) return 0;
-  // Recorders disagree on what PKTIDX counts, so steps that are all alike outweigh the header.
-  const bool regular = least == most && (steps.size() > 1 || least == hop);
+  // Some recorders count samples, or packets of another size, whatever PKTSIZE says.
+  const bool counts_samples = least == hop && !cards.text("PIPERBLK");
   const bool fits = stated > 0 && (stated * least / hop).denominator() == 1;
-  return least <= 0 || (fits && !regular) ? stated : Rational(hop, least);
+  return least <= 0 || (fits && !counts_samples) ? stated : Rational(hop, least);
 }
 
 void place_blocks(BlockIndex& index, const std::vector<Index>& packets) {
-  const Rational per_index = samples_per_index(index, packets);
-  index.start = index.scan_start.value_or(0) + per_index *
-                                                   index.first_cards.integer("PKTIDX").value_or(0) *
-                                                   index.geometry.sample_time;
+  const Rational per_index = index.samples_per_packet = samples_per_index(index, packets);
+  index.first_packet = index.first_cards.integer("PKTIDX").value_or(0);
+  index.start =
+      index.scan_start.value_or(0) + per_index * index.first_packet * index.geometry.sample_time;
   for (std::size_t i = 1; i < index.blocks.size(); ++i) {
     const Index expected = index.blocks[i - 1].end_sample() - index.geometry.overlap;
     const Rational first = per_index == 0 ? expected : per_index * (packets[i] - packets.front());
@@ -117,11 +117,27 @@ void warn_of_disagreements(const BlockIndex& index, const std::string& name) {
   const double total = index.first_cards.number("OBSBW").value_or(0);
   const Rational width = geometry.channel_width.abs();
   if (total != 0 && !agree(std::abs(total), width * geometry.nchan)) {
-    warn("{}: OBSBW ({} MHz) is not OBSNCHAN times CHAN_BW ({} MHz), which is used", name, total,
-         geometry.channel_width.to_double());
+    warn("{}: OBSBW is {} MHz, but {} channels of CHAN_BW make {} MHz; CHAN_BW is used", name,
+         total, geometry.nchan, (width * geometry.nchan).to_double());
+  }
+  if (index.first_packet != 0 && index.samples_per_packet == 0) {
+    warn("{}: it does not say what PKTIDX counts, so on its own it starts with its scan", name);
   }
   if (!index.first_cards.text("OBSFREQ"))
     warn("{}: there is no OBSFREQ, so the band is centred on 0", name);
+}
+
+// Direct I/O may pad the samples of a block as it does the header.
+Index next_header_offset(const InputFile& file, const Cards& cards, Range data) {
+  if (matches(file.read_text(data.end, card_nbyte))) return data.end;
+  return std::min(file.size(), data.begin + cards.padded(data.size()));
+}
+
+// A recorder that dies leaves zeros in the space that it had set aside.
+std::optional<Cards> later_cards(const InputFile& file, Index offset) {
+  const bool blank =
+      file.read_text(offset, card_nbyte).find_first_not_of('\0') == std::string::npos;
+  return blank ? std::nullopt : Cards::read(file, offset);
 }
 
 }  // namespace
@@ -139,7 +155,7 @@ BlockIndex::BlockIndex(const InputFile& file) {
 
   std::vector<Index> packets;
   Index offset = 0;
-  for (; cards; cards = Cards::read(file, offset)) {
+  for (; cards; cards = later_cards(file, offset)) {
     const Index nsample = concerning(fmt::format("block {}", blocks.size()), [&] {
       if (read_geometry(*cards) != geometry)
         fail("its band or sample format differs from the first block's");
@@ -153,7 +169,12 @@ BlockIndex::BlockIndex(const InputFile& file) {
       fail("the header's PKTIDX is {}, which is too large", packet);
     blocks.push_back({.data_offset = data_offset, .nsample = nsample});
     packets.push_back(packet);
-    offset = end;
+    offset = next_header_offset(file, *cards, {data_offset, end});
+  }
+  constexpr Index largest_absent_block_nbit = Index{8} << 30;
+  if (blocks.empty() && block_nsample * geometry.sample_nbit() > largest_absent_block_nbit) {
+    fail("the header's BLOCSIZE is {}, but the file has {} bytes",
+         first_cards.required_integer("BLOCSIZE"), file.size());
   }
   place_blocks(*this, packets);
   const std::string name = file.path().string();

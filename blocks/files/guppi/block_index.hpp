@@ -46,6 +46,9 @@ struct BlockIndex {
   /// In Unix seconds: of the scan, and of this file.
   std::optional<Rational> scan_start;
   Rational start;
+  /// The first PKTIDX, and what each step of it stands for: 0 if that is unknown.
+  Index first_packet = 0;
+  Rational samples_per_packet;
   std::vector<BlockEntry> blocks;
 };
 

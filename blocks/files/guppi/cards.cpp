@@ -5,7 +5,6 @@
 namespace bifrost::detail::guppi {
 namespace {
 
-constexpr Index card_nbyte = 80;
 constexpr Index key_nbyte = 8;
 constexpr Index most_cards = 2560;
 constexpr Index direct_io_nbyte = 512;
@@ -69,8 +68,8 @@ std::optional<Cards> Cards::read(const InputFile& file, Index offset) {
   fail("the header at byte {} has no END in {} cards", offset, most_cards);
 }
 
-Index Cards::nbyte() const {
-  return round_up(ncard_ * card_nbyte, integer("DIRECTIO").value_or(0) != 0 ? direct_io_nbyte : 1);
+Index Cards::padded(Index nbyte) const {
+  return round_up(nbyte, integer("DIRECTIO").value_or(0) != 0 ? direct_io_nbyte : 1);
 }
 
 std::optional<std::string> Cards::text(std::string_view key) const {

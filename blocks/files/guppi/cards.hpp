@@ -9,6 +9,8 @@ namespace bifrost::detail::guppi {
 /// What the four codes of a 2-bit sample stand for.
 inline constexpr std::array<float, 4> two_bit_levels{3.335875F, 1, -1, -3.335875F};
 
+inline constexpr Index card_nbyte = 80;
+
 bool matches(std::string_view first_bytes);
 
 /// The header of one block: cards of 80 characters, up to END.
@@ -18,7 +20,9 @@ class Cards {
   static std::optional<Cards> read(const InputFile& file, Index offset);
 
   /// With any padding.
-  Index nbyte() const;
+  Index nbyte() const { return padded(ncard_ * card_nbyte); }
+  /// Rounds a length up as DIRECTIO asks.
+  Index padded(Index nbyte) const;
 
   // Numbers may be quoted. A card that is there but holds no number is an error.
   std::optional<std::string> text(std::string_view key) const;

@@ -151,6 +151,11 @@ class GuppiRecording final : public JoinableRecording {
     return index_.blocks.empty() ? 0 : index_.blocks.back().end_sample() - index_.geometry.overlap;
   }
   Rational samples_until(const GuppiRecording& next) const {
+    // A file of one block cannot show what PKTIDX counts, but the scan before it can.
+    if (next.index_.blocks.size() == 1 && next.index_.scan_start == index_.scan_start &&
+        index_.samples_per_packet != 0) {
+      return index_.samples_per_packet * (Rational(next.index_.first_packet) - index_.first_packet);
+    }
     return (next.index_.start - index_.start) / index_.geometry.sample_time;
   }
 

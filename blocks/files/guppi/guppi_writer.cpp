@@ -1,6 +1,6 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/files/file_sink.hpp>
-#include <bifrost/blocks/files/guppi/cards.hpp>
+#include <bifrost/blocks/files/guppi/block_index.hpp>
 #include <bifrost/blocks/files/guppi/guppi_writer.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/header/units.hpp>
@@ -24,6 +24,9 @@ DType stored_type(DType input, std::optional<Index> asked) {
     fail("GUPPI RAW holds complex voltages, but the stream is {}", input.name());
   const Index nbit =
       asked.value_or(input.is_floating() ? 8 : std::clamp(input.component_nbit(), 4, 16));
+  if (nbit == 2 && !input.is_floating()) {
+    fail("2-bit samples are the levels +-1 and +-3.34, which cannot hold {}", input.name());
+  }
   if (nbit == 2) return "cu2";
   if (nbit != 4 && nbit != 8 && nbit != 16)
     fail("nbits is {}, but GUPPI RAW has 2, 4, 8 or 16", nbit);
@@ -88,7 +91,8 @@ class GuppiSink final : public FileSink {
     block_ = Array(dtype, {shape[freq], nsample, shape[pol]});
     packet_nsample_ = std::gcd(nsample, 32);
     describe(layout_.header());
-    filled_ = nblock_ = 0;
+    filled_ = nblock_ = nskipped_ = 0;
+    lost_.clear();
     open_file();
   }
 
@@ -149,11 +153,41 @@ class GuppiSink final : public FileSink {
     CardList cards = cards_;
     cards.emplace_back("BLOCSIZE", nsample * sample_nbit_ / 8);
     cards.emplace_back("PKTIDX", nblock_ * block_.shape()[1] / packet_nsample_);
+    if (nsample == block_.shape()[1]) cards.emplace_back("PIPERBLK", nsample / packet_nsample_);
     file_->write(format_cards(cards));
+  }
+
+  void note_lost_samples(const ReadGulp& gulp) {
+    const int axis = gulp.header().frame_axis();
+    const Index frame_nsample = layout_.header().axes[fine_time].length;
+    for (const Gap& gap : gulp.gaps()) {
+      if (gap.missing < 1 ||
+          gap.box != gulp.box().with(axis, gap.box.begin[axis], gap.box.extent[axis]))
+        continue;
+      const Range samples{gap.box.begin[axis] * frame_nsample, gap.box.end(axis) * frame_nsample};
+      if (lost_.empty() || lost_.back().end != samples.begin) lost_.push_back(samples);
+      lost_.back().end = samples.end;
+    }
+  }
+
+  // A jump in PKTIDX is the format's own way to say that blocks were lost.
+  bool skip_lost_block() {
+    const Range samples{nblock_ * block_.shape()[1], (nblock_ + 1) * block_.shape()[1]};
+    std::erase_if(lost_, [&](const Range& range) { return range.end < samples.end; });
+    const bool opens_file = nblock_ % options().blocks_per_file.value_or(nblock_ + 1) == 0;
+    if (opens_file || lost_.empty() || lost_.front().begin > samples.begin ||
+        nskipped_ == most_missing_blocks)
+      return false;
+    ++nskipped_;
+    ++nblock_;
+    filled_ = 0;
+    return true;
   }
 
   // `samples` is [freq, sample, pol].
   void write_block(const ArrayView& samples) {
+    if (skip_lost_block()) return;
+    nskipped_ = 0;
     if (nblock_ > 0 && nblock_ % options().blocks_per_file.value_or(nblock_ + 1) == 0) {
       complete(*file_);
       open_file();
@@ -183,6 +217,7 @@ class GuppiSink final : public FileSink {
   }
 
   void write(const ReadGulp& gulp) override {
+    note_lost_samples(gulp);
     const ArrayView data = layout_.arrange(gulp.data()).transposed({freq, time, fine_time, pol});
     if (const auto all = data.merged(1)) return add_samples(*all);
     for (Index frame = 0; frame < gulp.nframe(); ++frame) {
@@ -208,6 +243,9 @@ class GuppiSink final : public FileSink {
   Array block_;
   Index filled_ = 0;
   Index nblock_ = 0;
+  /// Samples that are lost entirely, and how many blocks in a row were left out for that.
+  std::vector<Range> lost_;
+  Index nskipped_ = 0;
   OutputFile* file_ = nullptr;
 };
 

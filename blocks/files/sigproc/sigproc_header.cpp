@@ -2,7 +2,6 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cmath>
-#include <cstring>
 #include <span>
 #include <utility>
 
@@ -96,7 +95,7 @@ class Cursor {
   template <class Number>
   Number number() {
     Number value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

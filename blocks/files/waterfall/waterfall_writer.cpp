@@ -106,7 +106,7 @@ class WaterfallSink final : public FileSink {
     map.title = std::filesystem::path(header.name).filename().string();
     if (source.is_text() && source.as_text() != map.title)
       map.title = source.as_text() + "  (" + map.title + ")";
-    map.subtitle = fmt::format("{} channels, {} spectra", nchan_, nframe_);
+    map.subtitle = fmt::format("{} channel{}, {} samples", nchan_, nchan_ == 1 ? "" : "s", nframe_);
     describe_axes(map);
     if (const Index npol = header.axis("pol").length; npol > 1)
       map.subtitle += fmt::format("; the first of {} polarisations", npol);

@@ -64,8 +64,8 @@ void Startup::check_memory(const Group& group, Index nbyte) {
   }
   std::vector<std::string> parts;
   for (const auto& [size, place] : by_size) parts.push_back(format_bytes(size) + " " + place);
-  fail("the pipeline needs {} ({}), but the memory limit is {}: lower gulp_nframe or buffer_factor",
-       format_bytes(*total_nbyte_), join(parts), format_bytes(graph_.budget.limit()));
+  fail("the pipeline needs {} ({}), but the memory limit is {}", format_bytes(*total_nbyte_),
+       join(parts), format_bytes(graph_.budget.limit()));
 }
 
 void Startup::await_memory(const Group& group) {
