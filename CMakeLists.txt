@@ -66,12 +66,15 @@ target_link_libraries(bifrost PUBLIC Threads::Threads
 
 # Kernels are compiled for each instruction set, and chosen at run time. Vectors whose size is
 # unknown until then cannot be members of a struct, so those targets are left out.
+if(NOT BIFROST_SANITIZE)
+  set(kernel_optimisation -O3)
+endif()
 set(kernels ${sources})
 list(FILTER kernels INCLUDE REGEX "(_cpu|packing|strided_copy)\\.cpp$")
 set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})"
-  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;$<$<NOT:$<BOOL:${BIFROST_SANITIZE}>>:-O3>")
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;${kernel_optimisation}")
 
 add_subdirectory(tools)
 if(BIFROST_TESTS)

@@ -4,6 +4,7 @@ NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
 CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp')
+MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
@@ -46,7 +47,7 @@ test-threads:
 
 test-memory:
 	@$(NEED) build test
-	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE='address,undefined',all)
+	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 

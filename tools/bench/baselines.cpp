@@ -9,6 +9,9 @@
 namespace bifrost::bench {
 namespace {
 
+// The distribution's own Python is the one that has its packages.
+constexpr const char* system_python = "/usr/bin/python3";
+
 constexpr std::string_view gnuradio_script =
 #include <gnuradio_spectrometer.inc>
     ;
@@ -81,16 +84,14 @@ Measure reading_alone(const std::filesystem::path& file, int nthread) {
   };
 }
 
-std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint,
-                                bool vectorised_split) {
+std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint) {
   const auto run = [=](const std::string& buffer_nbyte) {
-    // The distribution's own Python is the one that has its packages.
-    return run_program({"/usr/bin/python3", "-c", std::string(gnuradio_script), file,
-                        std::to_string(nfft), std::to_string(nint),
-                        vectorised_split ? "vectorised" : "plain", buffer_nbyte});
+    return run_program({system_python, "-c", std::string(gnuradio_script), file,
+                        std::to_string(nfft), std::to_string(nint), buffer_nbyte});
   };
   const std::optional<std::string> best_size = run("tune");
-  if (!best_size) return std::nullopt;
+  if (!std::filesystem::exists(system_python) || best_size == "absent\n") return std::nullopt;
+  if (!best_size) detail::fail("the GNU Radio baseline failed");
   return [run, size = std::string(detail::trim(*best_size))] {
     const auto rate = detail::parse_number(run(size).value_or(""));
     if (!rate) detail::fail("the GNU Radio baseline failed");

@@ -12,7 +12,6 @@ Measure fftw_alone(Index nfft, Index nsample, int nthread);
 Measure reading_alone(const std::filesystem::path& file, int nthread);
 
 /// The same spectrometer in GNU Radio, with its best buffer size. Nothing if it is not installed.
-std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint,
-                                bool vectorised_split);
+std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint);
 
 }  // namespace bifrost::bench

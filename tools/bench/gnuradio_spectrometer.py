@@ -1,7 +1,6 @@
 """The spectrometer as a GNU Radio flow graph, for `bifrost bench`.
 
-Arguments: FILE NFFT NINT plain|vectorised BUFFER_BYTES, the fourth being how the polarisations are
-parted. It prints million complex samples a second, or, if
+Arguments: FILE NFFT NINT BUFFER_BYTES. It prints million complex samples a second, or, if
 BUFFER_BYTES is "tune", the best buffer size. Only the flow graph's run is timed, and block headers
 count as samples: both favour GNU Radio.
 """
@@ -15,7 +14,7 @@ BUFFER_SIZES = (1 << 16, 1 << 17, 1 << 18, 1 << 19, 1 << 20, 1 << 22)
 TUNING_BYTES = 1 << 28
 
 
-def rate(path: str, nfft: int, nint: int, split: str, buffer_bytes: int, file_bytes: int) -> float:
+def rate(path: str, nfft: int, nint: int, buffer_bytes: int, file_bytes: int) -> float:
     from gnuradio import blocks, fft, gr
 
     graph = gr.top_block()
@@ -27,23 +26,19 @@ def rate(path: str, nfft: int, nint: int, split: str, buffer_bytes: int, file_by
         graph.connect(*([] if start is None else [start]), *stages)
         return stages[-1]
 
-    if split == "plain":
-        source = connect(None, blocks.file_source(gr.sizeof_short, path, False, 0, file_bytes // 2))
-        pairs = connect(source, blocks.deinterleave(gr.sizeof_short))
-    else:
-        # Two 8-bit complex samples pass for one pair of 16-bit numbers, which lets vectorised
-        # blocks part the polarisations. The deinterleave block copies item by item.
-        pairs = connect(
-            None,
-            blocks.file_source(gr.sizeof_short * 2, path, False, 0, file_bytes // 4),
-            blocks.interleaved_short_to_complex(True),
-            blocks.complex_to_float(),
-        )
+    # Two 8-bit complex samples pass for one pair of 16-bit numbers, which lets a vectorised block
+    # part the polarisations. The plain deinterleave block copies item by item, and is slower.
+    pairs = connect(
+        None,
+        blocks.file_source(gr.sizeof_short * 2, path, False, 0, file_bytes // 4),
+        blocks.interleaved_short_to_complex(True),
+        blocks.complex_to_float(),
+    )
     total = blocks.add_ff(nfft)
     for pol in range(2):
         spectra = connect(
             (pairs, pol),
-            *([] if split == "plain" else [blocks.float_to_short()]),
+            blocks.float_to_short(),
             blocks.interleaved_char_to_complex(True),
             blocks.stream_to_vector(gr.sizeof_gr_complex, nfft),
             fft.fft_vcc(nfft, True, [], True),
@@ -59,20 +54,18 @@ def rate(path: str, nfft: int, nint: int, split: str, buffer_bytes: int, file_by
 
 def main() -> int:
     if importlib.util.find_spec("gnuradio") is None:
-        return 1
+        print("absent")
+        return 0
     # GNU Radio logs to standard output, which is to carry only the result.
     result = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    path, split, size = sys.argv[1], sys.argv[4], sys.argv[5]
-    nfft, nint = int(sys.argv[2]), int(sys.argv[3])
+    path, nfft, nint, size = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
     with result:
         if size == "tune":
-            best = max(
-                BUFFER_SIZES, key=lambda each: rate(path, nfft, nint, split, each, TUNING_BYTES)
-            )
+            best = max(BUFFER_SIZES, key=lambda each: rate(path, nfft, nint, each, TUNING_BYTES))
             print(best, file=result)
         else:
-            print(rate(path, nfft, nint, split, int(size), os.path.getsize(path)), file=result)
+            print(rate(path, nfft, nint, int(size), os.path.getsize(path)), file=result)
     return 0
 
 

@@ -93,16 +93,13 @@ void measure_main_job(const Settings& settings, TestFile& file, const Report& re
 }
 
 void measure_gnuradio(const Settings& settings, TestFile& file, const Report& report) {
-  const std::optional<Measure> baseline = gnuradio(file.path(), 1024, 64, true);
-  const std::optional<Measure> plain = gnuradio(file.path(), 1024, 64, false);
-  if (!baseline || !plain)
+  const std::optional<Measure> baseline = gnuradio(file.path(), 1024, 64);
+  if (!baseline)
     return log(Severity::notice,
                "GNU Radio is left out: install the package gnuradio to compare with it");
-  const Rounds rounds(settings.rounds, {file.spectrometer(1024, 64), *baseline, *plain});
+  const Rounds rounds(settings.rounds, {file.spectrometer(1024, 64), *baseline});
   report({"spectrometer 1024 x 64", unit, rounds.rate(0), "GNU Radio", rounds.rate(1),
           rounds.ratio(0, 1), 7});
-  report({"  the same", unit, rounds.rate(0), "with deinterleave", rounds.rate(2),
-          rounds.ratio(0, 2)});
 }
 
 void measure_size(const Settings& settings, TestFile& file, Index nfft, Index nint,
