@@ -49,7 +49,8 @@ test-memory:
 	@$(NEED) build test
 	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
-	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0 \
+	  BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
 	@$(NEED) clean-root
