@@ -3,6 +3,8 @@ project(bifrost VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Real-time stream processing for radio telescopes")
 
 option(BIFROST_TESTS "Build the tests and examples" OFF)
+option(BIFROST_CUDA "Build the CUDA back end, if there is a toolkit" ON)
+set(BIFROST_CUDA_HOME "" CACHE PATH "The CUDA Toolkit, if it is not in a usual place")
 option(BIFROST_WERROR "Treat compiler warnings as errors" OFF)
 set(BIFROST_SANITIZE "" CACHE STRING "Sanitizers, such as thread or address,undefined")
 
@@ -50,7 +52,27 @@ foreach(part core rings blocks tools tests blocks/bifrost.hpp)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp rings/*.cpp blocks/*.cpp)
-add_library(bifrost SHARED ${sources})
+include(tools/package/cuda.cmake)
+if(cuda_headers)
+  list(FILTER sources EXCLUDE REGEX "core/cuda/no_toolkit\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "core/cuda/toolkit/[^/]*$")
+endif()
+
+# What is compiled at run time travels inside the library, as text.
+file(GLOB_RECURSE kernel_texts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} core/*.cu core/*.cuh)
+add_custom_command(OUTPUT ${include_root}/kernel_texts.inc DEPENDS ${kernel_texts}
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${include_root}/kernel_texts.inc
+                           -P tools/package/embed.cmake -- ${kernel_texts}
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+add_custom_target(embedded_texts DEPENDS ${include_root}/kernel_texts.inc)
+
+add_library(bifrost SHARED ${sources} ${include_root}/kernel_texts.inc)
+if(cuda_headers)
+  file(GLOB toolkit_sources core/cuda/toolkit/*.cpp)
+  set_source_files_properties(${toolkit_sources} PROPERTIES
+    COMPILE_OPTIONS "-idirafter;${cuda_headers}" COMPILE_DEFINITIONS "BIFROST_CUDA_HOME=\"${cuda_home}\"")
+endif()
 add_library(bifrost::bifrost ALIAS bifrost)
 set_target_properties(bifrost PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -62,7 +84,7 @@ target_include_directories(bifrost PUBLIC $<BUILD_INTERFACE:${include_root}>
 target_link_libraries(bifrost PUBLIC Threads::Threads
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json Boost::headers
                               PkgConfig::HIGHWAY PkgConfig::FFTW PkgConfig::HWLOC
-                              PkgConfig::SNDFILE PkgConfig::CAIRO)
+                              PkgConfig::SNDFILE PkgConfig::CAIRO ${CMAKE_DL_LIBS})
 
 # Kernels are compiled for each instruction set, and chosen at run time. Vectors whose size is
 # unknown until then cannot be members of a struct, so those targets are left out.
@@ -70,7 +92,7 @@ if(NOT BIFROST_SANITIZE)
   set(kernel_optimisation -O3)
 endif()
 set(kernels ${sources})
-list(FILTER kernels INCLUDE REGEX "(_cpu|packing|strided_copy)\\.cpp$")
+list(FILTER kernels INCLUDE REGEX "(_cpu|packing)\\.cpp$")
 set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})"

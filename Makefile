@@ -3,20 +3,30 @@ include config.mk
 NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
-CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp')
+CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+CUDA_FLAGS = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)'
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
 	@mkdir -p $(1)
-	@cmake -G Ninja -S . -B $(1) $(2) $(CMAKE_FLAGS) > $(1)/configure.log || \
+	@cmake -G Ninja -S . -B $(1) $(2) $(CUDA_FLAGS) $(CMAKE_FLAGS) > $(1)/configure.log || \
 	  { cat $(1)/configure.log; exit 1; }
+	@sed -n 's/^-- Left out/Left out/p' $(1)/configure.log
 	cmake --build $(1) -j $(JOBS) --target $(3)
 endef
 
+# $(call with_cuda,FOLDER) starts a command that is left out if that build has no CUDA.
+with_cuda = grep -q 'Left out: the CUDA' $(1)/configure.log ||
+# $(call emulated,FOLDER) starts one that runs on the emulator.
+emulated = $(with_cuda) LD_LIBRARY_PATH=$(abspath $(1))/emulator BIFROST_DEVICE=cuda
+RECORDED = EMULATOR_SOURCES=$(abspath $(BUILD))/emulator/sources
+THREAD_TESTS = --gtest_brief=1 \
+  --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
+
 .NOTPARALLEL:
-.PHONY: all demo test test-threads test-memory test-long bench lint format docs install clean
+.PHONY: all demo test test-threads test-memory test-long bench gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report build
@@ -36,29 +46,41 @@ test:
 	@$(NEED) build test
 	$(call build,$(BUILD),-DBIFROST_TESTS=ON,all)
 	$(BUILD)/bin/bifrost_tests --gtest_brief=1
+	@rm -rf $(BUILD)/emulator/sources
+	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
+	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
 
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled.
 test-threads:
 	@$(NEED) build test
 	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
-	setarch -R $(BUILD)/tsan/bin/bifrost_tests --gtest_brief=1 \
-	  --gtest_filter='-Operations.*:Spectrum.*'
+	setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
+	$(call emulated,$(BUILD)/tsan) setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 
 test-memory:
 	@$(NEED) build test
 	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
+	$(call emulated,$(BUILD)/asan) setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0 \
 	  BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
 	@$(NEED) clean-root
 	$(call LONG_RUN,3000) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='*Properties.*'
+	$(call emulated,$(BUILD)) $(call LONG_RUN,1500) $(BUILD)/bin/bifrost_tests --gtest_brief=1 \
+	  --gtest_filter='*Properties.*'
+	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
 
 bench: all
 	$(BIFROST) bench
+
+gpu-bundle:
+	@$(NEED) build test
+	$(call build,$(BUILD),-DBIFROST_TESTS=ON,bifrost_command bifrost_tests)
+	tools/package/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle
 
 $(LINT_TOOLS)/installed: tools/dev/lint-requirements.txt
 	$(PYTHON) -m venv $(LINT_TOOLS)
@@ -68,14 +90,15 @@ $(LINT_TOOLS)/installed: tools/dev/lint-requirements.txt
 lint:
 	@$(NEED) build test lint
 	@$(MAKE) --no-print-directory $(LINT_TOOLS)/installed
-	$(call build,$(BUILD),-DBIFROST_TESTS=ON,build.ninja)
+	$(call build,$(BUILD),-DBIFROST_TESTS=ON,embedded_texts)
 	$(PYTHON) tools/dev/check_layers.py
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(LINT_TOOLS)/bin/ruff format --check .
 	$(LINT_TOOLS)/bin/ruff check .
 	$(LINT_TOOLS)/bin/mypy
-	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
-	  xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet
+	@{ sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/compile_commands.json; \
+	   echo core/cuda/no_toolkit.cpp; } | \
+	  xargs -d '\n' -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet
 
 format:
 	@$(NEED) lint

@@ -9,6 +9,11 @@ BUILD ?= build
 # How many files are compiled at once. Each takes up to 1 GB.
 JOBS ?= $(shell nproc)
 
+# The CUDA back end is built if a toolkit (12 or 13) is found, unless CUDA is no. CUDA_HOME is
+# needed only for one that is in an unusual place.
+CUDA ?= yes
+CUDA_HOME ?=
+
 # Anything else for CMake, such as -DCMAKE_PREFIX_PATH=/opt/fftw
 CMAKE_FLAGS ?=
 

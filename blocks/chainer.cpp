@@ -122,6 +122,11 @@ Block& BlockChainer::Blocks::scrunch(Index factor, const Scope& scope) {
   return chain_.add(detail::operation_block("scrunch", ScrunchOptions{factor}), scope);
 }
 
+Block& BlockChainer::Blocks::map(const std::string& code, const MapBlockOptions& options,
+                                 const Scope& scope) {
+  return chain_.add(map_block(code, options), scope);
+}
+
 Block& BlockChainer::Blocks::print_header(const Scope& scope) {
   return chain_.add(detail::print_header_block(), scope);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/blocks/dsp/map_block.hpp>
 #include <bifrost/blocks/files/files.hpp>
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
@@ -45,6 +46,8 @@ class BlockChainer {
                       const Scope& scope = {});
     Block& scrunch(Index factor, const Scope& scope = {});
 
+    Block& map(const std::string& code, const MapBlockOptions& options = {},
+               const Scope& scope = {});
     Block& print_header(const Scope& scope = {});
     /// The extension of `options.filename` chooses the format.
     Block& write_file(const WriteOptions& options, const Scope& scope = {});
@@ -118,6 +121,14 @@ class BlockChainer {
   }
   Block& transform(HeaderFunction on_sequence, TransformFunction on_data, const Scope& scope = {}) {
     return add(make_transform(std::move(on_sequence), std::move(on_data)), scope);
+  }
+  /// A transform whose gulps stay on the GPU, for array operations, `map`, or kernels of your own.
+  Block& device_transform(TransformFunction on_data, const Scope& scope = {}) {
+    return add(make_device_transform({}, std::move(on_data)), scope);
+  }
+  Block& device_transform(HeaderFunction on_sequence, TransformFunction on_data,
+                          const Scope& scope = {}) {
+    return add(make_device_transform(std::move(on_sequence), std::move(on_data)), scope);
   }
   Block& operation(PlanFunction on_sequence, const Scope& scope = {}) {
     return add(make_operation("operation", std::move(on_sequence)), scope);

@@ -1,3 +1,4 @@
+#include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/function_ref.hpp>
 #include <bifrost/rings/reader.hpp>
@@ -33,7 +34,7 @@ using SequencePointer = std::shared_ptr<Sequence>;
 struct ReaderState {
   struct OpenSpan {
     Index id;
-    Index begin;
+    Range offsets;
     SpanBuffer ghost;
     bool uses_ghost;
   };
@@ -203,7 +204,7 @@ struct ReaderState {
   // The guard never passes `head`, beyond which the next sequence may come to lie. So a request
   // that starts in the future follows the writer until it gets there.
   Index guard_request(Index begin) {
-    for (const OpenSpan& span : open) begin = std::min(begin, span.begin);
+    for (const OpenSpan& span : open) begin = std::min(begin, span.offsets.begin);
     while (guaranteed && begin > known_end) {
       known_end = written_end();
       if (begin <= known_end) break;
@@ -224,6 +225,8 @@ struct ReaderState {
 
   void refresh_storage() {
     if (ring->storage_generation == storage_generation) return;
+    // Freeing may wait for a GPU, which is not for under the lock.
+    const std::shared_ptr<Storage> before = storage;
     const std::lock_guard lock(ring->mutex);
     if (!open.empty()) retired.push_back(storage);
     storage = sequence->storage;
@@ -258,15 +261,17 @@ struct ReaderState {
 
   void open_span(ReadSpan& span, Range offsets) {
     refresh_storage();
+    if (ring->fences) ring->fences->await_written(offsets);
     Rows rows = storage->in_place(offsets.begin, offsets.size());
-    OpenSpan record{next_id, offsets.begin, {}, rows.data == nullptr};
+    OpenSpan record{next_id, offsets, {}, rows.data == nullptr};
     if (record.uses_ghost) {
       if (!spare_ghosts.empty()) {
         record.ghost = std::move(spare_ghosts.back());
         spare_ghosts.pop_back();
       }
       spare_ghosts.reserve(open.size() + spare_ghosts.size() + 1);
-      rows = record.ghost.rows(storage->nringlet(), offsets.size());
+      rows = record.ghost.rows(storage->nringlet(), offsets.size(), ring->options.space,
+                               ring->options.gpu);
       copy_racing_if(!guaranteed, [&] { storage->read(offsets.begin, offsets.size(), rows); });
     }
     open.push_back(std::move(record));
@@ -279,6 +284,12 @@ struct ReaderState {
 
   void release(Index span_id) noexcept {
     const auto span = std::ranges::find(open, span_id, &OpenSpan::id);
+    if (ring->fences) {
+      cuda::ignoring_errors([&] {
+        if (span->uses_ghost) ring->fences->settle();
+        if (guaranteed) ring->fences->note_read(span->offsets);
+      });
+    }
     if (span->uses_ghost) spare_ghosts.push_back(std::move(span->ghost));
     open.erase(span);
     if (open.empty()) retired.clear();
@@ -310,6 +321,7 @@ void ReadSpan::release() noexcept {
 
 Index ReadSpan::overwritten_nbyte() const {
   if (reader_ == nullptr || reader_->guaranteed) return 0;
+  if (reader_->ring->fences) synchronize();
   const Index begin = reader_->sequence->begin + offset_;
   // Unlike a plain load, this cannot be moved ahead of the reads that it vouches for.
   const Index oldest = reader_->ring->oldest.fetch_add(0);
@@ -320,12 +332,16 @@ Index ReadSpan::overwritten_nbyte() const {
 }
 
 Index ReadSpan::copy_to(std::byte* destination, Index destination_stride) const {
-  if (reader_ == nullptr) return 0;
-  detail::copy_racing_if(!reader_->guaranteed, [&] {
-    detail::copy_rows({data_, stride_}, {destination, destination_stride},
-                      reader_->sequence->info.nringlet, size_);
-  });
+  queue_copy_to(destination, destination_stride);
+  if (reader_ != nullptr && reader_->ring->fences) synchronize();
   return overwritten_nbyte();
+}
+
+void ReadSpan::queue_copy_to(std::byte* destination, Index destination_stride) const {
+  if (reader_ == nullptr) return;
+  detail::copy_racing_if(!reader_->guaranteed, [&] {
+    reader_->storage->copy({data_, stride_}, {destination, destination_stride}, size_);
+  });
 }
 
 void ReadSpan::collect_gaps(std::vector<Gap>& gaps) const {

@@ -35,10 +35,13 @@ class ReadSpan {
   bool at_end() const { return size_ == 0 && skipped_ == 0; }
 
   /// The whole frames at the start of the span that have been overwritten since it was acquired.
-  /// An overrunnable reader asks after it has read them.
+  /// An overrunnable reader asks after it has read them, or queued GPU work that does.
   Index overwritten_nbyte() const;
   /// Copies the span, then returns `overwritten_nbyte`. The rest of the copy is sound.
+  /// From a ring in `cuda` the copy may go to any space, and from any other to host memory.
   Index copy_to(std::byte* destination, Index destination_stride) const;
+  /// The same without the check. From a ring in `cuda` it may still be under way on return.
+  void queue_copy_to(std::byte* destination, Index destination_stride) const;
 
   /// Appends the gaps in the frames that this span touches.
   void collect_gaps(std::vector<Gap>& gaps) const;

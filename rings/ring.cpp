@@ -1,9 +1,19 @@
+#include <bifrost/core/cuda/runtime.hpp>
+#include <bifrost/core/host/fail.hpp>
 #include <bifrost/rings/ring.hpp>
 #include <bifrost/rings/ring_state.hpp>
 
 namespace bifrost {
 
 Ring::Ring(RingOptions options) : state_(std::make_shared<detail::RingState>()) {
+  if (options.space == Space::cuda_managed) {
+    detail::fail("ring '{}' cannot be in cuda_managed, which is for arrays: use cuda",
+                 options.name);
+  }
+  if (detail::needs_driver(options.space)) {
+    detail::cuda::check_gpu(options.gpu);
+    state_->fences.emplace(options.space == Space::cuda);
+  }
   state_->options = std::move(options);
 }
 

@@ -32,6 +32,8 @@ struct RingOptions {
   std::optional<int> core{};
   RingStorage storage = RingStorage::automatic;
   MemoryBudget budget = MemoryBudget();
+  /// Which GPU holds a ring in `cuda`.
+  int gpu = 0;
 };
 
 struct SequenceInfo {
@@ -78,6 +80,9 @@ struct RingStatus {
 
 /// A buffer of sequences of bytes, with one `RingWriter` and any number of `RingReader`s up to
 /// `max_readers`. Copies refer to the same ring, and its methods are safe from any thread.
+///
+/// A span may be committed or released while this thread's GPU work on it is still queued. Whoever
+/// gets those bytes next waits for that: in its own queue if the ring is in `cuda`.
 class Ring {
  public:
   static constexpr int max_readers = 64;

@@ -2,6 +2,7 @@
 
 #include <bifrost/core/host/error.hpp>
 #include <bifrost/core/host/wakeup.hpp>
+#include <bifrost/rings/fences.hpp>
 #include <bifrost/rings/storage.hpp>
 #include <deque>
 #include <limits>
@@ -81,6 +82,8 @@ struct RingState {
   std::array<ReaderSlot, Ring::max_readers> slots;
 
   RingOptions options;
+  /// Only if a GPU can reach the memory.
+  std::optional<Fences> fences;
   std::mutex mutex;
   std::deque<std::shared_ptr<Sequence>> sequences;
   Index nsequence = 0;

@@ -2,6 +2,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <bifrost/core/cuda/memory.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/rings/storage.hpp>
@@ -66,60 +68,89 @@ void fault_in(std::byte* start, Index nbyte) {
   for (Index offset = 0; offset < nbyte; offset += page) start[offset] = std::byte{0};
 }
 
-}  // namespace
-
-void copy_rows(Rows from, Rows to, Index nringlet, Index nbyte) {
-  for (Index row = 0; row < nringlet && nbyte > 0; ++row) {
-    std::memcpy(to.data + row * to.stride, from.data + row * from.stride, nbyte);
-  }
+bool wants_mirror(Index nringlet, const RingOptions& options) {
+  return nringlet == 1 && (options.storage == RingStorage::mirrored ||
+                           (options.storage == RingStorage::automatic && prefer_mirror));
 }
 
-Rows SpanBuffer::rows(Index nringlet, Index nbyte) {
+// 0 unless the ring is to be device memory that is mapped twice.
+Index gpu_granularity(Index nringlet, const RingOptions& options) {
+  const bool applies = on_gpu(options.space) && wants_mirror(nringlet, options);
+  return applies ? cuda::mirror_granularity(options.gpu) : 0;
+}
+
+}  // namespace
+
+Rows SpanBuffer::rows(Index nringlet, Index nbyte, Space space, int gpu) {
   const Index stride = round_up(nbyte, line);
   if (const Index needed = checked_product(stride, nringlet); needed > nbyte_) {
-    memory_ = allocate(needed);
+    const cuda::OnGpu owner(needs_driver(space) ? gpu : current_gpu());
+    memory_ = allocate(needed, space);
     nbyte_ = needed;
   }
   return {memory_.get(), stride};
 }
 
-Index Storage::rounded_capacity(Index capacity, Index nringlet) {
+Index Storage::rounded_capacity(Index capacity, Index nringlet, const RingOptions& options) {
+  if (const Index granule = gpu_granularity(nringlet, options)) return round_up(capacity, granule);
   if (nringlet > 1) return round_up(capacity, line);
   return round_up(capacity, capacity >= 2 * huge_page ? huge_page : page_nbyte());
 }
 
 Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
-    : capacity_(rounded_capacity(capacity, nringlet)),
+    : capacity_(rounded_capacity(capacity, nringlet, options)),
       nringlet_(nringlet),
       // Ringlets a power of two apart would compete for the same cache sets.
       stride_(nringlet > 1 && capacity_ % 1024 == 0 ? capacity_ + line : capacity_) {
   const Index nbyte = checked_product(stride_, nringlet);
   claim_ = options.budget.claim(nbyte, fmt::format("ring '{}'", options.name));
-  require_space(options.space);
   const bool must_mirror = options.storage == RingStorage::mirrored;
   if (must_mirror && nringlet > 1) fail("ring '{}' cannot mirror ringlets", options.name);
-  if (must_mirror ||
-      (options.storage == RingStorage::automatic && prefer_mirror && nringlet == 1)) {
-    memory_ = map_twice(nbyte);
-    mirrored_ = memory_ != nullptr;
-    if (must_mirror && !mirrored_) fail("ring '{}' cannot map its memory twice", options.name);
-  }
+
+  const cuda::OnGpu owner(needs_driver(options.space) ? options.gpu : current_gpu());
+  concerning(fmt::format("ring '{}'", options.name), [&] {
+    if (!on_gpu(options.space))
+      return allocate_on_host(nbyte, wants_mirror(nringlet, options), options);
+    gpu_ = options.gpu;
+    mirrored_ = gpu_granularity(nringlet, options) > 0;
+    memory_ = mirrored_ ? cuda::allocate_mirrored(nbyte) : allocate(nbyte, Space::cuda);
+  });
+  if (must_mirror && !mirrored_) fail("ring '{}' cannot map its memory twice", options.name);
+}
+
+void Storage::allocate_on_host(Index nbyte, bool mirror, const RingOptions& options) {
+  const bool pinned = needs_driver(options.space);
+  if (mirror) memory_ = map_twice(nbyte);
+  mirrored_ = memory_ != nullptr;
   if (!mirrored_) memory_ = allocate(nbyte, options.space);
+  if (pinned && !mirrored_) return;
   if (options.core) place_memory(memory_.get(), nbyte, *options.core);
   if (mirrored_) collapse_into_huge_pages(memory_.get(), nbyte);
   fault_in(memory_.get(), mirrored_ ? 2 * nbyte : nbyte);
+  if (pinned) memory_ = cuda::pin_mirrored(memory_, nbyte);
+}
+
+void Storage::copy(Rows from, Rows to, Index nbyte) const {
+  if (gpu_) {
+    // Only its own GPU is given access to memory that is mapped twice.
+    const cuda::OnGpu owner(*gpu_);
+    return cuda::copy_rows(from, to, nringlet_, nbyte);
+  }
+  for (Index row = 0; row < nringlet_ && nbyte > 0; ++row) {
+    std::memcpy(to.data + row * to.stride, from.data + row * from.stride, nbyte);
+  }
 }
 
 void Storage::read(Index offset, Index nbyte, Rows into) const {
   const Index first = std::min(nbyte, capacity_ - offset % capacity_);
-  copy_rows(in_place(offset, first), into, nringlet_, first);
-  copy_rows(in_place(0, 0), {into.data + first, into.stride}, nringlet_, nbyte - first);
+  copy(in_place(offset, first), into, first);
+  copy(in_place(0, 0), {into.data + first, into.stride}, nbyte - first);
 }
 
 void Storage::write(Index offset, Index nbyte, Rows from) const {
   const Index first = std::min(nbyte, capacity_ - offset % capacity_);
-  copy_rows(from, in_place(offset, first), nringlet_, first);
-  copy_rows({from.data + first, from.stride}, in_place(0, 0), nringlet_, nbyte - first);
+  copy(from, in_place(offset, first), first);
+  copy({from.data + first, from.stride}, in_place(0, 0), nbyte - first);
 }
 
 void Storage::copy_from(const Storage& other, Range offsets) const {

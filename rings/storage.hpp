@@ -1,19 +1,18 @@
 #pragma once
 
+#include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/rings/ring.hpp>
 
 namespace bifrost::detail {
 
 /// One row of bytes per ringlet.
-struct Rows {
-  std::byte* data = nullptr;
-  Index stride = 0;
-};
+using Rows = cuda::Rows;
 
 /// A buffer for spans that cannot be used in place. It only grows.
 class SpanBuffer {
  public:
-  Rows rows(Index nringlet, Index nbyte);
+  /// The space and the GPU must be the same each time.
+  Rows rows(Index nringlet, Index nbyte, Space space, int gpu);
 
  private:
   std::shared_ptr<std::byte> memory_;
@@ -26,7 +25,7 @@ class Storage {
   Storage(Index capacity, Index nringlet, const RingOptions& options);
 
   /// The capacity that a request for `capacity` gets.
-  static Index rounded_capacity(Index capacity, Index nringlet);
+  static Index rounded_capacity(Index capacity, Index nringlet, const RingOptions& options);
 
   Index capacity() const { return capacity_; }
   Index nringlet() const { return nringlet_; }
@@ -38,11 +37,17 @@ class Storage {
     return {memory_.get() + position, stride_};
   }
 
+  // On a GPU, these are queued.
+  void copy(Rows from, Rows to, Index nbyte) const;
   void read(Index offset, Index nbyte, Rows into) const;
   void write(Index offset, Index nbyte, Rows from) const;
   void copy_from(const Storage& other, Range offsets) const;
 
  private:
+  void allocate_on_host(Index nbyte, bool mirror, const RingOptions& options);
+
+  /// Set only for device memory.
+  std::optional<int> gpu_;
   Index capacity_;
   Index nringlet_;
   Index stride_;
@@ -50,7 +55,5 @@ class Storage {
   std::shared_ptr<void> claim_;
   std::shared_ptr<std::byte> memory_;
 };
-
-void copy_rows(Rows from, Rows to, Index nringlet, Index nbyte);
 
 }  // namespace bifrost::detail

@@ -71,15 +71,24 @@ struct WriterState {
     if (storage && needed <= capacity()) return capacity();
     const Index unsized =
         sequence->wanted_capacity == 0 ? checked_product(nbyte, default_nspan) : 1;
-    return Storage::rounded_capacity(std::max({needed, unsized, Index{1}}),
-                                     sequence->info.nringlet);
+    return Storage::rounded_capacity(std::max({needed, unsized, Index{1}}), sequence->info.nringlet,
+                                     ring->options);
   }
 
   void grow(Index nbyte) {
     auto larger =
         std::make_shared<Storage>(planned_capacity(nbyte), sequence->info.nringlet, ring->options);
-    if (storage)
+    if (ring->fences) {
+      ring->fences->await_written({kept_from, high_water});
+      ring->fences->settle();
+    }
+    if (storage) {
       larger->copy_from(*storage, {kept_from, open.empty() ? high_water : ring->head.load()});
+    }
+    // The events of the old contents say nothing of this copy.
+    if (ring->fences) synchronize();
+    // Freeing may wait for a GPU, which is not for under the lock.
+    const std::shared_ptr<Storage> smaller = storage;
     if (!open.empty()) retired.emplace_back(storage, std::exchange(ghost, {}));
     for (OpenSpan& span : open) span.in_place = false;
     const std::lock_guard lock(ring->mutex);
@@ -133,6 +142,7 @@ struct WriterState {
           ring->oldest.exchange(required);
         if (guards_allow(required)) {
           kept_from = std::max(kept_from, required);
+          if (ring->fences) ring->fences->await_unused(required);
           return true;
         }
       }
@@ -155,7 +165,8 @@ struct WriterState {
     Rows rows = storage->in_place(frontier, nbyte);
     const bool in_place = rows.data != nullptr;
     if (!in_place) {
-      rows = ghost.rows(storage->nringlet(), nbyte);
+      rows = ghost.rows(storage->nringlet(), nbyte, ring->options.space, ring->options.gpu);
+      if (ring->fences) ring->fences->settle();
       storage->read(frontier, std::min(nbyte, high_water - frontier), rows);
     }
     open.push_back({next_id, {frontier, frontier + nbyte}, rows, in_place});
@@ -199,7 +210,11 @@ struct WriterState {
       if (open.size() > 1) fail("ring '{}': only the newest span may commit less", name());
       frontier = end;
     }
-    if (!span.in_place) storage->write(span.offsets.begin, span.offsets.size(), span.rows);
+    if (!span.in_place) {
+      if (ring->fences) ring->fences->settle();
+      storage->write(span.offsets.begin, span.offsets.size(), span.rows);
+    }
+    if (ring->fences) ring->fences->note_written({span.offsets.begin, end});
     if (!gaps.empty() && nbyte > 0) record_gaps({span.offsets.begin, end}, gaps);
     open.erase(open.begin());
     if (open.empty()) retired.clear();

@@ -6,3 +6,8 @@ add_executable(bifrost_tests ${sources})
 target_compile_options(bifrost_tests PRIVATE -O1)
 target_link_libraries(bifrost_tests PRIVATE bifrost GTest::gmock rapidcheck fmt::fmt
                                             PkgConfig::HIGHWAY)
+
+if(cuda_headers)
+  add_subdirectory(emulator)
+  add_dependencies(bifrost_tests emulator)
+endif()

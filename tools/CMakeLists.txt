@@ -1,20 +1,26 @@
 find_package(CLI11 REQUIRED)
 
-# The GNU Radio baseline travels inside the command, as a string literal.
-set(script ${CMAKE_CURRENT_SOURCE_DIR}/bench/gnuradio_spectrometer.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
-file(READ ${script} script_text)
-file(CONFIGURE OUTPUT gnuradio_spectrometer.inc CONTENT "R\"python(@script_text@)python\"\n" @ONLY)
+# The baselines in Python travel inside the command, as string literals.
+file(GLOB scripts CONFIGURE_DEPENDS bench/*.py)
+file(GLOB script_names RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/bench bench/*.py)
+add_custom_command(OUTPUT bench_scripts.inc DEPENDS ${scripts}
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/bench_scripts.inc
+                           -P ../package/embed.cmake -- ${script_names}
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/bench VERBATIM)
+add_custom_target(bench_scripts DEPENDS bench_scripts.inc)
+add_dependencies(embedded_texts bench_scripts)
 
-file(GLOB sources CONFIGURE_DEPENDS command/*.cpp bench/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS command/*.cpp bench/*.cpp doctor/*.cpp)
 add_executable(bifrost_command ${sources})
+add_dependencies(bifrost_command bench_scripts)
 file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(bifrost_command PROPERTIES OUTPUT_NAME bifrost
                                                  INSTALL_RPATH "$ORIGIN/${library_from_command}")
 target_include_directories(bifrost_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bifrost_command PRIVATE bifrost fmt::fmt CLI11::CLI11 Boost::headers
-                                              PkgConfig::FFTW)
-set_source_files_properties(command/main.cpp PROPERTIES
-  COMPILE_DEFINITIONS "BIFROST_VERSION=\"${PROJECT_VERSION}\"" COMPILE_OPTIONS -O1)
+                                              PkgConfig::FFTW PkgConfig::HIGHWAY PkgConfig::HWLOC
+                                              PkgConfig::SNDFILE PkgConfig::CAIRO)
+target_compile_definitions(bifrost_command PRIVATE "BIFROST_VERSION=\"${PROJECT_VERSION}\"")
+set_source_files_properties(command/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 include(package/install.cmake)

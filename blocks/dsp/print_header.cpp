@@ -8,6 +8,7 @@ namespace {
 class PrintHeader final : public SinkBlock {
  public:
   std::string type() const override { return "print_header"; }
+  bool takes_device_memory() const override { return true; }
   void on_sequence(const Header& input) override {
     std::puts(input.to_json(2).c_str());
     std::fflush(stdout);

@@ -22,6 +22,11 @@ const detail::Node& Block::node() const {
 
 const std::string& Block::name() const { return node().name; }
 
+Space Block::input_space(int input) const {
+  if (input < 0 || input >= std::ssize(node().inputs)) detail::fail("there is no input {}", input);
+  return node().inputs[input].ring().options().space;
+}
+
 std::stop_token Block::stop_token() const { return node().graph->stop.get_token(); }
 
 bool Block::sleep_for(std::chrono::nanoseconds duration) const {

@@ -24,6 +24,10 @@ class Block {
   virtual std::string type() const;
   /// By default that of the first input, and `system` for a source.
   virtual std::optional<Space> output_space() const { return std::nullopt; }
+  /// Whether its gulps may be in `cuda` memory, for work that it queues on this thread's GPU. If
+  /// not, those of a stream in `cuda` are copied to and from the host for it.
+  virtual bool takes_device_memory() const { return false; }
+
   /// Called once the block is in a pipeline, from which point the methods below work.
   virtual void on_added() {}
   /// Called when the pipeline fails or is cancelled before this block has finished.
@@ -32,6 +36,9 @@ class Block {
   const std::string& name() const;
 
  protected:
+  /// Where the ring behind an input lies.
+  Space input_space(int input = 0) const;
+
   /// Requested when the pipeline is to drain, is cancelled, or fails. A source that waits for
   /// anything must watch it.
   std::stop_token stop_token() const;
@@ -69,6 +76,8 @@ class RecordingSource : public Block {
  public:
   /// Null when there are no more.
   virtual std::unique_ptr<Recording> next_recording() = 0;
+
+  bool takes_device_memory() const final { return true; }
 };
 
 /// Applies operations that keep no state. It runs on worker threads, and fuses with its neighbours.
@@ -76,6 +85,8 @@ class OperationBlock : public Block {
  public:
   /// Extends the plan, whose header is that of the input. Called once for each sequence.
   virtual void on_sequence(Plan& plan) = 0;
+
+  bool takes_device_memory() const final { return true; }
 };
 
 /// Reads any number of streams in step, and writes any number.

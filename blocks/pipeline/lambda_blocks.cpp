@@ -22,8 +22,10 @@ class LambdaSource final : public SourceBlock {
 
 class LambdaTransform final : public TransformBlock {
  public:
-  LambdaTransform(HeaderFunction describe, TransformFunction work)
-      : describe_(std::move(describe)), work_(std::move(work)) {}
+  LambdaTransform(HeaderFunction describe, TransformFunction work, bool on_device)
+      : describe_(std::move(describe)), work_(std::move(work)), on_device_(on_device) {}
+
+  bool takes_device_memory() const override { return on_device_; }
 
   std::string type() const override { return "transform"; }
   Header on_sequence(const Header& input) override { return describe_ ? describe_(input) : input; }
@@ -32,6 +34,7 @@ class LambdaTransform final : public TransformBlock {
  private:
   HeaderFunction describe_;
   TransformFunction work_;
+  bool on_device_;
 };
 
 class LambdaSink final : public SinkBlock {
@@ -67,7 +70,12 @@ std::unique_ptr<Block> make_source(std::vector<Header> headers, SourceFunction o
 }
 
 std::unique_ptr<Block> make_transform(HeaderFunction on_sequence, TransformFunction on_data) {
-  return std::make_unique<LambdaTransform>(std::move(on_sequence), std::move(on_data));
+  return std::make_unique<LambdaTransform>(std::move(on_sequence), std::move(on_data), false);
+}
+
+std::unique_ptr<Block> make_device_transform(HeaderFunction on_sequence,
+                                             TransformFunction on_data) {
+  return std::make_unique<LambdaTransform>(std::move(on_sequence), std::move(on_data), true);
 }
 
 std::unique_ptr<Block> make_sink(SinkFunction on_data) {

@@ -14,6 +14,8 @@ using PlanFunction = std::function<void(Plan& plan)>;
 std::unique_ptr<Block> make_source(std::vector<Header> headers, SourceFunction on_data);
 /// An empty `on_sequence` keeps the header.
 std::unique_ptr<Block> make_transform(HeaderFunction on_sequence, TransformFunction on_data);
+/// Its gulps stay in their stream's space, even if that is `cuda`.
+std::unique_ptr<Block> make_device_transform(HeaderFunction on_sequence, TransformFunction on_data);
 std::unique_ptr<Block> make_sink(SinkFunction on_data);
 std::unique_ptr<Block> make_operation(std::string type, PlanFunction on_sequence,
                                       std::optional<Space> output_space = std::nullopt);

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/fail.hpp>
 
 namespace bifrost {
@@ -115,10 +116,25 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
   }
 
   RingOptions ring{.storage = graph.options.ring_storage, .budget = graph.budget};
-  if (!edges.empty()) ring.space = edges[0].from->outputs[edges[0].output].ring.options().space;
+  ring.gpu = current_gpu();
+  if (!edges.empty()) {
+    ring.space = edges[0].ring().options().space;
+    ring.gpu = edges[0].ring().options().gpu;
+  }
   ring.space = block->output_space().value_or(ring.space);
-  detail::require_space(ring.space);
+  ring.gpu = resolved.gpu.value_or(ring.gpu);
+  const bool uses_gpu =
+      detail::needs_driver(ring.space) || std::ranges::any_of(edges, [](const detail::Edge& edge) {
+        return detail::needs_driver(edge.ring().options().space);
+      });
+  if (uses_gpu) detail::concerning(resolved.name, [&] { detail::cuda::check_gpu(ring.gpu); });
   if (!resolved.core.numbers.empty()) ring.core = resolved.core.numbers.front();
+
+  std::vector<detail::Outlet> outlets;
+  for (int output = 0; output < noutput; ++output) {
+    ring.name = noutput == 1 ? resolved.name : fmt::format("{}:{}", resolved.name, output);
+    outlets.push_back({Ring(ring)});
+  }
 
   Node& node = graph.nodes.emplace_back();
   node.graph = &graph;
@@ -126,12 +142,12 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
   node.block->node_ = &node;
   node.name = resolved.name;
   node.scope = resolved;
+  node.gpu = ring.gpu;
+  if (uses_gpu) node.work.name = node.name.c_str();
   node.inputs = std::move(edges);
+  node.outputs = std::move(outlets);
   for (const detail::Edge& edge : node.inputs) ++edge.from->outputs[edge.output].nconsumer;
-  for (int output = 0; output < noutput; ++output) {
-    ring.name = noutput == 1 ? node.name : fmt::format("{}:{}", node.name, output);
-    node.outputs.push_back({Ring(ring)});
-  }
+
   lock.unlock();
   node.block->on_added();
   return *node.block;

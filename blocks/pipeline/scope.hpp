@@ -30,6 +30,7 @@ struct Scope {
   std::optional<Index> buffer_factor{};
   /// Where the block's thread and workers run, and near which its output ring is placed.
   Cores core{};
+  /// Which GPU does its work and holds its output ring. The default is that of the first input.
   std::optional<int> gpu{};
   /// False gives the block a thread of its own and its plain kernel.
   std::optional<bool> fuse{};

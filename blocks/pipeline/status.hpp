@@ -27,6 +27,7 @@ struct BlockStatus {
   Index frames_lost = 0;
 
   /// Waiting for input, waiting for room, and working; the last is added up over all threads.
+  /// Work on a GPU counts only for the time that it takes to queue.
   double acquire_seconds = 0;
   double reserve_seconds = 0;
   double process_seconds = 0;

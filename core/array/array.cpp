@@ -1,6 +1,8 @@
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 
 namespace bifrost {
@@ -27,6 +29,9 @@ bool ArrayView::is_contiguous() const {
 std::byte* ArrayView::check_access(DType type, bool write, const Shape* position) const {
   if (type != dtype_ && type != dtype_.as_real()) {
     fail("the array holds {}, but was accessed as {}", dtype_.name(), type.name());
+  }
+  if (space_ == Space::cuda) {
+    fail("the array is in cuda memory, which the host cannot read: copy it to system first");
   }
   if (write && !writable_) fail("the array is read-only: access it with a const type");
   if (position == nullptr) {
@@ -127,7 +132,9 @@ Array::Array(DType dtype, const Shape& shape, Space space)
   ArrayView::operator=(ArrayView(memory_.get(), dtype, shape, space));
 }
 
-Array::Array(const ArrayView& source) : Array(source.dtype(), source.shape(), source.space()) {
+Array::Array(const ArrayView& source) {
+  const detail::cuda::OnGpu owner(detail::gpu_for(source));
+  *this = Array(source.dtype(), source.shape(), source.space());
   detail::strided_copy(source, *this);
 }
 

@@ -42,7 +42,8 @@ class ArrayView {
   int bit_offset() const { return bit_offset_; }
 
   /// All elements of a contiguous array. `T` is the element type or, for complex data, the
-  /// component type; it must be const if the array is read-only.
+  /// component type; it must be const if the array is read-only. The space must not be `cuda`,
+  /// even on a host with no GPU.
   template <class T>
   std::span<T> values() const {
     check_access(DType::of<std::remove_const_t<T>>(), !std::is_const_v<T>, nullptr);
@@ -61,6 +62,13 @@ class ArrayView {
     result.writable_ = false;
     return result;
   }
+  /// The same memory, said to be in another space. Nothing is moved or checked.
+  ArrayView relabelled(Space space) const {
+    ArrayView result = *this;
+    result.space_ = space;
+    return result;
+  }
+
   ArrayView window(const Box& box) const;
   ArrayView slice(int axis, Index begin, Index end, Index step = 1) const;
   ArrayView reversed(int axis) const;

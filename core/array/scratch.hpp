@@ -8,7 +8,9 @@ namespace bifrost {
 /// It is uninitialised, and free again when this object ends. Use only the newest living one.
 class Scratch {
  public:
-  Scratch();
+  /// For `cuda`, it is on this thread's GPU, for work that this thread queues. For any other space
+  /// it is system memory.
+  explicit Scratch(Space space = Space::system);
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <bifrost/core/array/space.hpp>
+#include <bifrost/core/cuda/memory.hpp>
+#include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cstdlib>
@@ -11,9 +13,25 @@
 namespace bifrost {
 namespace {
 
-constexpr std::array<std::string_view, 3> space_names{"system", "cuda", "cuda_host"};
+constexpr std::array<std::string_view, 4> space_names{"system", "cuda", "cuda_host",
+                                                      "cuda_managed"};
 constexpr std::int64_t huge_page = 2 << 20;
 constexpr std::size_t vector_alignment = 128;
+
+std::shared_ptr<std::byte> allocate_through_driver(std::int64_t nbyte, Space space) {
+  namespace cuda = detail::cuda;
+  const auto memory = cuda::allocate(space == Space::cuda        ? cuda::Memory::device
+                                     : space == Space::cuda_host ? cuda::Memory::pinned
+                                                                 : cuda::Memory::managed,
+                                     nbyte);
+  if (space == Space::cuda_host) {
+    std::memset(memory.get(), 0, nbyte);
+  } else {
+    cuda::zero(memory.get(), nbyte);
+    if (space == Space::cuda_managed) synchronize();
+  }
+  return memory;
+}
 
 }  // namespace
 
@@ -23,26 +41,15 @@ Space parse_space(std::string_view name) {
   for (std::size_t i = 0; i < space_names.size(); ++i) {
     if (space_names[i] == name) return static_cast<Space>(i);
   }
-  detail::fail("there is no memory space '{}': use system, cuda or cuda_host", name);
+  detail::fail("there is no memory space '{}': use system, cuda, cuda_host or cuda_managed", name);
 }
 
-void detail::require_space(Space space) {
-  if (space == Space::system) return;
-  const char* setting = std::getenv("BIFROST_DEVICE");
-  const std::string device = setting == nullptr ? "" : lower_case(setting);
-  if (device == "cpu") return;
-  if (device == "cuda") fail("BIFROST_DEVICE is cuda, but this build has no GPU back end");
-  if (!device.empty() && device != "auto") {
-    fail("BIFROST_DEVICE is '{}', but must be auto, cpu or cuda", device);
-  }
-  static std::once_flag noticed;
-  std::call_once(noticed, [] {
-    log(Severity::notice, "no GPU back end: cuda and cuda_host are host memory, and the CPU works");
-  });
+bool detail::needs_driver(Space space) {
+  return space != Space::system && cuda::available_or_notice();
 }
 
 std::shared_ptr<std::byte> detail::allocate(std::int64_t nbyte, Space space) {
-  require_space(space);
+  if (needs_driver(space)) return allocate_through_driver(nbyte, space);
   if (nbyte < huge_page) {
     void* memory = nullptr;
     const auto size = static_cast<std::size_t>(nbyte);

@@ -7,18 +7,36 @@
 
 namespace bifrost {
 
-/// Where memory lives. Without a GPU back end, all three are host memory.
-enum class Space : std::uint8_t { system, cuda, cuda_host };
+/// Where memory lives. Without a GPU, all of them are host memory.
+enum class Space : std::uint8_t {
+  system,
+  /// A GPU's memory, which the host cannot read.
+  cuda,
+  /// Pinned host memory, which a GPU copies to and from at full speed.
+  cuda_host,
+  /// Memory that moves to whichever side uses it. For arrays, not rings.
+  cuda_managed,
+};
+
+/// Whether work on arrays in that space is done by a GPU, if there is one.
+constexpr bool reaches_gpu(Space space) {
+  return space == Space::cuda || space == Space::cuda_managed;
+}
 
 std::string_view to_string(Space space);
 Space parse_space(std::string_view name);
 
 namespace detail {
 
-/// Gives one notice when a GPU space falls back to the host, or throws if the user forbade that.
-void require_space(Space space);
+/// Whether the space is more than ordinary host memory here. Gives one notice when a GPU space
+/// falls back to the host, or throws if the user forbade that.
+bool needs_driver(Space space);
 
-/// Zeroed memory, aligned for any vector unit; in huge pages if it is large.
+/// Whether only a GPU can reach it.
+inline bool on_gpu(Space space) { return space == Space::cuda && needs_driver(space); }
+
+/// Zeroed memory, aligned for any vector unit: in huge pages if it is large, or on this thread's
+/// GPU, where the zeroing is queued.
 std::shared_ptr<std::byte> allocate(std::int64_t nbyte, Space space = Space::system);
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <bifrost/core/ops/detect/detect.hpp>
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fftshift/fftshift.hpp>
+#include <bifrost/core/ops/map/map.hpp>
 #include <bifrost/core/ops/quantize/quantize.hpp>
 #include <bifrost/core/ops/reduce/accumulate.hpp>
 #include <bifrost/core/ops/reduce/reduce.hpp>

@@ -205,13 +205,32 @@ class RandomChain {
 
   // A block that fusion cannot cross.
   void add_user_block() {
+    const bool on_device = pick(random_, 0, 1) == 1;
+    const auto work = [](const ReadGulp& in, WriteGulp& out) { copy(in.data(), out.data()); };
     add(
-        "user",
-        [scope = any_scope()](BlockChainer& c) {
-          c.transform([](const ReadGulp& in, WriteGulp& out) { copy(in.data(), out.data()); },
-                      scope);
+        on_device ? "user on the device" : "user",
+        [=, scope = any_scope()](BlockChainer& c) {
+          on_device ? c.device_transform(work, scope) : c.transform(work, scope);
         },
         [](const Tensor& t) { return t; });
+  }
+
+  void add_move() {
+    const auto space =
+        pick_one<Space>(random_, {Space::cuda, Space::cuda, Space::cuda_host, Space::system});
+    Scope scope = any_scope();
+    scope.gpu = static_cast<int>(pick(random_, 0, 1)) % std::max(1, gpu_count());
+    add(
+        fmt::format("copy({}, GPU {})", to_string(space), *scope.gpu),
+        [=](BlockChainer& c) { c.blocks.copy(space, scope); }, [](const Tensor& t) { return t; });
+  }
+
+  void add_map() {
+    if (!dtype.is_floating() || !has_host_compiler()) return;
+    add(
+        "map", [scope = any_scope()](BlockChainer& c) { c.blocks.map("out = in / -2", {}, scope); },
+        [](const Tensor& t) { return reference::map(t, [](Number x) { return x / -2.0; }); },
+        [](const Tensor& shares) { return shares; });
   }
 
   // The run that fusion rewrites, often with something in between.
@@ -229,7 +248,7 @@ class RandomChain {
 
   void add_step() {
     const int axis = any_axis();
-    switch (pick(random_, 0, 11)) {
+    switch (pick(random_, 0, 14)) {
       case 0: return add_transpose();
       case 1: return add_slice(axis);
       case 2: return add_split(axis, divisor_of(axis));
@@ -240,6 +259,9 @@ class RandomChain {
       case 7: return add_detect();
       case 8: return add_reduce(axis);
       case 9: return add_user_block();
+      case 10:
+      case 11: return add_move();
+      case 12: return add_map();
       default: return add_spectrum(axis);
     }
   }
@@ -260,13 +282,15 @@ std::vector<Sequence> run(const RandomChain& recipe, Random& random, bool fuse,
   const auto scope = pipeline.scope({.buffer_factor = pick(random, 1, 3), .fuse = fuse});
   BlockChainer chain(pipeline);
   if (pick(random, 0, 1) == 0) {
-    add_source(chain, {recipe.input}, {.gulp_nframe = pick(random, 1, 60)});
+    add_source(chain, {recipe.input}, {.gulp_nframe = pick(random, 1, 60)},
+               pick_one<Space>(random, {Space::cuda, Space::cuda_host}));
   } else {
     Shape order = recipe.input.data.shape;
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), random);
     add_recording(chain, recipe.input, order);
   }
+  if (pick(random, 0, 3) > 0) chain.blocks.copy(Space::cuda);
   if (stop_after >= 0) {
     chain.sink([&, count = Index{0}](const ReadGulp&) mutable {
       if (count++ == stop_after) pipeline.shutdown();

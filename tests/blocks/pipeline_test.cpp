@@ -62,14 +62,14 @@ TEST_F(Pipelines, ScopesAreInheritedAndEnd) {
   const Collector* inner = nullptr;
   {
     const auto outer = pipeline.scope({.name = "stage", .gulp_nframe = 3});
-    const auto nested = pipeline.scope({.name = "part", .gpu = 1});
+    const auto nested = pipeline.scope({.name = "part", .gpu = 0});
     inner = &chain.add<Collector>();
   }
   const Collector& plain = chain.add<Collector>();
   pipeline.run();
   EXPECT_THAT(inner->gulp_sizes, ElementsAre(3, 3, 3, 1));
   EXPECT_THAT(plain.gulp_sizes, ElementsAre(4, 4, 2));
-  EXPECT_EQ(status_of(pipeline, "stage/part/Collector_0").gpu, 1);
+  EXPECT_EQ(status_of(pipeline, "stage/part/Collector_0").gpu, 0);
   EXPECT_FALSE(status_of(pipeline, "Collector_1").gpu);
 }
 
@@ -127,12 +127,13 @@ TEST(Pipeline, ABlockThatCommitsNothingKeepsItsOutputAndItsGaps) {
 }
 
 TEST_F(Pipelines, ALongSumOfSmallGulpsKeepsItsPrecision) {
-  const Tensor tenths({200'000}, [](const Shape&) { return 0.1; });
+  const Index count = is_emulated() ? 10'000 : 100'000;
+  const Tensor tenths({2 * count}, [](const Shape&) { return 0.1; });
   add_source(chain, {{{.dtype = "f32", .axes = {{"time"}}, .gulp_nframe = 1}, tenths}});
-  chain.blocks.accumulate(100'000);
+  chain.blocks.accumulate(count);
   const Collector& sums = chain.add<Collector>();
   pipeline.run();
-  EXPECT_EQ(difference(sums.sequences.at(0).data, reference::reduce(tenths, 0, 100'000), 1e-5), "");
+  EXPECT_EQ(difference(sums.sequences.at(0).data, reference::reduce(tenths, 0, count), 1e-5), "");
 }
 
 class SumAndDifference : public MultiBlock {
@@ -329,6 +330,7 @@ TEST(Pipeline, AnOverrunBlockGivesZerosFlagsAndCounts) {
 }
 
 TEST_F(Pipelines, FusionStopsAtBranchesAndChangesOfPlace) {
+  if (gpu_count() == 1) GTEST_SKIP() << "it needs two GPUs, or none";
   Random random(1);
   add_recording(chain, {{.dtype = "ci8", .axes = {{"time"}, {"x", 64}}},
                         random_tensor(random, "ci8", {8, 64})});

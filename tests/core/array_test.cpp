@@ -45,12 +45,14 @@ TEST(Arrays, RefuseWrongAccess) {
   EXPECT_ERROR(Shape({1, 1, 1, 1, 1, 1, 1, 1, 1}), "more than 8 axes");
 }
 
-TEST(Spaces, FallBackToTheHostUnlessThatIsForbidden) {
-  EXPECT_EQ(Array("u8", {4}, parse_space("cuda_host")).values<std::uint8_t>().size(), 4U);
+TEST(Spaces, OnlyCudaIsClosedToTheHostWithOrWithoutAGpu) {
+  for (const char* name : {"system", "cuda_host", "cuda_managed"}) {
+    EXPECT_THAT(Array("u8", {2}, parse_space(name)).values<std::uint8_t>(),
+                testing::ElementsAre(0, 0));
+  }
+  EXPECT_ERROR(Array("u8", {2}, Space::cuda).values<std::uint8_t>(), "the host cannot read");
   EXPECT_ERROR(parse_space("gpu"), "no memory space 'gpu'");
-  setenv("BIFROST_DEVICE", "cuda", 1);
-  EXPECT_ERROR(Array("u8", {4}, Space::cuda), "no GPU back end");
-  setenv("BIFROST_DEVICE", "cpu", 1);
+  EXPECT_ERROR(Ring({.space = Space::cuda_managed}), "is for arrays");
 }
 
 TEST(Workers, RunEachTaskOnceForSeveralCallersAndPassOnErrors) {

@@ -40,8 +40,8 @@ struct Case {
   template <class Options>
   std::string check(const Options& options, const Tensor& expected, DType result_type,
                     double tolerance = 0) const {
-    const ScatteredArray in(random, dtype, input);
-    const ScatteredArray out(random, result_type, expected.shape);
+    const ScatteredArray in(random, dtype, input, any_space(random));
+    const ScatteredArray out(random, result_type, expected.shape, any_space(random));
     prepare(in.view, options)(in.view, out.view);
     std::string complaint = difference(Tensor(out.view), expected, tolerance);
     if (complaint.empty()) complaint = difference(Tensor(in.view), input);
@@ -54,6 +54,9 @@ struct Case {
                                    result_type.name() + ": " + complaint;
   }
 };
+
+Array on_device(const ArrayView& array) { return copy(array, Space::cuda); }
+Array on_host(const ArrayView& array) { return copy(array, Space::system); }
 
 void for_all_cases(const std::function<std::string(Random&)>& property) {
   for_each_instruction_set([&] { for_random_cases(property); });
@@ -230,19 +233,19 @@ TEST(Operations, RealFftMatchesTheDefiningSumAndComesBackScaled) {
 }
 
 TEST(Operations, PackedValuesStartInTheHighestBits) {
-  const Array packed =
-      quantize(to_array(Tensor({1}, [](const Shape&) { return Number(1, -2); }), "cf32"), {"ci4"});
-  EXPECT_EQ(packed.data()[0], std::byte{0x1E});
+  const Tensor one({1}, [](const Shape&) { return Number(1, -2); });
+  EXPECT_EQ(on_host(quantize(to_array(one, "cf32", Space::cuda), {"ci4"})).data()[0],
+            std::byte{0x1E});
 
   const std::array<std::uint8_t, 2> bytes{0b00'01'10'11, 0b11'00'00'01};
-  const ArrayView codes(bytes.data(), "u2", {2, 4});
-  EXPECT_THAT(unpack(codes, UnpackOptions{}).values<std::uint8_t>(),
+  const Array codes = on_device({bytes.data(), "u2", {2, 4}});
+  EXPECT_THAT(on_host(unpack(codes, UnpackOptions{})).values<std::uint8_t>(),
               testing::ElementsAre(0, 1, 2, 3, 3, 0, 0, 1));
-  EXPECT_THAT(unpack(codes, {.low_bits_first = true}).values<std::uint8_t>(),
+  EXPECT_THAT(on_host(unpack(codes, {.low_bits_first = true})).values<std::uint8_t>(),
               testing::ElementsAre(3, 2, 1, 0, 1, 0, 0, 3));
-  EXPECT_THAT(
-      unpack(ArrayView(bytes.data(), "ci4", {2}), {.low_bits_first = true}).values<std::int8_t>(),
-      testing::ElementsAre(-5, 1, 1, -4));
+  EXPECT_THAT(on_host(unpack(codes.reinterpreted("ci4", {2}), {.low_bits_first = true}))
+                  .values<std::int8_t>(),
+              testing::ElementsAre(-5, 1, 1, -4));
 }
 
 TEST(Operations, NonFiniteValuesHaveDefinedResults) {
@@ -250,31 +253,84 @@ TEST(Operations, NonFiniteValuesHaveDefinedResults) {
     std::vector<float> values(100, 1);
     values[0] = values[99] = std::nanf("");
     values[1] = values[98] = -std::numeric_limits<float>::infinity();
-    const ArrayView in(values.data(), "f32", {100});
-    const Array bytes = quantize(in, {"i8"});
+    const Array in = on_device({values.data(), "f32", {100}});
+    const Array bytes = on_host(quantize(in, {"i8"}));
     EXPECT_THAT(bytes.values<std::int8_t>().first(3), testing::ElementsAre(0, -127, 1));
     EXPECT_THAT(bytes.values<std::int8_t>().last(3), testing::ElementsAre(1, -127, 0));
-    EXPECT_TRUE(std::isnan(reduce(in.slice(0, 0, 99), {.op = "max"}).at<float>({0})));
-    EXPECT_TRUE(std::isnan(reduce(in.slice(0, 1, 100), {.op = "min"}).at<float>({0})));
+    EXPECT_TRUE(std::isnan(on_host(reduce(in.slice(0, 0, 99), {.op = "max"})).at<float>({0})));
+    EXPECT_TRUE(std::isnan(on_host(reduce(in.slice(0, 1, 100), {.op = "min"})).at<float>({0})));
   });
 }
 
 TEST(Operations, SixtyFourBitIntegersKeepEveryBit) {
   const std::array<std::int64_t, 2> values{(Index{1} << 62) + 1, -5};
-  EXPECT_THAT(quantize(ArrayView(values.data(), "i64", {2}), {"u64"}).values<std::uint64_t>(),
-              testing::ElementsAre((1ULL << 62) + 1, 0));
+  EXPECT_THAT(
+      on_host(quantize(on_device({values.data(), "i64", {2}}), {"u64"})).values<std::uint64_t>(),
+      testing::ElementsAre((1ULL << 62) + 1, 0));
 }
 
 TEST(Operations, LongSumsKeepTheirPrecision) {
   std::vector<float> values(20'000'000, 0.1F);
-  const ArrayView in(values.data(), "f32", {std::ssize(values)});
-  EXPECT_NEAR(reduce(in, {.op = "mean"}).at<float>({0}), 0.1, 1e-5);
+  const Array in = on_device({values.data(), "f32", {std::ssize(values)}});
+  EXPECT_NEAR(on_host(reduce(in, {.op = "mean"})).at<float>({0}), 0.1, 1e-5);
+}
+
+TEST(Operations, HalfPrecisionRoundsOnceAndKeepsEveryValue) {
+  __extension__ using Half = _Float16;
+  std::vector<std::uint16_t> every(0x7C01);
+  std::iota(every.begin(), every.end(), 0);
+  const Array wide =
+      on_host(quantize(on_device({every.data(), "f16", {std::ssize(every)}}), {"f64"}));
+  // Each value, the tie above it, and that tie's neighbours, with both signs.
+  std::vector<double> probes;
+  for (std::size_t i = 0; i + 1 < every.size(); ++i) {
+    const double value = wide.values<double>()[i];
+    ASSERT_EQ(value, static_cast<double>(std::bit_cast<Half>(every[i])));
+    const double tie = (value + std::min(65536.0, wide.values<double>()[i + 1])) / 2;
+    probes.insert(probes.end(), {-value, tie, std::nextafter(tie, 0), -std::nextafter(tie, 1e9)});
+  }
+  const Array narrow =
+      on_host(quantize(on_device({probes.data(), "f64", {std::ssize(probes)}}), {"f16"}));
+  const auto bits = narrow.reinterpreted("u16", narrow.shape()).values<std::uint16_t>();
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    ASSERT_EQ(bits[i], std::bit_cast<std::uint16_t>(static_cast<Half>(probes[i]))) << probes[i];
+  }
+}
+
+TEST(Operations, AnInverseRealFftIgnoresWhatNoRealSignalHas) {
+  const Tensor spectrum({2, 3},
+                        [](const Shape& at) { return Number(at[1] == 0, at[1] == 1 ? 0 : 5); });
+  EXPECT_THAT(
+      Tensor(fft(to_array(spectrum, "cf32", Space::cuda), {.axes = {1}, .real_output = true}))
+          .values,
+      testing::Each(1.0));
+}
+
+TEST(Operations, DetectionAndReductionInOnePlanMatchTheirDefinitions) {
+  for_all_cases([](Random& random) {
+    Shape shape = random_shape(random, 2);
+    const int pol_axis = pick(random, 0, 1) == 0 ? shape.rank() - 1 : any_axis(random, shape);
+    shape[pol_axis] = 2;
+    const int axis =
+        (pol_axis + static_cast<int>(pick(random, 1, shape.rank() - 1))) % shape.rank();
+    const Index factor = pick(random, 0, 1) == 0 ? shape[axis] : std::gcd(shape[axis], 12);
+    const auto mode = pick_one<std::string>(random, {"scalar", "stokes_i", "stokes", "jones"});
+    const std::string op = mode == "jones" || pick(random, 0, 3) > 0 ? "sum" : "max";
+    const Case test(random, {"ci8", "cf32"}, shape);
+    const Array in = to_array(test.input, test.dtype, Space::cuda);
+    Plan plan(in);
+    extend(plan, DetectOptions{mode, pol_axis});
+    extend(plan, ReduceOptions{axis, factor, op});
+    const Tensor expected =
+        reference::reduce(reference::detect(test.input, mode, pol_axis), axis, factor, op);
+    return difference(Tensor(Operation(std::move(plan))(in)), expected, 2e-5);
+  });
 }
 
 TEST(Operations, InputAndOutputMayOverlap) {
   Random random(1);
   const Tensor values = random_tensor(random, "f32", {300, 300});
-  const Array square = to_array(values, "f32");
+  const Array square = to_array(values, "f32", Space::cuda);
   transpose(square, square, {});
   EXPECT_EQ(difference(Tensor(square), reference::transpose(values, {1, 0})), "");
 }

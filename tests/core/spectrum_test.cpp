@@ -27,7 +27,7 @@ struct Job {
     expected = reference::transpose(expected, {1, 3, 0, 2});
 
     const ScatteredArray odd(random, dtype, voltages);
-    const Array plain = to_array(voltages, dtype);
+    const Array plain = to_array(voltages, dtype, Space::cuda);
     const ArrayView& in = scattered ? odd.view : plain;
     Plan plan(in);
     extend(plan, FftOptions{.axes = {2}, .apply_fftshift = shift});

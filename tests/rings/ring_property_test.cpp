@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <deque>
 #include <future>
@@ -42,7 +43,15 @@ void commit(WriteSpan& span, Index frame_nbyte, Index nbyte) {
   span.commit(nbyte, gaps);
 }
 
+// On a GPU, the bytes come from this table by a copy that is only queued.
+Array pattern_table() {
+  const Array table("u8", {10'000});
+  for (Index i = 0; i < table.size(); ++i) table.data()[i] = expected_byte(0, 0, i);
+  return copy(table, Space::cuda);
+}
+
 void write_all(const Ring& ring, const Script& script, Random random) {
+  const Array table = pattern_table();
   RingWriter writer(ring);
   Index nspan = 0;
   for (Index number = 0; number < std::ssize(script.sequences); ++number) {
@@ -58,8 +67,9 @@ void write_all(const Ring& ring, const Script& script, Random random) {
         const Index count = std::min(nframe - written, pick(random, 1, 40));
         const WriteSpan& span = open.emplace_back(writer.reserve(count * frame_nbyte));
         for (Index ringlet = 0; ringlet < nringlet; ++ringlet) {
-          for (Index i = 0; i < span.size(); ++i)
-            span.data(ringlet)[i] = expected_byte(number, ringlet, span.offset() + i);
+          const auto first = std::to_integer<Index>(expected_byte(number, ringlet, span.offset()));
+          detail::queue_copy(table.slice(0, first, first + span.size()),
+                             {span.data(ringlet), "u8", {span.size()}, ring.options().space});
         }
         written += count;
         continue;
@@ -134,7 +144,8 @@ TEST(RingProperties, EveryReaderGetsTheRightBytesOrIsToldWhatItLost) {
   for_random_cases([](Random& random) {
     const Script script(random);
     const Ring ring(
-        {.storage = pick_one<RingStorage>(random, {RingStorage::automatic, RingStorage::ghost})});
+        {.space = pick_one<Space>(random, {Space::system, Space::cuda, Space::cuda_host}),
+         .storage = pick_one<RingStorage>(random, {RingStorage::automatic, RingStorage::ghost})});
     std::vector<std::future<std::string>> threads;
     const auto add_readers = [&](bool late) {
       for (Index i = pick(random, 0, 2); i > 0; --i) {

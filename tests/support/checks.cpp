@@ -1,6 +1,7 @@
 #include <hwy/targets.h>
 #include <rapidcheck.h>
 
+#include <bifrost/core/jit/host_compiler.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <fstream>
 #include <thread>
@@ -20,6 +21,7 @@ void for_random_cases(const std::function<std::string(Random&)>& property) {
 }
 
 void for_each_instruction_set(const std::function<void()>& body) {
+  if (gpu_count() > 0) return body();
   const std::int64_t supported = hwy::SupportedTargets();
   for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_SSE4, HWY_NEON, HWY_SCALAR}) {
     if (target != HWY_SCALAR && (supported & target) == 0) continue;
@@ -29,6 +31,10 @@ void for_each_instruction_set(const std::function<void()>& body) {
   }
   hwy::SetSupportedTargetsForTest(0);
 }
+
+bool is_emulated() { return gpu_count() > 0 && gpu_info(0).name == "Emulator"; }
+
+bool has_host_compiler() { return error_of(detail::host_compiler).starts_with("(nothing"); }
 
 std::string error_of(const std::function<void()>& action) {
   try {
@@ -50,29 +56,21 @@ std::string CapturedLog::text() const {
   return text_;
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "bifrost-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
-  path_ = pattern;
+Setting::Setting(std::string name, const std::string& value) : name_(std::move(name)) {
+  if (const char* before = std::getenv(name_.c_str())) before_ = before;
+  setenv(name_.c_str(), value.c_str(), 1);
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+Setting::~Setting() {
+  before_ ? setenv(name_.c_str(), before_->c_str(), 1) : unsetenv(name_.c_str());
 }
 
 std::vector<std::string> TemporaryFolder::names() const {
   std::vector<std::string> result;
-  for (const auto& entry : std::filesystem::directory_iterator(path_))
+  for (const auto& entry : std::filesystem::directory_iterator(path()))
     result.push_back(entry.path().filename());
   std::ranges::sort(result);
   return result;
-}
-
-std::string file_contents(const std::filesystem::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file).rdbuf();
-  return text.str();
 }
 
 void wait_until(const std::function<bool()>& condition) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <bifrost/core/host/files.hpp>
 #include <bifrost/tests/support/tensor.hpp>
 #include <filesystem>
 #include <mutex>
@@ -12,8 +13,15 @@ namespace bifrost::test {
 /// RC_PARAMS sets the seed and the number of cases.
 void for_random_cases(const std::function<std::string(Random&)>& property);
 
-/// Runs `body` once for each instruction set that the kernels have and this processor supports.
+/// Runs `body` once for each instruction set that the kernels have and this processor supports, or
+/// just once if a GPU does the work.
 void for_each_instruction_set(const std::function<void()>& body);
+
+/// Whether the tests run on the emulator, rather than on the CPU or a real GPU.
+bool is_emulated();
+
+/// Whether `map` can work on the host.
+bool has_host_compiler();
 
 /// The message of the `Error` that `action` throws, or a note that it threw none.
 std::string error_of(const std::function<void()>& action);
@@ -37,23 +45,28 @@ class CapturedLog {
   LogHandler previous_;
 };
 
-class TemporaryFolder {
+class TemporaryFolder : public detail::TemporaryFolder {
  public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  std::string path() const { return path_; }
-  std::string operator/(const std::string& name) const { return path_ / name; }
   /// In order.
   std::vector<std::string> names() const;
-
- private:
-  std::filesystem::path path_;
 };
 
-std::string file_contents(const std::filesystem::path& file);
+/// Sets an environment variable while it lives.
+class Setting {
+ public:
+  Setting(std::string name, const std::string& value);
+  ~Setting();
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+
+ private:
+  std::string name_;
+  std::optional<std::string> before_;
+};
+
+inline std::string file_contents(const std::filesystem::path& file) {
+  return detail::read_whole(file);
+}
 
 /// Waits, for however long it takes, until another thread has made `condition` true.
 void wait_until(const std::function<bool()>& condition);

@@ -13,7 +13,10 @@ std::vector<Gap> gaps_in(const Sequence& sequence, Range frames) {
 
 class ListSource final : public SourceBlock {
  public:
-  explicit ListSource(std::vector<Sequence> sequences) : sequences_(std::move(sequences)) {}
+  ListSource(std::vector<Sequence> sequences, Space space)
+      : sequences_(std::move(sequences)), space_(space) {}
+
+  std::optional<Space> output_space() const override { return space_; }
 
   std::optional<Header> next_sequence() override {
     if (next_ == sequences_.size()) return std::nullopt;
@@ -34,6 +37,7 @@ class ListSource final : public SourceBlock {
 
  private:
   std::vector<Sequence> sequences_;
+  Space space_;
   std::size_t next_ = 0;
   Array data_;
 };
@@ -82,8 +86,9 @@ Sequence counting(Index nframe, Index gulp_nframe, const std::string& name) {
           Tensor({nframe}, [](const Shape& at) { return static_cast<double>(at[0]); })};
 }
 
-Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope) {
-  return chain.add(std::make_unique<ListSource>(std::move(sequences)), scope);
+Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope,
+                  Space space) {
+  return chain.add(std::make_unique<ListSource>(std::move(sequences), space), scope);
 }
 
 Block& add_recording(BlockChainer& chain, const Sequence& sequence, const Shape& storage_order) {
@@ -96,7 +101,7 @@ void Collector::on_sequence(const Header& input) {
 }
 
 void Collector::on_data(const ReadGulp& in) {
-  gulps_.emplace_back(in.data());
+  gulps_.push_back(copy(in.data(), Space::system));
   gulp_sizes.push_back(in.nframe());
   std::ranges::copy(in.gaps(), std::back_inserter(sequences.back().gaps));
 }

@@ -17,8 +17,9 @@ struct Sequence {
 /// A sequence of [time] whose frames hold their own numbers, as i32.
 Sequence counting(Index nframe, Index gulp_nframe, const std::string& name = "");
 
-/// Gives the sequences gulp by gulp.
-Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope = {});
+/// Gives the sequences gulp by gulp. What follows works on a GPU, if the tests are run on one.
+Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope = {},
+                  Space space = Space::cuda);
 /// Gives one as a recording, with which operations can fuse.
 Block& add_recording(BlockChainer& chain, const Sequence& sequence,
                      const Shape& storage_order = {});

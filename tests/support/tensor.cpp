@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <bifrost/core/cuda/memory.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/tests/support/tensor.hpp>
 #include <bit>
 #include <cmath>
@@ -65,12 +67,58 @@ void encode(const ArrayView& array, Index bit, double value) {
   std::memcpy(place, &raw, std::max(1, nbit / 8));
 }
 
-void fill(const ArrayView& array, const Tensor& tensor) {
+/// An array as the host can reach it. A GPU's bytes are moved as they lie, by no kernel of ours.
+class Reachable {
+ public:
+  explicit Reachable(const ArrayView& array) : view(array) {
+    if (!detail::on_gpu(array.space()) || array.size() == 0) return;
+    Index low = 0;
+    Index high = 1;
+    for (int axis = 0; axis < array.rank(); ++axis) {
+      (array.strides()[axis] < 0 ? low : high) += (array.shape()[axis] - 1) * array.strides()[axis];
+    }
+    const Index nbit = array.dtype().element_nbit();
+    first_ = array.restrided({}, {}, low).data();
+    bytes_.resize((array.bit_offset() + high * nbit + 7) / 8 - (first_ - array.data()));
+    move(first_, bytes_.data());
+    view = ArrayView(bytes_.data() + (array.data() - first_), array.dtype(), array.shape())
+               .restrided(array.shape(), array.strides(), array.bit_offset() / nbit);
+  }
+
+  void write_back() {
+    if (first_ != nullptr) move(bytes_.data(), first_);
+  }
+
+  ArrayView view;
+
+ private:
+  void move(std::byte* from, std::byte* to) const {
+    const detail::cuda::OnGpu owner(detail::cuda::gpu_of(first_));
+    detail::cuda::copy_rows({from}, {to}, 1, std::ssize(bytes_));
+    synchronize();
+  }
+
+  std::byte* first_ = nullptr;
+  std::vector<std::byte> bytes_;
+};
+
+Tensor decoded(const ArrayView& array) {
+  return {array.shape(), [&](const Shape& position) {
+            return Number(
+                decode(array, first_bit(array, position, 0)),
+                array.dtype().is_complex() ? decode(array, first_bit(array, position, 1)) : 0);
+          }};
+}
+
+void fill(const ArrayView& target, const Tensor& tensor) {
+  Reachable reachable(target);
+  const ArrayView& array = reachable.view;
   for_each_position(tensor.shape, [&](const Shape& position) {
     encode(array, first_bit(array, position, 0), tensor[position].real());
     if (array.dtype().is_complex())
       encode(array, first_bit(array, position, 1), tensor[position].imag());
   });
+  reachable.write_back();
 }
 
 }  // namespace
@@ -81,12 +129,7 @@ Tensor::Tensor(const Shape& lengths, const std::function<Number(const Shape&)>& 
   for_each_position(shape, [&](const Shape& position) { values.push_back(value(position)); });
 }
 
-Tensor::Tensor(const ArrayView& array)
-    : Tensor(array.shape(), [&](const Shape& position) {
-        return Number(
-            decode(array, first_bit(array, position, 0)),
-            array.dtype().is_complex() ? decode(array, first_bit(array, position, 1)) : 0);
-      }) {}
+Tensor::Tensor(const ArrayView& array) : Tensor(decoded(Reachable(array).view)) {}
 
 Number Tensor::operator[](const Shape& position) const {
   Index flat = 0;
@@ -105,8 +148,13 @@ Shape Tensor::shape_with(int axis, Index length) const {
   return result;
 }
 
-Array to_array(const Tensor& tensor, DType dtype) {
-  Array array(dtype, tensor.shape);
+Space any_space(Random& random) {
+  using enum Space;
+  return pick(random, 0, 4) > 0 ? cuda : pick_one<Space>(random, {system, cuda_host, cuda_managed});
+}
+
+Array to_array(const Tensor& tensor, DType dtype, Space space) {
+  Array array(dtype, tensor.shape, space);
   fill(array, tensor);
   return array;
 }
@@ -123,7 +171,7 @@ Tensor random_tensor(Random& random, DType dtype, const Shape& shape) {
           [&](const Shape&) { return Number{component(), dtype.is_complex() ? component() : 0}; }};
 }
 
-ScatteredArray::ScatteredArray(Random& random, DType dtype, const Shape& shape) {
+ScatteredArray::ScatteredArray(Random& random, DType dtype, const Shape& shape, Space space) {
   Shape order = shape;
   std::iota(order.begin(), order.end(), 0);
   if (pick(random, 0, 2) > 0) std::shuffle(order.begin(), order.end(), random);
@@ -138,7 +186,7 @@ ScatteredArray::ScatteredArray(Random& random, DType dtype, const Shape& shape) 
     lengths[i] = shape[axis] * steps[axis] + margins[axis];
     back[axis] = i;
   }
-  memory = Array(dtype, lengths);
+  memory = Array(dtype, lengths, space);
   view = memory.transposed(back);
   for (int axis = 0; axis < shape.rank(); ++axis) {
     view = view.slice(axis, margins[axis], view.shape()[axis], steps[axis]);
@@ -146,8 +194,8 @@ ScatteredArray::ScatteredArray(Random& random, DType dtype, const Shape& shape) 
   }
 }
 
-ScatteredArray::ScatteredArray(Random& random, DType dtype, const Tensor& values)
-    : ScatteredArray(random, dtype, values.shape) {
+ScatteredArray::ScatteredArray(Random& random, DType dtype, const Tensor& values, Space space)
+    : ScatteredArray(random, dtype, values.shape, space) {
   fill(view, values);
 }
 

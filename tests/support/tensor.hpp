@@ -35,7 +35,10 @@ struct Tensor {
 };
 
 /// Encodes bit by bit. The values must fit.
-Array to_array(const Tensor& tensor, DType dtype);
+Array to_array(const Tensor& tensor, DType dtype, Space space = Space::system);
+
+/// Mostly `cuda`, which is a GPU's memory if the tests are run on one.
+Space any_space(Random& random);
 
 /// Any values of a type of up to 16 bits; whole numbers within +-1000 for the others.
 Tensor random_tensor(Random& random, DType dtype, const Shape& shape);
@@ -45,8 +48,8 @@ struct ScatteredArray {
   Array memory;
   ArrayView view;
 
-  ScatteredArray(Random& random, DType dtype, const Shape& shape);
-  ScatteredArray(Random& random, DType dtype, const Tensor& values);
+  ScatteredArray(Random& random, DType dtype, const Shape& shape, Space space = Space::cuda);
+  ScatteredArray(Random& random, DType dtype, const Tensor& values, Space space = Space::cuda);
 };
 
 /// Describes the first difference beyond `tolerance` times the largest value; empty if none.

@@ -30,7 +30,7 @@ def _own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BIFROST_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("BIFROST_FFT_PLANNING", "estimate")
-    monkeypatch.delenv("BIFROST_DEVICE", raising=False)
+    monkeypatch.setenv("BIFROST_DEVICE", "cpu")
 
 
 class Command:

@@ -112,7 +112,7 @@ def test_damage_anywhere_in_a_header_never_crashes(bifrost, name):
     ("arguments", "cause"),
     [
         ([*SPECTROMETER[:-1], 5000], "too few for one spectrum"),
-        ([*SPECTROMETER, "--device", "cuda"], "no GPU back end"),
+        ([*SPECTROMETER, "--gpu", 1000], "GPU"),
         ([*SPECTROMETER, "--memory-limit", "1k"], "the memory limit is 1.0 KiB"),
         (["spectrometer", "in.fil", *SPECTROMETER[2:]], "holds powers"),
         (["convert", "in.raw", "-o", "x.fil"], "SIGPROC holds powers"),

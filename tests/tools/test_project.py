@@ -63,7 +63,9 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
     assert run(prefix / "bin/bifrost", "--version").startswith("bifrost ")
 
 
-@pytest.mark.parametrize("name", ["info", "convert", "spectrometer", "simulate", "blocks", "bench"])
+@pytest.mark.parametrize(
+    "name", ["info", "convert", "spectrometer", "simulate", "blocks", "doctor", "bench"]
+)
 def test_each_subcommand_has_an_example(bifrost, name):
     assert f"Example:\n  bifrost {name} " in bifrost(name, "--help").stdout
 

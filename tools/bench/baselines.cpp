@@ -2,19 +2,14 @@
 
 #include <bifrost/blocks/files/io/input_file.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/process.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/bench/baselines.hpp>
+#include <bifrost/tools/bench/python.hpp>
 #include <random>
 
 namespace bifrost::bench {
 namespace {
-
-// The distribution's own Python is the one that has its packages.
-constexpr const char* system_python = "/usr/bin/python3";
-
-constexpr std::string_view gnuradio_script =
-#include <gnuradio_spectrometer.inc>
-    ;
 
 class FftwLoop {
  public:
@@ -85,18 +80,15 @@ Measure reading_alone(const std::filesystem::path& file, int nthread) {
 }
 
 std::optional<Measure> gnuradio(const std::filesystem::path& file, Index nfft, Index nint) {
-  const auto run = [=](const std::string& buffer_nbyte) {
-    return run_program({system_python, "-c", std::string(gnuradio_script), file,
-                        std::to_string(nfft), std::to_string(nint), buffer_nbyte});
-  };
-  const std::optional<std::string> best_size = run("tune");
-  if (!std::filesystem::exists(system_python) || best_size == "absent\n") return std::nullopt;
-  if (!best_size) detail::fail("the GNU Radio baseline failed");
-  return [run, size = std::string(detail::trim(*best_size))] {
-    const auto rate = detail::parse_number(run(size).value_or(""));
-    if (!rate) detail::fail("the GNU Radio baseline failed");
-    return *rate;
-  };
+  constexpr std::string_view name = "gnuradio_spectrometer.py";
+  const std::optional<std::string> python = python_with("gnuradio.gr");
+  if (!python) return std::nullopt;
+  const std::string points = std::to_string(nfft);
+  const std::string sums = std::to_string(nint);
+  const detail::Finished tuning =
+      detail::run_program({*python, "-c", script(name), file, points, sums, "tune"});
+  if (!tuning.succeeded) detail::fail("the baseline {} failed", name);
+  return scripted(*python, name, {file, points, sums, std::string(detail::trim(tuning.output))});
 }
 
 }  // namespace bifrost::bench

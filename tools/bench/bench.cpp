@@ -12,9 +12,10 @@ void print_row(const bench::Result& result) {
       result.target == 0
           ? ""
           : fmt::format("{:g}x {}", result.target, result.ratio >= result.target ? "met" : "SHORT");
+  const bool compared = !result.baseline_name.empty();
   fmt::print(row, result.name, fmt::format("{:.0f}", result.ours), result.unit,
-             result.baseline_name, fmt::format("{:.0f}", result.baseline),
-             fmt::format("{:.2f}x", result.ratio), verdict);
+             result.baseline_name, compared ? fmt::format("{:.0f}", result.baseline) : "",
+             compared ? fmt::format("{:.2f}x", result.ratio) : "", verdict);
   std::fflush(stdout);
 }
 
@@ -45,6 +46,9 @@ void bench(const BenchArguments& arguments) {
   };
   bench::measure_spectrometer(settings, report);
   if (bench::wants(settings, "rings")) bench::measure_rings(settings, report);
+  if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);
+  // Last, because it leaves the process without the user's cache.
+  if (bench::wants(settings, "map")) bench::measure_map(settings, report);
   if (settings.json) fmt::print("{}\n", Value(results).to_json(2));
 }
 

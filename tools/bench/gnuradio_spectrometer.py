@@ -5,7 +5,6 @@ BUFFER_BYTES is "tune", the best buffer size. Only the flow graph's run is timed
 count as samples: both favour GNU Radio.
 """
 
-import importlib.util
 import os
 import sys
 import time
@@ -53,9 +52,6 @@ def rate(path: str, nfft: int, nint: int, buffer_bytes: int, file_bytes: int) ->
 
 
 def main() -> int:
-    if importlib.util.find_spec("gnuradio") is None:
-        print("absent")
-        return 0
     # GNU Radio logs to standard output, which is to carry only the result.
     result = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

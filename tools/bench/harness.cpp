@@ -1,7 +1,4 @@
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
 
 #include <bifrost/tools/bench/harness.hpp>
 #include <thread>
@@ -56,30 +53,11 @@ double seconds_taken(int nthread, const std::function<void(int)>& work) {
   });
 }
 
-std::optional<std::string> run_program(const std::vector<std::string>& arguments) {
-  std::vector<char*> pointers;
-  pointers.reserve(arguments.size() + 1);
-  for (const std::string& argument : arguments)
-    pointers.push_back(const_cast<char*>(argument.c_str()));
-  pointers.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  pid_t child = 0;
-  const bool started =
-      posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ) == 0;
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string output;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; (count = read(ends[0], buffer.data(), buffer.size())) > 0;)
-    output.append(buffer.data(), count);
-  close(ends[0]);
-  int status = 0;
-  if (!started || waitpid(child, &status, 0) != child || status != 0) return std::nullopt;
-  return output;
+double median_seconds(int nrepeat, const std::function<void()>& work) {
+  work();
+  std::vector<double> seconds(nrepeat);
+  for (double& each : seconds) each = seconds_taken(work);
+  return median(seconds);
 }
 
 bool wants(const Settings& settings, std::string_view group) {

@@ -38,8 +38,8 @@ double seconds_taken(const std::function<void()>& work);
 /// Runs `work(i)` on `nthread` threads at once.
 double seconds_taken(int nthread, const std::function<void(int)>& work);
 
-/// Returns what the program printed, or nothing if it could not be run or failed.
-std::optional<std::string> run_program(const std::vector<std::string>& arguments);
+/// After one call that is not timed.
+double median_seconds(int nrepeat, const std::function<void()>& work);
 
 /// Its `nthread` is never 0.
 using Settings = command::BenchArguments;
@@ -47,5 +47,7 @@ bool wants(const Settings& settings, std::string_view group);
 
 void measure_spectrometer(const Settings& settings, const Report& report);
 void measure_rings(const Settings& settings, const Report& report);
+void measure_map(const Settings& settings, const Report& report);
+void measure_gpu(const Settings& settings, const Report& report);
 
 }  // namespace bifrost::bench

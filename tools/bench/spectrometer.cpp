@@ -1,4 +1,6 @@
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/process.hpp>
 #include <bifrost/tools/bench/baselines.hpp>
 
 namespace bifrost::bench {
@@ -14,20 +16,7 @@ constexpr const char* unit = "Msample/s";
 
 class TestFile {
  public:
-  explicit TestFile(const Settings& settings) : settings_(settings) {
-    std::string pattern =
-        (settings.folder.empty() ? fs::temp_directory_path() : fs::path(settings.folder)) /
-        "bifrost-bench-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr)
-      detail::fail("{}: {}", pattern, detail::system_message(errno));
-    folder_ = pattern;
-  }
-  ~TestFile() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-  TestFile(const TestFile&) = delete;
-  TestFile& operator=(const TestFile&) = delete;
+  explicit TestFile(const Settings& settings) : settings_(settings), folder_(settings.folder) {}
 
   fs::path path() const { return folder_ / "voltages.raw"; }
   Index channel_nsample() const { return settings_.nblock * block_nsample; }
@@ -48,6 +37,8 @@ class TestFile {
                                          "-o",
                                          output,
                                          "--json",
+                                         "--device",
+                                         "cpu",
                                          "--nfft",
                                          std::to_string(nfft),
                                          "--nint",
@@ -70,13 +61,13 @@ class TestFile {
  private:
   static std::string run(std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe"));
-    std::optional<std::string> output = run_program(arguments);
-    if (!output) detail::fail("'bifrost {}' failed", arguments[1]);
-    return *output;
+    const detail::Finished finished = detail::run_program(arguments);
+    if (!finished.succeeded) detail::fail("'bifrost {}' failed", arguments[1]);
+    return finished.output;
   }
 
   const Settings& settings_;
-  fs::path folder_;
+  detail::TemporaryFolder folder_;
   double peak_mb_ = 0;
 };
 

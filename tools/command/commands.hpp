@@ -19,7 +19,8 @@ struct InputArguments {
 
 struct RunArguments {
   int nthread = 0;
-  std::string device = "auto";
+  std::string device;
+  std::optional<int> gpu;
   bool no_fuse = false;
   Index memory_limit = 0;
   bool json = false;
@@ -68,10 +69,17 @@ struct BlocksArguments {
 };
 void blocks(const BlocksArguments& arguments);
 
+struct DoctorArguments {
+  bool clear_cache = false;
+  bool json = false;
+};
+void doctor(const DoctorArguments& arguments);
+
 struct BenchArguments {
   int nthread = 0;
   int rounds = 5;
   Index nblock = 8;
+  Index gpu_mib = 512;
   std::string folder;
   std::vector<std::string> only;
   bool json = false;

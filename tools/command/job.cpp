@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/cuda/runtime.hpp>
+#include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/job.hpp>
@@ -36,12 +38,7 @@ void show_progress(const std::stop_token& done, const Pipeline& pipeline) {
 
 // The usual count, from getrusage, includes what the parent process had before it started us.
 Index peak_memory_nbyte() {
-  std::ifstream status("/proc/self/status");
-  Index kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kibibytes;
-  }
-  return kibibytes * 1024;
+  return std::atoll(detail::proc_value("/proc/self/status", "VmHWM").c_str()) * 1024;
 }
 
 }  // namespace
@@ -69,13 +66,17 @@ void Input::add_sample_view(BlockChainer& chain) const {
 Job::Job(const RunArguments& arguments)
     : arguments_(arguments),
       pipeline_({.nthread = arguments.nthread, .memory_limit = arguments.memory_limit}),
-      scope_(pipeline_, {.fuse = !arguments.no_fuse}) {
-  const char* setting = std::getenv("BIFROST_DEVICE");
-  const bool required =
-      arguments.device == "auto" && setting != nullptr && std::string_view(setting) == "cuda";
-  if (arguments.device == "cuda" || required) {
-    detail::fail("the device is to be cuda, but this build has no GPU back end: use --device cpu");
-  }
+      scope_(pipeline_, {.gpu = arguments.gpu, .fuse = !arguments.no_fuse}) {
+  if (arguments.gpu && arguments.device == "cpu")
+    throw UsageError("--gpu makes no sense with --device cpu");
+  const std::string device = arguments.gpu ? "cuda" : arguments.device;
+  if (!device.empty()) setenv("BIFROST_DEVICE", device.c_str(), 1);
+  if (detail::cuda::is_required()) detail::cuda::check_gpu(arguments.gpu.value_or(0));
+}
+
+bool Job::prefers_gpu() const {
+  return detail::cuda::runtime().is_broken ? detail::cuda::available_or_notice()
+                                           : detail::cuda::available();
 }
 
 void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte) {
@@ -123,8 +124,8 @@ void Job::print_summary(double seconds) const {
   fmt::print("{}\n", Value(summary).to_json(2));
 }
 
-Index gulp_for(Index frame_nbyte) {
-  return std::max<Index>(1, (Index{1} << 20) / std::max<Index>(1, frame_nbyte));
+Index gulp_for(Index frame_nbyte, bool on_gpu) {
+  return std::max<Index>(1, (Index{on_gpu ? 32 : 1} << 20) / std::max<Index>(1, frame_nbyte));
 }
 
 std::string extension_of(const std::string& file) {

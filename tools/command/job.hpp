@@ -25,6 +25,9 @@ class Job {
   explicit Job(const RunArguments& arguments);
 
   Pipeline& pipeline() { return pipeline_; }
+  /// Whether work that gains from a GPU is to go to one. If a GPU is out of order, it says so.
+  bool prefers_gpu() const;
+
   /// Ends `chain` in a file whose extension chooses the format.
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
   void run();
@@ -43,8 +46,8 @@ class Job {
   std::vector<Output> outputs_;
 };
 
-/// The frames of that size that make a gulp which stays in cache.
-Index gulp_for(Index frame_nbyte);
+/// The frames of that size that make a gulp which stays in cache, or which keeps a GPU busy.
+Index gulp_for(Index frame_nbyte, bool on_gpu = false);
 
 /// In lower case, with its dot.
 std::string extension_of(const std::string& file);

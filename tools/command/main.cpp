@@ -56,8 +56,9 @@ void add_inputs(CLI::App& app, InputArguments& input) {
 
 void add_run_options(CLI::App& app, RunArguments& run) {
   add_count(app, "--threads", run.nthread, "Worker threads; by default one per core", 1, 4096);
-  app.add_option("--device", run.device, "Where to work")
+  app.add_option("--device", run.device, "Where to work; by default on a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  add_count(app, "--gpu", run.gpu, "Work on this GPU, counted from 0", 0, 1023);
   app.add_option("--memory-limit", run.memory_limit,
                  "Refuse to start if buffers need more, such as 500M")
       ->transform(CLI::AsSizeValue(false).description(""))
@@ -190,13 +191,23 @@ void add_blocks(CLI::App& app) {
   command.callback([arguments] { blocks(*arguments); });
 }
 
+void add_doctor(CLI::App& app) {
+  CLI::App& command =
+      add_command(app, "doctor", "Check this host, and its GPUs against its CPU", "--json");
+  const auto arguments = std::make_shared<DoctorArguments>();
+  command.add_flag("--clear-cache", arguments->clear_cache,
+                   "First remove the compiled kernels from disk");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.callback([arguments] { doctor(*arguments); });
+}
+
 void add_bench(CLI::App& app) {
   CLI::App& command =
       add_command(app, "bench", "Measure this host against baselines", "--only rings --rounds 9");
   const auto arguments = std::make_shared<BenchArguments>();
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
-      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings"}));
+      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,
@@ -204,6 +215,9 @@ void add_bench(CLI::App& app) {
       ->capture_default_str();
   add_count(command, "--blocks", arguments->nblock,
             "The length of the test file, in blocks of 128 MiB", 2, 1024)
+      ->capture_default_str();
+  add_count(command, "--gpu-mib", arguments->gpu_mib, "The size of the arrays on a GPU, in MiB", 1,
+            16384)
       ->capture_default_str();
   command
       .add_option("--folder", arguments->folder,
@@ -225,7 +239,7 @@ int parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.footer("Each subcommand has its own --help.");
   for (const auto add :
-       {add_info, add_convert, add_spectrometer, add_simulate, add_blocks, add_bench})
+       {add_info, add_convert, add_spectrometer, add_simulate, add_blocks, add_doctor, add_bench})
     add(app);
   const auto is_named = [&](const CLI::App* command) { return command->get_name() == argv[1]; };
   if (argc > 1 && argv[1][0] != '-' && std::as_const(app).get_subcommands(is_named).empty()) {

@@ -92,7 +92,8 @@ void fit_fine_channels(BlockChainer& chain, const Input& input, Index nfft) {
                                Scale{-width / nfft * (nfft / 2), width / nfft}, "MHz");
 }
 
-void add_product(Job& job, BlockChainer chain, const Input& input, const Product& product) {
+void add_product(Job& job, BlockChainer chain, const Input& input, const Product& product,
+                 bool on_gpu) {
   const Index nchan = length_of(input.samples, "freq");
   const Index npol = length_of(input.samples, "pol");
   const Index spectrum_nbyte = 4 * nchan * product.nfft;
@@ -103,7 +104,7 @@ void add_product(Job& job, BlockChainer chain, const Input& input, const Product
                     .axis_labels = {"fine_freq"},
                     .apply_fftshift = input.samples.dtype.is_complex()},
                    // Unfused, a whole GUPPI block at a time would be far too much for the cache.
-                   {.gulp_nframe = gulp_for(npol * spectrum_nbyte / 2)});
+                   {.gulp_nframe = gulp_for(npol * spectrum_nbyte / 2, on_gpu)});
   if (npol > 2) {
     chain.blocks.reduce({.axis = "pol", .op = "pwrsum"});
   } else {
@@ -113,6 +114,7 @@ void add_product(Job& job, BlockChainer chain, const Input& input, const Product
   }
   chain.blocks.accumulate(product.nint, "f32");
   chain.blocks.transpose({"time", "pol", "freq", "fine_freq"});
+  if (on_gpu) chain.blocks.copy(Space::cuda_host);
   fit_fine_channels(chain, input, product.nfft);
   chain.views.merge_axes("freq", "fine_freq");
   job.write(chain, {.filename = product.file}, (product.pol == "I" ? 1 : 4) * spectrum_nbyte);
@@ -127,8 +129,14 @@ void spectrometer(const SpectrometerArguments& arguments) {
 
   Job job(arguments.run);
   BlockChainer chain(job.pipeline());
+  const bool on_gpu = job.prefers_gpu();
+  const Header stored = input.recording->header();
   chain.blocks.read_recording(std::move(input.recording));
-  for (const Product& product : products) add_product(job, chain, input, product);
+  if (on_gpu) {
+    chain.blocks.copy(Space::cuda,
+                      {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
+  }
+  for (const Product& product : products) add_product(job, chain, input, product, on_gpu);
   job.run();
 }
 

@@ -49,7 +49,8 @@ def faults_in(root: Path, file: Path) -> list[str]:
 def main() -> int:
     root = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
     folders = sorted({layer.split("/")[0] for layer in LAYERS})
-    files = [file for folder in folders for file in sorted((root / folder).rglob("*.[ch]pp"))]
+    paths = [path for folder in folders for path in sorted((root / folder).rglob("*"))]
+    files = [path for path in paths if path.suffix in (".cpp", ".hpp", ".cu", ".cuh")]
     faults = [fault for file in files for fault in faults_in(root, file)]
     print("\n".join(faults) or f"The layers of {len(files)} files are in order")
     return 1 if faults or not files else 0

@@ -109,6 +109,7 @@ class BlockRunner final : public Runner {
       }
       node_.counters.reserve_ns.add(stopwatch.lap_ns());
     }
+    const cuda::ProfilerRange range(node_.work.name);
     if (std::ranges::all_of(inputs_, &Input::lost)) {
       block_.on_lost_gulps(read_gulps_, write_gulps_);
     } else {

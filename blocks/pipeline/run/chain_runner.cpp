@@ -49,7 +49,7 @@ class ChainRunner final : public Runner {
   void plan_block(Node& node, Header& header, Chain& chain) {
     working_on(node);
     if (auto* operation = node.as<OperationBlock>()) {
-      Plan plan(header);
+      Plan plan(header, inputs_.empty() ? Space::system : inputs_.front().space());
       if (&node != &first_) {
         node.inputs.front().add_views_to(plan);
         plan.header().gulp_nframe = node.scope.gulp_nframe.value_or(plan.header().gulp_nframe);
@@ -79,8 +79,13 @@ class ChainRunner final : public Runner {
     if (!source) return false;
     Chain chain(*source);
     for (Node* node : group()) plan_block(*node, header, chain);
-    chain.prepare({first_.may_fuse(), pool_->nthread(), first_.graph->budget});
+    const Space output_space = group().back()->outputs.front().ring.options().space;
+    Chain::Settings settings{first_.may_fuse(), pool_->nthread(), first_.graph->budget};
+    // Each upload costs several calls to the driver, so it should be large.
+    if (on_gpu(output_space)) settings.step_nbyte *= 8;
+    chain.prepare(settings);
     publish_takeovers(chain);
+    chain.rehearse(output_space);
     for (Input& input : inputs_) input.expect(chain.source_nframe());
     outputs_.front().begin_sequence(std::move(header), chain.step_nframe());
     await_start();
@@ -93,7 +98,7 @@ class ChainRunner final : public Runner {
   }
 
   // Returns whether more may follow.
-  bool step(const Chain& chain, Index first_frame) {
+  bool step(Chain& chain, Index first_frame) {
     const Index wanted_end = first_frame + chain.step_nframe();
     const Range frames{first_frame, chain.last().advance({first_frame, wanted_end}, *pool_)};
     if (frames.size() <= 0) return false;
@@ -105,6 +110,7 @@ class ChainRunner final : public Runner {
     Stopwatch stopwatch;
     const WriteGulp& gulp = output.reserve(frames.size());
     counters.reserve_ns.add(stopwatch.lap_ns());
+    const cuda::ProfilerRange range(group().back()->work.name);
     // Not working on what was overrun is how a slow chain catches up.
     if (!first_.guaranteed() && !gaps_.empty() && missing_share(gaps_, gulp.box()) == 1) {
       fill_zero(gulp.data());

@@ -9,8 +9,9 @@ namespace {
 constexpr Index fused_read_nbyte = 64 << 20;
 constexpr Index least_read_nbyte = 4096;
 
-Form ring_form(const Header& header) {
-  Form form = Form::of_memory(header.dtype, header.shape());
+Form ring_form(const Input& input) {
+  const Header& header = input.header();
+  Form form = Form::of_memory(header.dtype, header.shape(), input.space());
   form.batch = header.gulp_nframe;
   return form;
 }
@@ -18,7 +19,7 @@ Form ring_form(const Header& header) {
 class RingStage final : public MemorySource {
  public:
   RingStage(Input& input, Node& reader)
-      : MemorySource(ring_form(input.header())), input_(input), reader_(reader) {
+      : MemorySource(ring_form(input)), input_(input), reader_(reader) {
     owner = &reader.work;
   }
 

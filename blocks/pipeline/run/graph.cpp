@@ -3,6 +3,20 @@
 namespace bifrost::detail {
 namespace {
 
+constexpr int host = -1;
+
+int place_of(const Ring& ring) { return on_gpu(ring.options().space) ? ring.options().gpu : host; }
+int input_place(const Node& node) {
+  return node.inputs.empty() ? host : place_of(node.inputs[0].ring());
+}
+bool moves_data(const Node& node) { return input_place(node) != place_of(node.outputs[0].ring); }
+
+// Each transfer gets a stream of its own, so that it overlaps with kernels. The host work before an
+// upload still joins it, and so writes straight into pinned memory.
+bool keeps_transfers_apart(const Node& feeder, const Node& node) {
+  return !moves_data(feeder) && (!moves_data(node) || input_place(node) == host);
+}
+
 bool joins_its_feeder(const Node& node) {
   if (node.as<OperationBlock>() == nullptr) return false;
   const Node& feeder = *node.inputs[0].from;
@@ -10,12 +24,15 @@ bool joins_its_feeder(const Node& node) {
     return false;
   const Outlet& link = feeder.outputs[0];
   return node.may_fuse() && feeder.may_fuse() && node.guaranteed() && link.nconsumer == 1 &&
-         !link.tapped && node.scope.core == feeder.scope.core && node.scope.gpu == feeder.scope.gpu;
+         !link.tapped && node.scope.core == feeder.scope.core && node.gpu == feeder.gpu &&
+         keeps_transfers_apart(feeder, node);
 }
 
 double seconds(Index nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
 }  // namespace
+
+const Ring& Edge::ring() const { return from->outputs[output].ring; }
 
 void Graph::cancel() {
   {

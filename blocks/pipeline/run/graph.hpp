@@ -35,6 +35,8 @@ struct Edge {
   int output;
   std::vector<View> views;
 
+  const Ring& ring() const;
+
   /// As one view, so that frames are dropped only if the last header cannot hold them.
   void add_views_to(Plan& plan) const {
     Header header = plan.header();
@@ -58,6 +60,7 @@ struct Node {
   std::string name;
   /// With everything inherited filled in.
   Scope scope;
+  int gpu = 0;
   std::vector<Edge> inputs;
   std::vector<Outlet> outputs;
 

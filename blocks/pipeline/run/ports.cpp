@@ -13,6 +13,20 @@ constexpr Index default_buffer_factor = 3;
 // With less than this, small gulps would have the two sides waking each other all the time.
 constexpr Index least_default_buffer_nbyte = 256 << 10;
 
+// A block for the host sees `cuda_host` even with no GPU, so that it behaves the same everywhere.
+Space gulp_space(const Node& node, const Ring& ring) {
+  const Space space = ring.options().space;
+  return space == Space::cuda && !node.block->takes_device_memory() ? Space::cuda_host : space;
+}
+
+bool crosses_to_host(const Node& node, const Ring& ring) {
+  if (node.block->takes_device_memory() || !on_gpu(ring.options().space)) return false;
+  log(Severity::notice,
+      fmt::format("{} works on the host, so each gulp of ring '{}' is copied for it", node.name,
+                  ring.options().name));
+  return true;
+}
+
 }  // namespace
 
 FrameLayout::FrameLayout(const Header& header, Space space)
@@ -40,7 +54,16 @@ ArrayView FrameLayout::view(Rows rows, Index nframe) const {
 }
 
 Input::Input(Node& owner, const Edge& edge, ReadGulp& gulp)
-    : owner_(owner), edge_(edge), gulp_(gulp), reader_(ring(), Guarantee{owner.guaranteed()}) {}
+    : owner_(owner),
+      edge_(edge),
+      gulp_(gulp),
+      space_(gulp_space(owner, ring())),
+      out_of_reach_(crosses_to_host(owner, ring()) ||
+                    (on_gpu(space_) && ring().options().gpu != owner.gpu)),
+      reader_(ring(), Guarantee{owner.guaranteed()}) {
+  // A private copy of host memory has no events, so it must not pass for memory that has.
+  if (!owner.guaranteed() && ring().options().space == Space::cuda_host) space_ = Space::system;
+}
 
 bool Input::open_next_sequence() {
   if (!reader_.open_next()) return false;
@@ -48,7 +71,7 @@ bool Input::open_next_sequence() {
   edge_.add_views_to(plan);
   header_ = plan.header();
   header_.gulp_nframe = owner_.scope.gulp_nframe.value_or(std::max<Index>(1, header_.gulp_nframe));
-  layout_ = FrameLayout(header_, ring().options().space);
+  layout_ = FrameLayout(header_, space_);
 
   unviewed_ =
       std::make_unique<MemorySource>(Form::of_memory(plan.input().dtype, plan.input().shape()));
@@ -90,13 +113,18 @@ void Input::collect_gaps(Range frames) {
   for (const Gap& gap : found) append_gap(gulp_.gaps_, gap, layout_.frame_axis(), frames);
 }
 
-// The block works on a copy, so that it never sees a frame change under it.
+// The block works on a copy, which it can reach and in which no frame changes under it.
 Rows Input::copy_what_survives(Index first_frame, Index nframe) {
   const Index frame_nbyte = layout_.frame_nbyte();
   const Index skipped = span_.skipped_nbyte();
-  const Rows rows = private_copy_.rows(layout_.nringlet(), skipped + span_.size());
+  const Rows rows =
+      private_copy_.rows(layout_.nringlet(), skipped + span_.size(), space_, owner_.gpu);
   // The gaps go first, because they are forgotten when their frames are overwritten.
   collect_gaps({first_frame, first_frame + nframe});
+  if (owner_.guaranteed() && space_ == Space::cuda) {
+    span_.queue_copy_to(rows.data, rows.stride);
+    return rows;
+  }
   const Index lost_nbyte = skipped + span_.copy_to(rows.data + skipped, rows.stride);
   const Index nlost = std::min(nframe, divide_up(lost_nbyte, frame_nbyte));
   if (nlost == 0) return rows;
@@ -124,7 +152,7 @@ const ReadGulp& Input::acquire(Index first_frame, Index nframe) {
   gulp_.gaps_.clear();
   gulp_.first_frame_ = first_frame;
   lost_ = false;
-  if (owner_.guaranteed() || nframe == 0) {
+  if ((owner_.guaranteed() && !out_of_reach_) || nframe == 0) {
     rows_ = {const_cast<std::byte*>(span_.data()), span_.stride()};
     collect_gaps({first_frame, first_frame + nframe});
   } else {
@@ -149,7 +177,13 @@ void publish_header(Node& node, int output, const Header& header) {
 }
 
 Output::Output(Node& owner, int index, WriteGulp& gulp)
-    : owner_(owner), index_(index), gulp_(gulp), writer_(owner.outputs[index].ring) {}
+    : owner_(owner),
+      index_(index),
+      gulp_(gulp),
+      space_(gulp_space(owner, owner.outputs[index].ring)),
+      writer_(owner.outputs[index].ring) {
+  if (crosses_to_host(owner, owner.outputs[index].ring)) stage_.emplace();
+}
 
 void Output::complete_source_header(Header& header, const Node& source) {
   header.validate();
@@ -166,7 +200,7 @@ void Output::complete_source_header(Header& header, const Node& source) {
 void Output::begin_sequence(Header header, Index span_nframe) {
   header_ = std::move(header);
   header_.validate();
-  layout_ = FrameLayout(header_, owner_.outputs[index_].ring.options().space);
+  layout_ = FrameLayout(header_, space_);
   gulp_.header_ = &header_;
   gulp_.frame_axis_ = layout_.frame_axis();
   gulp_.first_frame_ = 0;
@@ -195,7 +229,9 @@ WriteGulp& Output::reserve(Index nframe) {
   span_.reset();
   const WriteSpan& span =
       span_.emplace(writer_.reserve(checked_product(nframe, layout_.frame_nbyte())));
-  gulp_.data_ = layout_.view({span.data(), span.stride()}, nframe);
+  gulp_.data_ = layout_.view(
+      stage_ ? stage_->reserve(layout_.nringlet(), span.size()) : Rows{span.data(), span.stride()},
+      nframe);
   gulp_.nframe_ = gulp_.ncommit_ = nframe;
   gulp_.inherits_gaps_ = true;
   gulp_.gaps_.clear();
@@ -211,6 +247,7 @@ void Output::commit() {
         gulp_.data_.window(box.with(axis, box.begin[axis] - gulp_.first_frame_, box.extent[axis])));
   }
   const Index nbyte = gulp_.ncommit_ * layout_.frame_nbyte();
+  if (stage_) stage_->upload({span_->data(), span_->stride()}, nbyte);
   span_->commit(nbyte, gulp_.gaps_);
   gulp_.first_frame_ += gulp_.ncommit_;
   if (index_ == 0) owner_.counters.frames_out.add(gulp_.ncommit_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/blocks/pipeline/run/host_stage.hpp>
 #include <bifrost/core/ops/plan/chain.hpp>
 #include <bifrost/core/ops/plan/memory_source.hpp>
 #include <bifrost/rings/reader.hpp>
@@ -49,7 +50,9 @@ class Input {
   /// Whether the writer overran all of the gulp.
   bool lost() const { return lost_; }
 
-  const Ring& ring() const { return edge_.from->outputs[edge_.output].ring; }
+  /// That of its gulps, which need not be the ring's.
+  Space space() const { return space_; }
+  const Ring& ring() const { return edge_.ring(); }
   int reader_id() const { return reader_.id(); }
 
  private:
@@ -59,6 +62,9 @@ class Input {
   Node& owner_;
   const Edge& edge_;
   ReadGulp& gulp_;
+  Space space_;
+  /// Whether the block cannot reach the ring's memory.
+  bool out_of_reach_;
   RingReader reader_;
   ReadSpan span_;
   Header header_;
@@ -93,6 +99,9 @@ class Output {
   Node& owner_;
   int index_;
   WriteGulp& gulp_;
+  Space space_;
+  /// Only for a block that cannot reach the ring's memory.
+  std::optional<HostStage> stage_;
   RingWriter writer_;
   std::optional<WriteSpan> span_;
   Header header_;

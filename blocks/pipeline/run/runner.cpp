@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/pipeline/run/runner.hpp>
 #include <bifrost/blocks/pipeline/run/startup.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/topology.hpp>
 
 namespace bifrost::detail {
@@ -31,7 +32,10 @@ void Runner::run() {
   constexpr std::size_t longest_thread_name = 15;
   pthread_setname_np(pthread_self(), first.name.substr(0, longest_thread_name).c_str());
   if (!first.scope.core.numbers.empty()) bind_thread(first.scope.core.numbers);
+  cuda::select_gpu(first.gpu);
   run_sequences();
+  // A failure of queued work must fail the run, even if nothing else waits for it.
+  synchronize();
 }
 
 void Runner::detach() {

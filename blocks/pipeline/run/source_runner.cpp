@@ -25,6 +25,7 @@ class SourceRunner final : public Runner {
       while (!stop_requested()) {
         WriteGulp& gulp = output.reserve(gulp_nframe);
         node.counters.reserve_ns.add(stopwatch.lap_ns());
+        const cuda::ProfilerRange range(node.work.name);
         gulp.commit(source.on_data(gulp));
         if (gulp.ncommit() == 0) break;
         output.commit();

@@ -1,5 +1,6 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/convert/convert_cpu.hpp>
+#include <bifrost/core/ops/convert/convert_gpu.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 
@@ -12,6 +13,7 @@ void convert(const ArrayView& in, const ArrayView& out, const Conversion& how) {
     return strided_copy(in, out);
   }
   if (out.size() == 0) return;
+  if (on_gpu(out.space())) return convert_on_gpu(in, out, how);
 
   constexpr Index long_row = 64;
   Loops loops(out.shape(), in.strides(), out.strides());

@@ -12,8 +12,8 @@ struct Conversion {
   bool low_bits_first = false;
 };
 
-/// Converts between any two types that are both real or both complex, on the calling thread.
-/// Integers are clipped and rounded half to even, and NaN becomes 0.
+/// Converts between any two types that are both real or both complex, on the calling thread or its
+/// GPU. Integers are clipped and rounded half to even, and NaN becomes 0.
 void convert(const ArrayView& in, const ArrayView& out, const Conversion& how = {});
 
 /// `array` as a dense array of `dtype`: itself, if it already is one.

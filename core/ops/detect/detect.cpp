@@ -2,6 +2,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/detect/detect.hpp>
 #include <bifrost/core/ops/detect/detect_stage.hpp>
+#include <bifrost/core/ops/reduce/combine_gpu.hpp>
 
 namespace bifrost {
 namespace {
@@ -17,6 +18,12 @@ Detection parse_mode(const std::string& name) {
 }
 
 }  // namespace
+
+void detail::DetectStage::run(const ArrayView& in, const ArrayView& out,
+                              const Box& /*where*/) const {
+  if (!form().on_gpu()) return run_on_cpu(in, out);
+  combine_on_gpu(in, out, {.detection = mode_, .pol_axis = pol_axis_});
+}
 
 void extend(Plan& plan, const DetectOptions& options) {
   Header& header = plan.header();

@@ -101,7 +101,7 @@ namespace bifrost::detail {
 
 HWY_EXPORT(detect_dense);
 
-void DetectStage::run(const ArrayView& in, const ArrayView& out, const Box& /*where*/) const {
+void DetectStage::run_on_cpu(const ArrayView& in, const ArrayView& out) const {
   Shape order = descending_order(in.strides());
   Index row = in.size();
   if (mode_ != Detection::scalar) {

@@ -20,13 +20,15 @@ class DetectStage final : public KernelStage {
                                ? std::vector<WholeAxis>()
                                : std::vector<WholeAxis>{{pol_axis, nproduct(mode)}}),
         mode_(mode),
-        pol_axis_(pol_axis) {}
+        pol_axis_(mode == Detection::scalar ? -1 : pol_axis) {}
 
   Detection mode() const { return mode_; }
+  /// -1 in scalar mode.
   int pol_axis() const { return pol_axis_; }
 
  private:
   void run(const ArrayView& in, const ArrayView& out, const Box& where) const override;
+  void run_on_cpu(const ArrayView& in, const ArrayView& out) const;
 
   Detection mode_;
   int pol_axis_;

@@ -48,6 +48,7 @@ Form FftStage::configure(const Form& input) {
 }
 
 void FftStage::prepare(const Resources& /*resources*/, Index /*nframe*/) {
+  if (form().on_gpu()) return;
   const auto padded_nbyte = [&](DType dtype, const Shape& shape) {
     Shape lengths;
     for (const int axis : axes_) lengths.push_back(shape[axis]);
@@ -64,29 +65,25 @@ void FftStage::prepare(const Resources& /*resources*/, Index /*nframe*/) {
   batch_problem_ = problem;
 }
 
-void FftStage::run(const ArrayView& in, const ArrayView& out, const Box& /*where*/) const {
+void FftStage::run_on_cpu(const ArrayView& in, const ArrayView& out) const {
   const FftwPlan::Problem& batch = batch_problem_;
-  Index count = in.size();
-  for (const int axis : axes_) count /= in.shape()[axis];
+  const Index count = count_in(in);
   const auto strides_for = [&](DType dtype, const Shape& shape, Index nbyte) {
     return batch_strides(shape, form().order, static_cast<int>(axes_.size()),
                          nbyte * 8 / dtype.element_nbit());
   };
-  const bool shift_in = settings_.shift && settings_.kind == Kind::inverse;
-  const bool shift_out = settings_.shift && !shift_in;
   Scratch scratch;
 
   ArrayView source = in;
   const Shape in_strides = strides_for(working_type_, in.shape(), batch.in_nbyte);
-  if (in.dtype() != working_type_ || shift_in || settings_.kind == Kind::complex_to_real ||
-      !fftw_can_use(in, in_strides)) {
+  if (in.dtype() != working_type_ || !input_shifts().empty() ||
+      settings_.kind == Kind::complex_to_real || !fftw_can_use(in, in_strides)) {
     source = {scratch.bytes(count * batch.in_nbyte), working_type_, in.shape(), in_strides};
-    convert_shifted(in, source, std::span(axes_).first(shift_in ? axes_.size() : 0), true,
-                    {.scale = settings_.input_scale});
+    convert_shifted(in, source, input_shifts(), true, {.scale = settings_.input_scale});
   }
   ArrayView target = out;
   const Shape out_strides = strides_for(out.dtype(), out.shape(), batch.out_nbyte);
-  if (shift_out || !fftw_can_use(out, out_strides)) {
+  if (!output_shifts().empty() || !fftw_can_use(out, out_strides)) {
     target = {scratch.bytes(count * batch.out_nbyte), out.dtype(), out.shape(), out_strides};
   }
 
@@ -97,7 +94,7 @@ void FftStage::run(const ArrayView& in, const ArrayView& out, const Box& /*where
     done += full ? batch.count : 1;
   }
   if (target.data() != out.data()) {
-    convert_shifted(target, out, std::span(axes_).first(shift_out ? axes_.size() : 0), false);
+    convert_shifted(target, out, output_shifts(), false);
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/ops/fft/fftw_plan.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
+#include <map>
 
 namespace bifrost::detail {
 
@@ -25,7 +27,27 @@ class FftStage final : public KernelStage {
 
  private:
   Form configure(const Form& input) override;
-  void run(const ArrayView& in, const ArrayView& out, const Box& where) const override;
+  void run(const ArrayView& in, const ArrayView& out, const Box& /*where*/) const override {
+    form().on_gpu() ? run_on_gpu(in, out) : run_on_cpu(in, out);
+  }
+  void run_on_cpu(const ArrayView& in, const ArrayView& out) const;
+  void run_on_gpu(const ArrayView& in, const ArrayView& out) const;
+  cuda::FftPlan& gpu_plan(Index count) const;
+
+  /// How many transforms an input holds.
+  Index count_in(const ArrayView& in) const {
+    Index count = in.size();
+    for (const int axis : axes_) count /= in.shape()[axis];
+    return count;
+  }
+
+  // The axes that are shifted before the transform, and after it.
+  std::span<const int> input_shifts() const { return shifts_if(true); }
+  std::span<const int> output_shifts() const { return shifts_if(false); }
+  std::span<const int> shifts_if(bool inverse) const {
+    const bool shifts = settings_.shift && (settings_.kind == FftwPlan::Kind::inverse) == inverse;
+    return std::span(axes_).first(shifts ? axes_.size() : 0);
+  }
 
   FftSettings settings_;
   std::vector<int> axes_;
@@ -33,6 +55,8 @@ class FftStage final : public KernelStage {
   FftwPlan::Problem batch_problem_;
   FftwPlan batch_plan_;
   FftwPlan single_plan_;
+  /// By GPU and count. Only one thread runs a stage on a GPU.
+  mutable std::map<std::pair<int, Index>, std::shared_ptr<cuda::FftPlan>> gpu_plans_;
 };
 
 }  // namespace bifrost::detail

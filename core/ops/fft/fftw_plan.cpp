@@ -3,6 +3,7 @@
 
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/ops/fft/fftw_plan.hpp>
 #include <cstdlib>
 #include <filesystem>
@@ -39,19 +40,6 @@ std::mutex planner_mutex;
   }
 BIFROST_FFTW_API(Single, float, fftwf);
 BIFROST_FFTW_API(Double, double, fftw);
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-fs::path cache_folder() {
-  if (const auto own = environment("BIFROST_CACHE_DIR"); !own.empty()) return own;
-  if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty())
-    return cache / "bifrost";
-  if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/bifrost";
-  return {};
-}
 
 bool measuring_allowed() {
   const std::string setting = environment("BIFROST_FFT_PLANNING");

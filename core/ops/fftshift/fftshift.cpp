@@ -22,7 +22,7 @@ class ShiftStage final : public detail::AxisStage {
           [&](const Box& from, const ArrayView& to) { upstream().produce(from, to); });
     }
     // Asking for each half in turn would compute the axis twice.
-    Scratch scratch;
+    Scratch scratch(form().space);
     const Box covering = box.with(axis(), 0, length_);
     const ArrayView in = upstream().fetch(covering, scratch);
     const Timed timed(*this);

@@ -2,6 +2,7 @@
 
 #include <bifrost/core/ops/plan/plan.hpp>
 #include <bifrost/core/ops/plan/stage.hpp>
+#include <bifrost/core/ops/plan/uploader.hpp>
 
 namespace bifrost::detail {
 
@@ -34,19 +35,28 @@ class Chain {
   };
   const std::vector<Takeover>& takeovers() const { return takeovers_; }
 
-  void compute(const Box& box, const ArrayView& out, WorkerPool& pool) const;
+  /// Gets a stream's first step ready, so that it need not compile, plan or allocate.
+  void rehearse(Space output_space);
+
+  /// `out` may be in any space. Work on a GPU, and copies to or from pinned memory, are queued.
+  void compute(const Box& box, const ArrayView& out, WorkerPool& pool);
 
   /// Replaces gaps in the source by what they mean for the output.
   void map_gaps(std::vector<Gap>& gaps) const;
 
  private:
   void attach_all(int nthread);
+  void compute_in_place(const Box& box, const ArrayView& out, WorkerPool& pool) const;
+  bool uploads_directly() const {
+    return stages_.empty() && last().form().space == Space::cuda_host;
+  }
 
   Stage* source_;
   Stages stages_;
   std::vector<Takeover> takeovers_;
   Index step_nframe_ = 1;
   Index source_nframe_ = 1;
+  Uploader uploader_;
 };
 
 }  // namespace bifrost::detail

@@ -4,11 +4,12 @@
 
 namespace bifrost::detail {
 
-Form Form::of_memory(DType dtype, const Shape& shape) {
+Form Form::of_memory(DType dtype, const Shape& shape, Space space) {
   Form form{dtype, shape, Shape::filled(shape.rank(), 1), {}, natural_order(shape.rank())};
   constexpr Index typical_nframe = 16;
   form.cut_distance = dense_strides(form.shape_with(typical_nframe));
   form.footprint = form.work = form.element_nbyte();
+  if (needs_driver(space)) form.space = space == Space::cuda_managed ? Space::cuda : space;
   return form;
 }
 

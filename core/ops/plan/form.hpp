@@ -24,7 +24,12 @@ struct Form {
   /// Whether the source can give any frames at no cost in memory or delay.
   bool seekable = false;
 
-  static Form of_memory(DType dtype, const Shape& shape);
+  /// Where the chain's source lies, and so where it works. `cuda` only if that is really a GPU.
+  Space space = Space::system;
+
+  static Form of_memory(DType dtype, const Shape& shape, Space space = Space::system);
+
+  bool on_gpu() const { return space == Space::cuda; }
 
   /// -1 for an array.
   int frame_axis() const;

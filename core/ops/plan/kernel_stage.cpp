@@ -1,3 +1,4 @@
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/core/ops/plan/tiling.hpp>
@@ -41,7 +42,7 @@ Box KernelStage::input_box(Box box) const {
 }
 
 void KernelStage::compute(const Box& box, const ArrayView& out) const {
-  Scratch scratch;
+  Scratch scratch(form().space);
   const ArrayView in = upstream().fetch(input_box(box), scratch);
   on_own_account([&] { run(in, out, box); });
 }
@@ -53,7 +54,7 @@ void KernelStage::produce(const Box& box, const ArrayView& out) const {
     covering.extent[whole.axis] = whole.length;
   }
   if (covering.extent == box.extent) return compute(box, out);
-  Scratch scratch;
+  Scratch scratch(form().space);
   const ArrayView all = scratch.array(dtype_, covering.extent, form().order);
   compute(covering, all);
   strided_copy(part_of(all, covering, box), out);
@@ -78,11 +79,26 @@ std::unique_ptr<Stage> contiguous_kernel(DType dtype, std::vector<WholeAxis> who
   return strided_kernel(
       dtype, std::move(whole),
       [kernel = std::move(kernel)](const ArrayView& in, const ArrayView& out, const Box& where) {
-        Scratch scratch;
+        Scratch scratch(in.space());
         const Shape order = natural_order(in.rank());
         const ArrayView dense_in = densified(in, order, scratch).read_only();
         write_densely(out, order, [&](const ArrayView& dense) { kernel(dense_in, dense, where); });
       });
+}
+
+Kernel on_host(Kernel kernel) {
+  return [kernel = std::move(kernel)](const ArrayView& in, const ArrayView& out, const Box& where) {
+    if (!on_gpu(in.space())) {
+      return kernel(in.relabelled(Space::system), out.relabelled(Space::system), where);
+    }
+    if (cuda::Rehearsal::active()) return;
+    Scratch scratch;
+    const ArrayView host_in = scratch.array(in.dtype(), in.shape());
+    const ArrayView host_out = scratch.array(out.dtype(), out.shape());
+    strided_copy(in, host_in);
+    kernel(host_in.read_only(), host_out, where);
+    strided_copy(host_out, out);
+  };
 }
 
 }  // namespace bifrost::detail

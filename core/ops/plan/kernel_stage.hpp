@@ -41,4 +41,7 @@ class KernelStage : public Stage {
 std::unique_ptr<Stage> strided_kernel(DType dtype, std::vector<WholeAxis> whole, Kernel kernel);
 std::unique_ptr<Stage> contiguous_kernel(DType dtype, std::vector<WholeAxis> whole, Kernel kernel);
 
+/// Lets a kernel that needs host memory work anywhere, by copying from and to a GPU.
+Kernel on_host(Kernel kernel);
+
 }  // namespace bifrost::detail

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/ops/plan/stage.hpp>
 
 namespace bifrost::detail {
+
+/// An array with no memory behind it, for a rehearsal.
+inline ArrayView stand_in(const Form& form, const Shape& extent) {
+  return {reinterpret_cast<void*>(std::uintptr_t{1} << 40), form.dtype, extent, Space::cuda};
+}
 
 /// Starts a chain whose input is in memory.
 class MemorySource : public Stage {
@@ -15,6 +21,7 @@ class MemorySource : public Stage {
   }
 
   ArrayView fetch(const Box& box, Scratch& /*scratch*/) const override {
+    if (form().on_gpu() && cuda::Rehearsal::active()) return stand_in(form(), box.extent);
     if (frame_axis_ < 0) return data_.window(box);
     return data_.window(
         box.with(frame_axis_, box.begin[frame_axis_] - first_frame_, box.extent[frame_axis_]));

@@ -1,33 +1,12 @@
+#include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/plan/chain.hpp>
 #include <bifrost/core/ops/plan/memory_source.hpp>
 
 namespace bifrost {
 namespace {
-
-struct Addresses {
-  std::uintptr_t first;
-  std::uintptr_t last;
-};
-
-Addresses addresses_of(const ArrayView& array) {
-  Index low = 0;
-  Index high = 1;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    (array.strides()[axis] < 0 ? low : high) += (array.shape()[axis] - 1) * array.strides()[axis];
-  }
-  const auto start = reinterpret_cast<std::uintptr_t>(array.data());
-  const int nbit = array.dtype().element_nbit();
-  return {start + ((array.bit_offset() + low * nbit) >> 3),
-          start + ((array.bit_offset() + high * nbit - 1) >> 3)};
-}
-
-bool may_overlap(const ArrayView& a, const ArrayView& b) {
-  const Addresses first = addresses_of(a);
-  const Addresses second = addresses_of(b);
-  return first.first <= second.last && second.first <= first.last;
-}
 
 void require_layout(std::string_view role, const ArrayView& array, const Header& header) {
   if (array.dtype() != header.dtype || array.shape() != header.shape()) {
@@ -47,7 +26,7 @@ struct Operation::State {
   explicit State(Plan plan)
       : input(plan.input()),
         output(plan.header()),
-        source(detail::Form::of_memory(input.dtype, input.shape())),
+        source(detail::Form::of_memory(input.dtype, input.shape(), plan.space())),
         chain(source) {
     chain.append(std::move(plan));
     if (input.shape().product() > 0) chain.prepare({.rewrite = true});
@@ -71,12 +50,24 @@ void Operation::operator()(const ArrayView& in, const ArrayView& out) const {
   if (!out.is_writable()) detail::fail("the output is read-only");
   if (in.size() == 0) return detail::fill_zero(out);
   if (out.size() == 0) return;
-  const Array private_copy = may_overlap(in, out) ? Array(in) : Array();
-  state_->source.show(private_copy.data() != nullptr ? private_copy : in);
-  state_->chain.compute(Box::whole(out.shape()), out, WorkerPool::shared());
+  const detail::cuda::OnGpu owner(detail::gpu_for(detail::on_gpu(in.space()) ? in : out));
+  const bool works_on_gpu = state_->source.form().on_gpu();
+  const auto as_seen = [&](const ArrayView& array) {
+    return works_on_gpu && reaches_gpu(array.space()) ? detail::for_kernels(array) : array;
+  };
+  Array private_copy;
+  if (detail::on_gpu(as_seen(in).space()) != works_on_gpu || detail::may_overlap(in, out)) {
+    private_copy = Array(in.dtype(), in.shape(), works_on_gpu ? Space::cuda : Space::system);
+    detail::strided_copy(as_seen(in), private_copy);
+  }
+  state_->source.show(private_copy.data() != nullptr ? private_copy : as_seen(in));
+  state_->chain.compute(Box::whole(out.shape()), as_seen(out), WorkerPool::shared());
+  const bool used_gpu = works_on_gpu || detail::on_gpu(out.space());
+  if (used_gpu && (in.space() != Space::cuda || out.space() != Space::cuda)) synchronize();
 }
 
 Array Operation::operator()(const ArrayView& in) const {
+  const detail::cuda::OnGpu owner(detail::gpu_for(in));
   Array out(state_->output.dtype, state_->output.shape(), in.space());
   (*this)(in, out);
   return out;

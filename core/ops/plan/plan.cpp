@@ -14,8 +14,8 @@ Header describe(const ArrayView& array) {
 
 }  // namespace
 
-Plan::Plan(Header input) : input_(std::move(input)), header_(input_) {}
-Plan::Plan(const ArrayView& like) : Plan(describe(like)) {}
+Plan::Plan(Header input, Space space) : input_(std::move(input)), header_(input_), space_(space) {}
+Plan::Plan(const ArrayView& like) : Plan(describe(like), like.space()) {}
 Plan::Plan(Plan&&) noexcept = default;
 Plan& Plan::operator=(Plan&&) noexcept = default;
 Plan::~Plan() = default;
@@ -37,7 +37,8 @@ void Plan::add_kernel(Header output, const std::vector<AxisRef>& whole_axes, Ker
     detail::fail("a kernel cannot turn {} into {}: only its whole axes may change length",
                  header_.summary(), output.summary());
   }
-  add_stage(detail::contiguous_kernel(output.dtype, std::move(whole), std::move(kernel)));
+  add_stage(detail::contiguous_kernel(output.dtype, std::move(whole),
+                                      detail::on_host(std::move(kernel))));
   header_ = std::move(output);
 }
 

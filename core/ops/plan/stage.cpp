@@ -11,7 +11,7 @@ ArrayView Stage::fetch(const Box& box, Scratch& scratch) const {
 }
 
 void Stage::copy_fetched(const Box& box, const ArrayView& out) const {
-  Scratch scratch;
+  Scratch scratch(form_.space);
   const ArrayView fetched = fetch(box, scratch);
   const Timed timed(*this);
   strided_copy(fetched, out);

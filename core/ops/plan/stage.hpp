@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bifrost/core/array/gap.hpp>
 #include <bifrost/core/array/scratch.hpp>
+#include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/header/header.hpp>
 #include <bifrost/core/host/memory_budget.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
@@ -14,6 +15,8 @@ namespace bifrost::detail {
 /// On whose behalf stages work: a block, in a pipeline.
 struct StageOwner {
   std::atomic<std::int64_t> busy_ns{0};
+  /// What NVIDIA's profilers call its work. Null if no GPU is involved.
+  const char* name = nullptr;
 };
 
 /// Carries an exception out of a chain, with the owner of the stage that threw it.
@@ -32,7 +35,8 @@ struct Resources {
 
 /// One step of a chain. A stage is asked for a box of its output, and asks the stage before it for
 /// the input that this needs, so a tile goes through the whole chain while it is in cache.
-/// `fetch` and `produce` are called from several threads at once; the rest from one.
+/// `fetch` and `produce` are called from several threads at once, unless the chain is on a GPU;
+/// the rest from one.
 class Stage {
  public:
   virtual ~Stage() = default;
@@ -62,6 +66,9 @@ class Stage {
   /// Appends what a gap in the input means for the output.
   virtual void map_gap(const Gap& gap, std::vector<Gap>& gaps) const { gaps.push_back(gap); }
 
+  /// The frames that come of that many of the input.
+  virtual Index output_nframe(Index input_nframe) const { return input_nframe; }
+
   /// Whether it only moves elements about.
   virtual bool rearranges() const { return false; }
   /// The input axis that passes untouched to this output axis, if there is one.
@@ -74,7 +81,8 @@ class Stage {
   class Timed {
    public:
     explicit Timed(const Stage& stage)
-        : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy_ns) {
+        : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy_ns),
+          range_(total_ != nullptr && stage.form().on_gpu() ? stage.owner->name : nullptr) {
       if (total_ != nullptr) start_ = std::chrono::steady_clock::now();
     }
     ~Timed() {
@@ -87,6 +95,7 @@ class Stage {
 
    private:
     std::atomic<std::int64_t>* total_;
+    cuda::ProfilerRange range_;
     std::chrono::steady_clock::time_point start_;
   };
 
@@ -108,8 +117,6 @@ class Stage {
 
   virtual Form configure(const Form& input) { return input; }
   virtual Range input_frames(Range frames) const { return frames; }
-  /// The frames that come of that many of the input.
-  virtual Index output_nframe(Index input_nframe) const { return input_nframe; }
 
   Stage& upstream() const { return *upstream_; }
   int nthread() const { return nthread_; }

@@ -19,7 +19,7 @@ template <class Write>
 void write_densely(const ArrayView& out, const Shape& order, const Write& write) {
   // A last byte that is only partly ours must not be written whole.
   if (is_dense(out, order) && out.size() * out.dtype().element_nbit() % 8 == 0) return write(out);
-  Scratch scratch;
+  Scratch scratch(out.space());
   const ArrayView dense = scratch.array(out.dtype(), out.shape(), order);
   write(dense);
   strided_copy(dense, out);

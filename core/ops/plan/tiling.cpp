@@ -12,7 +12,11 @@ constexpr double least_work_nbyte = 256 << 10;
 constexpr double tiles_per_thread = 32;
 constexpr Index least_run_nbit = Index{8} * 256;
 
+// On a GPU, tiles only bound the scratch memory.
+constexpr double gpu_tile_nbyte = 1 << 30;
+
 double cached_nelement(const Form& form) {
+  if (form.on_gpu()) return gpu_tile_nbyte / form.footprint;
   return static_cast<double>(cache_nbyte()) * 0.75 / form.footprint;
 }
 
@@ -76,7 +80,7 @@ Shape cached_tile(const Form& form, const Shape& extent) {
 
 Tiling parallel_tiling(const Form& form, const Box& box, const ArrayView& out, int nthread) {
   double nelement = cached_nelement(form);
-  if (nthread > 1) {
+  if (nthread > 1 && !form.on_gpu()) {
     const double share = static_cast<double>(out.size()) / (nthread * tiles_per_thread);
     nelement = std::min(nelement, std::max(share, least_work_nbyte / form.work));
   }

@@ -1,6 +1,7 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/core/ops/reduce/combine.hpp>
+#include <bifrost/core/ops/reduce/combine_gpu.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bifrost/core/ops/reduce/combine_cpu.cpp"
@@ -123,6 +124,10 @@ void update_densely(const ArrayView& array, const Shape& order, bool load, const
 
 void combine_groups(const ArrayView& in, int axis, Index group, Combine how, bool overwrite,
                     const ArrayView& out) {
+  if (on_gpu(out.space())) {
+    return combine_on_gpu(in, out,
+                          {.axis = axis, .group = group, .how = how, .overwrite = overwrite});
+  }
   Scratch scratch;
   const Shape order = descending_order(in.strides());
   const ArrayView values = converted(in, out.dtype(), order, scratch);
@@ -133,6 +138,7 @@ void combine_groups(const ArrayView& in, int axis, Index group, Combine how, boo
 }
 
 void divide(const ArrayView& array, double divisor) {
+  if (on_gpu(array.space())) return combine_on_gpu(array, array, {.divisor = divisor});
   update_densely(array, descending_order(array.strides()), true, [&](const ArrayView& dense) {
     HWY_DYNAMIC_DISPATCH(divide_dense)(dense, divisor);
   });

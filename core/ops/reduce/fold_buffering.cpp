@@ -48,7 +48,7 @@ void FoldStage::prepare(const Resources& resources, Index nframe) {
   if (fold_.how == Combine::sum && fold_.factor / chunk_nframe_ > most_narrow_chunks) {
     const DType wide = form().dtype.with_nbit(64);
     wide_claim_ = budget_.claim(nbyte_of(wide, form().shape_with(1)), "a running sum");
-    wide_total_ = Array(wide, form().shape_with(1));
+    wide_total_ = Array(wide, form().shape_with(1), form().on_gpu() ? Space::cuda : Space::system);
   }
 }
 
@@ -56,7 +56,7 @@ void FoldStage::reserve_frames(Index nframe) {
   if (nframe <= buffer_nframe_) return;
   const Shape shape = form().shape_with(nframe + nshare_ - 1);
   claim_ = budget_.claim(nbyte_of(form().dtype, shape), "a running sum");
-  const Array larger(form().dtype, shape);
+  const Array larger(form().dtype, shape, form().on_gpu() ? Space::cuda : Space::system);
   if (held_.size() > 0) {
     strided_copy(buffer_.slice(fold_.axis, 0, held_.size()),
                  larger.slice(fold_.axis, 0, held_.size()));
@@ -99,10 +99,22 @@ void FoldStage::add_chunk(Range members, const ArrayView& total, bool overwrite,
     combine(input_box(tile).with(axis, begin, count), count, sum_of_share(which).window(tile),
             overwrite || which > 0);
   };
-  pool.run(nshare * tiling.size(), add_tile);
+  run_tiles(form(), nshare * tiling.size(), add_tile, pool);
   for (Index which = 1; which < nshare; ++which) {
     combine_groups(sum_of_share(which), axis, 1, fold_.how, false, total);
   }
+}
+
+void FoldStage::rehearse_buffering(const Box& box, const ArrayView& out) const {
+  const ArrayView total = buffered_frame(held_.begin);
+  combine(input_box(Box::whole(total.shape())).with(fold_.axis, 0, chunk_nframe_), chunk_nframe_,
+          total, true);
+  if (wide_total_.data() != nullptr) {
+    combine_groups(total, fold_.axis, 1, Combine::sum, true, wide_total_);
+    convert(wide_total_, total);
+  }
+  if (fold_.divisor != 1) divide(total, fold_.divisor);
+  strided_copy(buffer_.restrided(box.extent, buffer_.strides()), out);
 }
 
 bool FoldStage::build_frame(Index frame, WorkerPool& pool) {

@@ -1,4 +1,5 @@
 #include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/plan/tiling.hpp>
 #include <bifrost/core/ops/reduce/fold_stage.hpp>
@@ -27,6 +28,7 @@ Form FoldStage::configure(const Form& input) {
 void FoldStage::compute(const Box& box, const ArrayView& out) const {
   const int axis = fold_.axis;
   if (chunk_nframe_ > 0) {
+    if (cuda::Rehearsal::active()) return rehearse_buffering(box, out);
     const Timed timed(*this);
     return strided_copy(
         buffer_.window(box.with(axis, box.begin[axis] - held_.begin, box.extent[axis])), out);
@@ -49,7 +51,8 @@ Shape FoldStage::piece_extent(const Box& input, Index group) const {
   if (fold_.axis >= 0) {
     Index& length = extent[fold_.axis];
     // Long sums go in runs, so that rounding errors do not build up in single precision.
-    constexpr Index longest_run = 4096;
+    // A GPU's kernels see to that themselves.
+    const Index longest_run = piece_form_.on_gpu() ? Index{1} << 40 : 4096;
     length = group > longest_run || length < group
                  ? std::min(length, std::max(longest_run, piece_form_.grain[fold_.axis]))
                  : length - length % group;
@@ -75,7 +78,7 @@ void FoldStage::for_each_piece(const Box& input, Index group, const ArrayView& o
     const ArrayView window = out.window(results);
     for (Index done = 0; done < group; done += members) {
       const Index count = std::min(members, group - done);
-      Scratch scratch;
+      Scratch scratch(form().space);
       const ArrayView in = upstream().fetch(
           members == group ? tile : tile.with(axis, tile.begin[axis] + done, count), scratch);
       const Timed timed(*this);

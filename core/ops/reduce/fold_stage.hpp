@@ -26,6 +26,7 @@ class FoldStage : public KernelStage {
   void prepare(const Resources& resources, Index nframe) override;
   Index advance(Range frames, WorkerPool& pool) override;
   Index most_input_frames(Index nframe) const override;
+  Index output_nframe(Index nframe) const override;
   void collect_gaps(Range frames, std::vector<Gap>& gaps) const override;
   void map_gap(const Gap& gap, std::vector<Gap>& gaps) const override;
 
@@ -54,7 +55,6 @@ class FoldStage : public KernelStage {
  private:
   void compute(const Box& box, const ArrayView& out) const override;
   Range input_frames(Range frames) const override;
-  Index output_nframe(Index nframe) const override;
 
   bool folds_frames() const { return fold_.axis >= 0 && form().shape[fold_.axis] == streamed; }
   void choose_buffering(const Form& input, Form& form);
@@ -63,6 +63,7 @@ class FoldStage : public KernelStage {
   void keep_only_from(Index frame);
   bool build_frame(Index frame, WorkerPool& pool);
   void add_chunk(Range members, const ArrayView& total, bool overwrite, WorkerPool& pool) const;
+  void rehearse_buffering(const Box& box, const ArrayView& out) const;
 
   Fold fold_;
   /// The input as it is cut into pieces.

@@ -1,4 +1,5 @@
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
 #include <bifrost/core/ops/reshape/reshape.hpp>
@@ -52,10 +53,11 @@ class Reshaper {
       whole.push_back({shape_.rank() - 1, length});
     }
     dtype_ = dtype;
-    stages_.push_back(contiguous_kernel(dtype, std::move(whole),
-                                        [](const ArrayView& in, const ArrayView& out, const Box&) {
-                                          std::memcpy(out.data(), in.data(), in.nbyte());
-                                        }));
+    const auto copy_bytes = [](const ArrayView& in, const ArrayView& out, const Box&) {
+      const Shape length{in.nbyte()};
+      strided_copy({in.data(), "u8", length, in.space()}, {out.data(), "u8", length, out.space()});
+    };
+    stages_.push_back(contiguous_kernel(dtype, std::move(whole), copy_bytes));
   }
 
  private:

@@ -1,5 +1,6 @@
 #include <bifrost/core/ops/fft/fft_stage.hpp>
 #include <bifrost/core/ops/spectrum/rewrite.hpp>
+#include <bifrost/core/ops/spectrum/spectrum_gpu.hpp>
 #include <bifrost/core/ops/spectrum/spectrum_stage.hpp>
 
 namespace bifrost::detail {
@@ -12,6 +13,12 @@ const Kind* stage_at(Position position, Position end) {
   return position == end ? nullptr : dynamic_cast<const Kind*>(position->get());
 }
 
+// Not one that an earlier rewrite made, which does more than fold.
+const FoldStage* plain_fold_at(Position position, Position end) {
+  const auto* stage = stage_at<FoldStage>(position, end);
+  return stage != nullptr && typeid(*stage) == typeid(FoldStage) ? stage : nullptr;
+}
+
 Position next_computation(Position after, Position end) {
   return std::find_if(after + 1, end, [](const auto& stage) { return !stage->rearranges(); });
 }
@@ -22,9 +29,11 @@ std::optional<int> traced_back(std::optional<int> axis, Position first, Position
   return axis;
 }
 
-bool has_fast_kernel(const FftSettings& fft) {
+bool has_fast_kernel(const FftStage& stage) {
+  const FftSettings& fft = stage.settings();
+  const auto supports = stage.form().on_gpu() ? has_gpu_spectrum : SpectrumTables::supports;
   return fft.kind == FftwPlan::Kind::forward && fft.output_type == DType("cf32") &&
-         fft.axes.size() == 1 && SpectrumTables::supports(fft.lengths[0]);
+         fft.axes.size() == 1 && supports(fft.lengths[0]);
 }
 
 }  // namespace
@@ -33,7 +42,7 @@ bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers) {
   const auto end = stages.end();
   for (auto transform = stages.begin(); transform != end; ++transform) {
     const auto* fft = stage_at<FftStage>(transform, end);
-    if (fft == nullptr || !has_fast_kernel(fft->settings())) continue;
+    if (fft == nullptr || !has_fast_kernel(*fft)) continue;
     const auto detection = next_computation(transform, end);
     const auto* detect = stage_at<DetectStage>(detection, end);
     if (detect == nullptr || detect->mode() == Detection::jones) continue;
@@ -54,7 +63,7 @@ bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers) {
       stage->reset();
     };
     const auto summing = next_computation(detection, end);
-    const auto* sum = stage_at<FoldStage>(summing, end);
+    const FoldStage* sum = plain_fold_at(summing, end);
     if (sum != nullptr && sum->fold().how == Combine::sum && sum->form().dtype == DType("f32")) {
       const auto axis =
           traced_back(traced_back(sum->fold().axis, detection, summing), transform, detection);
@@ -65,10 +74,34 @@ bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers) {
       }
     }
     take_over(detection);
-    auto replacement = spectrum_stage(settings, fft->form());
+    auto replacement =
+        fft->form().on_gpu() ? gpu_spectrum_stage(settings) : spectrum_stage(settings, fft->form());
     replacement->owner = fft->owner;
     *transform = std::move(replacement);
     std::erase(stages, nullptr);
+    return true;
+  }
+  return false;
+}
+
+bool rewrite_power(Stages& stages, std::vector<Chain::Takeover>& takeovers) {
+  const auto end = stages.end();
+  for (auto detection = stages.begin(); detection != end; ++detection) {
+    const auto* detect = stage_at<DetectStage>(detection, end);
+    if (detect == nullptr || !detect->form().on_gpu()) continue;
+    const auto folding = next_computation(detection, end);
+    const FoldStage* next = plain_fold_at(folding, end);
+    if (next == nullptr || next->form().dtype != detect->form().dtype) continue;
+    const auto axis = traced_back(next->fold().axis, detection, folding);
+    if (!axis || axis == detect->pol_axis()) continue;
+
+    Fold fold = next->fold();
+    fold.axis = *axis;
+    auto replacement = gpu_power_stage(*detect, fold);
+    replacement->owner = detect->owner;
+    takeovers.push_back({next->owner, detect->owner});
+    *detection = std::move(replacement);
+    stages.erase(folding);
     return true;
   }
   return false;

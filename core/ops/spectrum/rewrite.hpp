@@ -9,4 +9,7 @@ namespace bifrost::detail {
 /// again.
 bool rewrite_spectrum(Stages& stages, std::vector<Chain::Takeover>& takeovers);
 
+/// The same for a detection and a fold on a GPU, where what lies between them would not be cached.
+bool rewrite_power(Stages& stages, std::vector<Chain::Takeover>& takeovers);
+
 }  // namespace bifrost::detail

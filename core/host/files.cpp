@@ -1,0 +1,46 @@
+#include <bifrost/core/host/environment.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <fstream>
+#include <sstream>
+
+namespace bifrost::detail {
+
+namespace fs = std::filesystem;
+
+std::string read_whole(const fs::path& file) {
+  std::ostringstream contents;
+  contents << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::move(contents).str();
+}
+
+void write_whole(const fs::path& file, std::string_view contents) {
+  std::ofstream stream(file, std::ios::binary);
+  stream << contents;
+  stream.close();
+  if (!stream) fail("{}: {}", file.string(), system_message(errno));
+}
+
+std::string fingerprint(const fs::path& file) {
+  std::error_code ignored;
+  return fmt::format("{} {} {}", fs::canonical(file, ignored).string(),
+                     fs::file_size(file, ignored),
+                     fs::last_write_time(file, ignored).time_since_epoch().count());
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  fs::path folder = parent.empty() ? fs::path(environment("TMPDIR")) : parent;
+  if (folder.empty()) folder = "/tmp";
+  std::string pattern = fs::absolute(folder) / "bifrost-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) {
+    fail("cannot make a temporary folder in {}: {}", folder.string(), system_message(errno));
+  }
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace bifrost::detail

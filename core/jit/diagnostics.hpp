@@ -1,0 +1,14 @@
+#pragma once
+
+#include <bifrost/core/jit/map_text.hpp>
+
+namespace bifrost::detail {
+
+// What the compilers are told that the user's two texts are called.
+inline constexpr std::string_view code_file = "user_code";
+inline constexpr std::string_view extra_code_file = "user_extra_code";
+
+/// The first error in a log of GCC, Clang or NVRTC, with the user's line that led to it.
+std::string explain_failure(const std::string& log, const MapText& text);
+
+}  // namespace bifrost::detail

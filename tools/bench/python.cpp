@@ -1,0 +1,38 @@
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/process.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/tools/bench/python.hpp>
+
+namespace bifrost::bench {
+
+std::string script(std::string_view file) {
+  static const std::map<std::string_view, std::string_view> scripts{
+#include <bench_scripts.inc>
+  };
+  return std::string(scripts.at(file));
+}
+
+std::optional<std::string> python_with(const std::string& module) {
+  for (const char* name : {"/usr/bin/python3", "python3"}) {
+    const std::string python = detail::find_program(name);
+    if (!python.empty() &&
+        detail::run_program({python, "-c", "import " + module}, detail::Capture::output_and_errors)
+            .succeeded) {
+      return python;
+    }
+  }
+  return std::nullopt;
+}
+
+Measure scripted(const std::string& python, std::string_view file,
+                 const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{python, "-c", script(file)};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return [command, name = std::string(file)] {
+    const auto rate = detail::parse_number(detail::run_program(command).output);
+    if (!rate) detail::fail("the baseline {} failed", name);
+    return *rate;
+  };
+}
+
+}  // namespace bifrost::bench
