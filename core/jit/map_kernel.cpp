@@ -71,6 +71,8 @@ MapKernel::MapKernel(const MapSpec& spec, const std::string& summary)
     *static_cast<void (**)()>(program.symbol("map_on_division_by_zero")) = leave_compiled_code;
     unit_entry_ = reinterpret_cast<Entry*>(program.symbol("map_unit"));
     strided_entry_ = reinterpret_cast<Entry*>(program.symbol("map_strided"));
+    streaming_entry_ = reinterpret_cast<Entry*>(program.symbol("map_streaming"));
+    spreading_entry_ = reinterpret_cast<Entry*>(program.symbol("map_spreading"));
   }
   source_.text = {};
 }
@@ -114,6 +116,34 @@ bool MapKernel::has_unit_strides(const LoopNest& loops, const MapCall& call) con
   });
 }
 
+// Whether an element may be worked on in a copy, because no other array would show it changing.
+bool MapKernel::stands_alone(std::size_t element, const MapCall& call) const {
+  const ArrayView& own = call.bindings[source_.elements[element]].array;
+  const auto is_shared = [&](int other) {
+    return other != source_.elements[element] && may_overlap(call.bindings[other].array, own);
+  };
+  return !own.is_writable() || (std::ranges::none_of(source_.elements, is_shared) &&
+                                std::ranges::none_of(source_.arrays, is_shared));
+}
+
+bool MapKernel::gains_by_spreading(LoopNest loops, const MapCall& call) const {
+  constexpr Index long_row = 32;
+  for (std::size_t i = 0; i < source_.elements.size(); ++i) {
+    Index& stride = loops[0].strides[source_.element_operand(i)];
+    if (stride == 0 && source_.element_operand(i) != leader_) stride = 1;
+  }
+  return source_.takes_copies && loops[0].count >= long_row && has_unit_strides(loops, call);
+}
+
+// Only for a result that would not have stayed in the cache anyway.
+bool MapKernel::gains_by_streaming(const LoopNest& loops, const MapCall& call) const {
+  constexpr Index least_nbyte = 32 << 20;
+  constexpr Index long_row = 4096;
+  return source_.streamed >= 0 && loops[0].count >= long_row &&
+         call.bindings[source_.elements[source_.streamed]].array.nbyte() >= least_nbyte &&
+         stands_alone(source_.streamed, call);
+}
+
 void MapKernel::run(const MapCall& call, WorkerPool* pool) const {
   if (call.box.extent.product() == 0) return;
   LoopNest loops = loops_for(call);
@@ -126,7 +156,12 @@ void MapKernel::run_on_cpu(LoopNest& loops, const MapCall& call, WorkerPool* poo
   if (loops.nloop() > 1 && loops[0].count < std::min(short_row, loops[1].count)) {
     std::swap(loops[0], loops[1]);
   }
-  Entry* const entry = has_unit_strides(loops, call) ? unit_entry_ : strided_entry_;
+  Entry* entry = strided_entry_;
+  if (has_unit_strides(loops, call)) {
+    entry = gains_by_streaming(loops, call) ? streaming_entry_ : unit_entry_;
+  } else if (gains_by_spreading(loops, call)) {
+    entry = spreading_entry_;
+  }
   const MapArgumentBytes arguments(source_, call, loops);
 
   constexpr Index tasks_per_thread = 8;
@@ -145,7 +180,6 @@ void MapKernel::run_on_cpu(LoopNest& loops, const MapCall& call, WorkerPool* poo
   for (Index task = 0; task < ntask; ++task) run_task(task);
 }
 
-// Copies in registers would not see each other change, so no two arrays may share memory.
 bool MapKernel::can_use_registers(const LoopNest& loops, const MapCall& call) const {
   if (source_.width == 1 || loops[0].count == 0 || !has_unit_strides(loops, call)) return false;
   for (std::size_t i = 0; i < source_.elements.size(); ++i) {
@@ -154,12 +188,9 @@ bool MapKernel::can_use_registers(const LoopNest& loops, const MapCall& call) co
     if (!binding.has_frames) {
       first = first.restrided({}, {}, offset_of(call.box.begin, element_strides(binding, call)));
     }
-    if (!loops.can_widen(source_.element_operand(i), first, source_.width)) return false;
-    for (std::size_t other = 0; other < i; ++other) {
-      const ArrayView& array = call.bindings[source_.elements[other]].array;
-      if ((array.is_writable() || first.is_writable()) && may_overlap(array, binding.array))
-        return false;
-    }
+    if (!loops.can_widen(source_.element_operand(i), first, source_.width) ||
+        !stands_alone(i, call))
+      return false;
   }
   return true;
 }

@@ -43,6 +43,9 @@ class MapKernel {
  private:
   LoopNest loops_for(const MapCall& call) const;
   bool has_unit_strides(const LoopNest& loops, const MapCall& call) const;
+  bool gains_by_spreading(LoopNest loops, const MapCall& call) const;
+  bool stands_alone(std::size_t element, const MapCall& call) const;
+  bool gains_by_streaming(const LoopNest& loops, const MapCall& call) const;
   bool can_use_registers(const LoopNest& loops, const MapCall& call) const;
   void run_on_cpu(LoopNest& loops, const MapCall& call, WorkerPool* pool) const;
   void run_on_gpu(LoopNest& loops, const MapCall& call) const;
@@ -57,6 +60,8 @@ class MapKernel {
   using Entry = void(const void* arguments, long long begin, long long end);
   Entry* unit_entry_ = nullptr;
   Entry* strided_entry_ = nullptr;
+  Entry* streaming_entry_ = nullptr;
+  Entry* spreading_entry_ = nullptr;
 };
 
 }  // namespace bifrost::detail

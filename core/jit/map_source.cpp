@@ -100,6 +100,9 @@ class Writer {
     }
     add("#define BIFROST_INDICES(X){}\n#define BIFROST_ELEMENTS(X){}", indices, elements);
     add("#define BIFROST_ARRAYS(X){}\n#define BIFROST_WIDTH {}", arrays, source_.width);
+    if (spec_.on_gpu || source_.streamed < 0) return;
+    add("#define BIFROST_STREAMED {}\n#define BIFROST_STREAMED_SIZE sizeof(_type{})",
+        source_.element_operand(source_.streamed), source_.elements[source_.streamed]);
   }
 
   std::string signature() const {
@@ -180,10 +183,14 @@ MapSource::MapSource(const MapSpec& spec, const MapText& code) {
     const Usage& usage = code.usage.at(variable.name);
     if (usage.as_array) arrays.push_back(i);
     if (usage.as_element) {
+      if (usage.only_overwritten && variable.writable && variable.vector_length == 0) {
+        streamed = static_cast<int>(elements.size());
+      }
       elements.push_back(i);
       width = std::min(width, LoopNest::widest_nbit / variable.dtype.element_nbit());
     }
-    if (usage.as_array || usage.addressed || variable.vector_length > 0) width = 1;
+    if (usage.as_element && (usage.addressed || variable.vector_length > 0)) takes_copies = false;
+    if (usage.as_array || !takes_copies) width = 1;
   }
   if (noperand() > LoopNest::max_operands) {
     fail("the code uses {} arrays and indices, but at most {} are possible", noperand() - 1,

@@ -45,6 +45,10 @@ struct MapSource {
   std::vector<int> arrays;
   /// The elements that a GPU's thread takes at once where all strides are 1.
   int width = 1;
+  /// Which of `elements` is never read, and so may be written past the CPU's caches; or -1.
+  int streamed = -1;
+  /// Whether the body can be given copies of the elements in place of the elements.
+  bool takes_copies = true;
   std::string text;
 
   int element_operand(std::size_t i) const { return 1 + nindex + static_cast<int>(i); }

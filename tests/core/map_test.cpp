@@ -315,6 +315,21 @@ TEST_F(Map, NeitherValuesNorLengthsNorStridesRecompile) {
   EXPECT_EQ(kernel_cache_status().ncompiled, ncompiled);
 }
 
+TEST_F(Map, AResultTooLargeForTheCacheIsWhole) {
+  if (is_emulated()) GTEST_SKIP() << "it would take long, and a GPU has no such path";
+  const Index size = (9 << 20) + 5;
+  const Array a = device("i32", {size});
+  const Array b = device("i32", {size + 6});
+  map("a = 3 * i", {{"a", a}}, {.axis_names = {"i"}});
+  map("b = a + 1", {{"a", a}, {"b", b.slice(0, 3, size + 3)}});
+  Index i = -3;
+  const Array result = copy(b, Space::system);
+  for (const int value : result.values<int>()) {
+    ASSERT_EQ(value, i >= 0 && i < size ? 3 * i + 1 : 0) << i;
+    ++i;
+  }
+}
+
 TEST_F(Map, ManagedArraysGoWithEitherSideAndAreReadyOnReturn) {
   const Array managed("f32", {3}, Space::cuda_managed);
   map("m = d + 1", {{"m", managed}, {"d", row("f32", {1, 2, 3})}});
@@ -374,6 +389,7 @@ TEST_F(Map, OnTheHostAMissingCompilerAndADivisionByZeroAreErrors) {
   if (!has_host_compiler()) GTEST_SKIP() << "there is no compiler";
   const Array zeros("i32", {100'000});
   {
+    const Setting no_choice("BIFROST_CXX", "");
     const Setting no_programs("PATH", "/nonexistent");
     EXPECT_ERROR(map("a = 12345", {{"a", zeros}}), "install g++, or set BIFROST_CXX");
   }

@@ -27,6 +27,11 @@ def test_the_wav_example(build):
     assert (header["foff"], header["tsamp"]) == pytest.approx((44100e-6 / 256, 256 / 44100))
 
 
+def test_the_map_example(build):
+    pairs = [line.strip("()").split(",") for line in run(build / "examples/map_arrays").split()]
+    assert [complex(*map(float, pair)) for pair in pairs] == [1, 1, 1, 1, 1j, -1]
+
+
 def test_the_raw_example(build):
     voltages = random_voltages((140_000, 2, 2))
     write_guppi("in.raw", voltages, 20_000)

@@ -51,7 +51,7 @@ struct Prepared {
 void measure_kernels(const Settings& settings, const Report& report) {
   const Index nbyte = settings.gpu_mib << 20;
   const Array a = noise("f32", {nbyte / 4096, 1024});
-  const Array b(a);
+  const Array b = noise("f32", a.shape());
   const Measure copying =
       queued(2e-9 * static_cast<double>(nbyte), [&] { detail::strided_copy(a, b); });
   const auto compare = [&](const std::string& name, Index moved_nbyte,
@@ -77,7 +77,7 @@ void measure_kernels(const Settings& settings, const Report& report) {
   compare_operation("reduce down columns", {"f32", floats, ReduceOptions{1}});
   compare_operation("detect and sum",
                     {"cf32", pairs, DetectOptions{"stokes_i", 3}, ReduceOptions{1}});
-  const Array c(a);
+  const Array c = noise("f32", a.shape());
   compare("map c = a + b", 3 * nbyte, [&] { map("c = a + b", {{"a", a}, {"b", b}, {"c", c}}); });
 }
 

@@ -114,7 +114,10 @@ __device__ __forceinline__ void read(const SpectrumArguments& arguments, Offset 
   }
 }
 
-extern "C" __global__ void __launch_bounds__(nthread)
+// Left alone, the compiler spends so many registers on twiddle factors that too few warps fit.
+constexpr int least_nblock = ndetected(MODE) > 1 && nthread < 512 ? 384 / nthread : 512 / nthread;
+
+extern "C" __global__ void __launch_bounds__(nthread, least_nblock)
     spectrum(BIFROST_ARGUMENT SpectrumArguments arguments) {
   __shared__ Point shared[nthread / team][padded(LENGTH)];
   const CombineArguments& sums = arguments.sums;
