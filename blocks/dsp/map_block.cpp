@@ -73,8 +73,13 @@ class JoiningMap final : public MultiBlock {
 
   void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) override {
     arrays_.clear();
-    for (const ReadGulp& in : inputs) arrays_.push_back(in.data());
-    map_->run(arrays_, outputs[0].data(), outputs[0].box(), &WorkerPool::shared());
+    WriteGulp& out = outputs[0];
+    out.ignore_input_gaps();
+    for (const ReadGulp& in : inputs) {
+      arrays_.push_back(in.data());
+      for (const Gap& gap : in.gaps()) out.flag(map_->map_gap(gap, in.data().shape()));
+    }
+    map_->run(arrays_, out.data(), out.box(), out.gaps(), &WorkerPool::shared());
   }
 
  private:

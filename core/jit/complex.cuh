@@ -24,10 +24,18 @@ struct Complex<FourBit> {
   /// The real part is in the high nibble.
   signed char real_imag;
 
-  __device__ __forceinline__ Complex(int re = 0, int im = 0) : real_imag(re * 16 | (im & 15)) {}
+  __device__ constexpr Complex(int re = 0, int im = 0) : real_imag(re * 16 | (im & 15)) {}
   template <class T>
   __device__ __forceinline__ Complex(const Complex<T>& z) : Complex(z.real, z.imag) {}
   __device__ __forceinline__ Complex& assign(int re, int im) { return *this = {re, im}; }
+
+  // clang-format off
+  template <class T = float> __device__ Complex<T> conj() const { return Complex<T>(*this).conj(); }
+  template <class T = float> __device__ T mag2() const { return Complex<T>(*this).mag2(); }
+  template <class T = float> __device__ T mag() const { return Complex<T>(*this).mag(); }
+  template <class T = float> __device__ T abs() const { return mag<T>(); }
+  template <class T = float> __device__ T phase() const { return Complex<T>(*this).phase(); }
+  // clang-format on
 };
 
 template <class T>
@@ -41,20 +49,22 @@ struct BIFROST_ONE_ACCESS(T) Complex {
   union { T imag; T y; };
   // clang-format on
 
-  __device__ __forceinline__ Complex() : real(0), imag(0) {}
+  __device__ __forceinline__ constexpr Complex() : real(0), imag(0) {}
   template <class A, class B = T, class = bifrost::detail::jit::Common<A, B>>
-  __device__ __forceinline__ Complex(A re, B im = 0) : real(re), imag(im) {}
+  __device__ __forceinline__ constexpr Complex(A re, B im = 0) : real(re), imag(im) {}
   template <class U>
   __device__ __forceinline__ Complex(const Complex<U>& z) : real(z.real), imag(z.imag) {}
   __device__ __forceinline__ Complex(const Complex<FourBit>& z)
       : real(z.real_imag >> 4), imag(((z.real_imag & 15) ^ 8) - 8) {}
 
-  __device__ __forceinline__ Complex conj() const { return {real, -imag}; }
+  __device__ __forceinline__ Complex<Real> conj() const { return {real, -static_cast<Real>(imag)}; }
   __device__ __forceinline__ Real mag2() const {
     return static_cast<Real>(real) * real + static_cast<Real>(imag) * imag;
   }
   __device__ __forceinline__ Real mag() const { return sqrt(mag2()); }
-  __device__ __forceinline__ Real abs() const { return mag(); }
+  __device__ __forceinline__ Real abs() const {
+    return hypot(static_cast<Real>(real), static_cast<Real>(imag));
+  }
   __device__ __forceinline__ Real phase() const {
     return atan2(static_cast<Real>(imag), static_cast<Real>(real));
   }
@@ -86,6 +96,15 @@ using Result = Complex<Common<Real<A>, B>>;
 
 template <class T>
 using Floating = Complex<Real<T>>;
+
+/// Scaled first, so that the square of the magnitude neither overflows nor vanishes.
+template <class T>
+__device__ __forceinline__ Complex<T> reciprocal(const Complex<T>& z) {
+  const T scale = 1 / (fabs(z.real) + fabs(z.imag));
+  const Complex<T> unit(z.real * scale, z.imag * scale);
+  const T factor = scale / unit.mag2();
+  return {unit.real * factor, -unit.imag * factor};
+}
 
 }  // namespace bifrost::detail::jit
 
@@ -124,8 +143,8 @@ BIFROST_ARITHMETIC(-, C(z.real - w.real, z.imag - w.imag), C(z.real - s, z.imag)
 // clang-format off
 BIFROST_ARITHMETIC(*, C(z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real),
                    C(z.real * s, z.imag * s), C(s * w.real, s * w.imag))
-BIFROST_ARITHMETIC(/, z * (w.conj() * (1 / w.mag2())), C(z.real / s, z.imag / s),
-                   w.conj() * (s / w.mag2()))
+BIFROST_ARITHMETIC(/, z * bifrost::detail::jit::reciprocal(w), C(z.real / s, z.imag / s),
+                   s * bifrost::detail::jit::reciprocal(w))
 // clang-format on
 BIFROST_OPERATOR(==, z.real == w.real && z.imag == w.imag, z.real == s && z.imag == 0,
                  s == w.real && w.imag == 0)
@@ -141,18 +160,24 @@ BIFROST_OPERATOR(!=, !(z == w), !(z == s), !(s == w))
 BIFROST_OF_COMPLEX(operator+, z)
 BIFROST_OF_COMPLEX(operator-, C(-z.real, -z.imag))
 BIFROST_OF_COMPLEX(conj, z.conj())
-BIFROST_OF_COMPLEX(abs, z.mag())
+BIFROST_OF_COMPLEX(abs, z.abs())
+BIFROST_OF_COMPLEX(norm, z.mag2())
 BIFROST_OF_COMPLEX(arg, z.phase())
 BIFROST_OF_COMPLEX(exp, exp(z.real) * C(cos(z.imag), sin(z.imag)))
-BIFROST_OF_COMPLEX(log, C(log(z.mag()), z.phase()))
-BIFROST_OF_COMPLEX(sqrt, sqrt(z.mag()) * C(cos(z.phase() / 2), sin(z.phase() / 2)))
+BIFROST_OF_COMPLEX(log, C(log(z.abs()), z.phase()))
+BIFROST_OF_COMPLEX(sqrt, sqrt(z.abs()) * C(cos(z.phase() / 2), sin(z.phase() / 2)))
 
 template <class A, class B, class C = bifrost::detail::jit::Result<A, B>>
 __device__ __forceinline__ C pow(const Complex<A>& base, B exponent) {
   const C z = base;
   const auto angle = z.phase() * exponent;
-  return pow(z.mag(), exponent) * C(cos(angle), sin(angle));
+  return pow(z.abs(), static_cast<typename C::Real>(exponent)) * C(cos(angle), sin(angle));
 }
+
+// These versions of NVRTC declare a power with an int exponent, but cannot link it.
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+#define pow(base, ...) pow(base, (__VA_ARGS__) + 0LL)
+#endif
 
 /// The entries of an array's last axis, as one element.
 template <class T, int n>

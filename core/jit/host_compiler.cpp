@@ -39,6 +39,7 @@ std::vector<std::string> options_for(const std::string& compiler) {
                                    "-fno-trapping-math",
                                    "-ffp-contract=fast",
                                    "-Werror=return-type",
+                                   "-Werror=vla",
                                    "-fsanitize=integer-divide-by-zero",
                                    "-fno-sanitize-recover=all",
                                    "-DBIFROST_JIT"};

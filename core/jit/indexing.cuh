@@ -121,7 +121,9 @@ class Indexed {
     if constexpr (IndexCount<Part>::is_vector) {
       for (int i = 0; i < part.size(); ++i) step(part.values[i], axis, offset);
     } else {
-      const auto index = static_cast<Offset>(part);
+      // An int minus an unsigned is unsigned, but is meant to be negative.
+      const Offset index =
+          sizeof(part) == sizeof(int) ? static_cast<int>(part) : static_cast<Offset>(part);
       if (axis >= 0)
         offset += (index < 0 ? index + layout_.lengths[axis] : index) * layout_.strides[axis];
       ++axis;

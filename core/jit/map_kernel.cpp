@@ -5,6 +5,7 @@
 #include <bifrost/core/host/kernel_cache.hpp>
 #include <bifrost/core/jit/diagnostics.hpp>
 #include <bifrost/core/jit/map_arguments.hpp>
+#include <bifrost/core/jit/tokens.hpp>
 #include <csetjmp>
 #include <limits>
 
@@ -43,7 +44,9 @@ MapText read_text(const MapSpec& spec) {
   for (const MapVariable& variable : spec.variables) {
     if (variable.is_array) arrays.push_back(variable.name);
   }
-  return {spec.code, spec.extra_code, arrays};
+  MapText text(spec.code, spec.extra_code, arrays);
+  if (split_tokens(text.code).empty()) fail("the code is empty");
+  return text;
 }
 
 }  // namespace

@@ -10,12 +10,19 @@ typedef long long int64_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
+typedef unsigned uint;
 typedef unsigned long long uint64_t;
 
 #define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
 #define M_E 2.7182818284590452354
 #define M_SQRT2 1.41421356237309504880
 #define M_LN2 0.69314718055994530942
+#define FLT_MAX 0x1.fffffep127F
+#define FLT_MIN 0x1p-126F
+#define FLT_EPSILON 0x1p-23F
+#define INT_MAX 2147483647
 #define INFINITY __uint_as_float(0x7F800000)
 #define NAN __uint_as_float(0x7FC00000)
 

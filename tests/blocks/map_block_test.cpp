@@ -71,23 +71,46 @@ TEST(MapBlock, IndexesWithinAFrameWhateverTheGulpAndSpreadsGapsOverIt) {
   }
 }
 
+TEST(MapBlock, LeavesWhatWasLostAsZerosAndDoesNotRunThere) {
+  const Shape shape{12, 5, 3};
+  Sequence input{{.dtype = "i32", .axes = {{"time"}, {"x", 5}, {"y", 3}}, .gulp_nframe = 5},
+                 {shape, [](const Shape& at) { return static_cast<double>(1 + at[0] + at[1]); }},
+                 {{{{0, 0, 0}, {1, 5, 3}}}, {{{3, 1, 1}, {6, 2, 1}}}, {{{4, 2, 0}, {2, 3, 3}}}}};
+  const Tensor lost = input.missing();
+  const Tensor quotients(shape, [&](const Shape& at) {
+    const Index quotient = 1000 / (1 + at[0] + at[1]);
+    return lost[at] == 1.0 ? 0 : static_cast<double>(quotient + at[2]);
+  });
+  const Sequence result = run_chain(input, [](BlockChainer& chain) {
+    chain.blocks.map("out = 1000 / in + _[1]");
+    chain.blocks.accumulate(6);
+  });
+  EXPECT_EQ(difference(result.data, reference::reduce(quotients, 0, 6)), "");
+}
+
 TEST(MapBlock, JoinsStreamsThatBroadcast) {
   Random random(1);
-  const Sequence weights = spectra(random, 20, 3, 1);
+  Sequence weights = spectra(random, 20, 3, 1);
+  weights.gaps = {{{{7, 0, 1}, {2, 1, 1}}}};
+  const auto lost = [](const Shape& at) {
+    return (at[0] == 7 || at[0] == 8) && at[2] == 1 ? 1.0 : 0.0;
+  };
   const Sequence signal = spectra(random, 20, 8);
   Pipeline pipeline;
   BlockChainer chain(pipeline);
   const Block& joined =
-      pipeline.add(map_block("out = s * w.conj()", {.dtype = "cf32", .inputs = {"w", "s"}}),
+      pipeline.add(map_block("out = s * w.conj() + 1", {.dtype = "cf32", .inputs = {"w", "s"}}),
                    {add_source(chain, {weights}), add_source(chain, {signal})});
   const Collector& collector = BlockChainer(pipeline, joined).add<Collector>();
   pipeline.run();
-  EXPECT_EQ(difference(collector.sequences.at(0).data, {signal.data.shape,
-                                                        [&](const Shape& at) {
-                                                          return signal.data[at] *
-                                                                 conj(weights.data.at(at, 1, 0));
-                                                        }}),
+  EXPECT_EQ(difference(collector.sequences.at(0).data,
+                       {signal.data.shape,
+                        [&](const Shape& at) {
+                          return (signal.data[at] * conj(weights.data.at(at, 1, 0)) + 1.0) *
+                                 (1 - lost(at));
+                        }}),
             "");
+  EXPECT_EQ(difference(collector.sequences.at(0).missing(), {signal.data.shape, lost}), "");
   EXPECT_EQ(collector.sequences.at(0).header.axis("freq"), signal.header.axis("freq"));
 }
 

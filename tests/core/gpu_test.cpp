@@ -105,40 +105,72 @@ TEST_F(Gpu, AChainHasCompiledItsKernelsBeforeDataFlow) {
   EXPECT_EQ(std::ssize(kernel_cache_status().kernels), before_data);
 }
 
-// The reader's copy is only queued when it lets go, and the writer then laps it.
-TEST_F(Gpu, AWriterWaitsForWhatAReaderHasQueued) {
-  for (const Space space : {Space::cuda, Space::cuda_host}) {
-    const Ring ring({.space = space});
-    RingReader reader(ring);
-    RingWriter writer(ring);
-    writer.begin_sequence({});
-    const auto write = [&](Index nbyte, int value) {
-      WriteSpan span = writer.reserve(nbyte);
-      const Array filled("u8", {nbyte});
-      std::ranges::fill(filled.values<std::uint8_t>(), value);
-      copy(filled, {span.data(), "u8", {nbyte}, space});
-      span.commit();
-    };
-    write(64, 1);
+void write(RingWriter& writer, Space space, Index nbyte, int value) {
+  WriteSpan span = writer.reserve(nbyte);
+  const Array filled("u8", {nbyte});
+  std::ranges::fill(filled.values<std::uint8_t>(), value);
+  copy(filled, {span.data(), "u8", {nbyte}, space});
+  span.commit();
+}
 
-    const Array kept("u8", {64}, Space::cuda);
-    synchronize();
-    std::promise<void> released;
-    std::promise<void> lapped;
-    auto reading = std::async([&] {
-      reader.open_next();
-      detail::queue_copy({reader.acquire(0, 64).data(), "u8", {64}, space}, kept);
-      reader.close_sequence();
-      released.set_value();
-      lapped.get_future().wait();
-      return Tensor(kept);
-    });
-    released.get_future().wait();
-    const Index capacity = ring.status().capacity_nbyte;
-    for (int i = 0; i < 4; ++i) write(capacity / 4, 2);
-    lapped.set_value();
-    EXPECT_THAT(reading.get().values, testing::Each(1.0));
+void queue_read(const ReadSpan& span, Space space, const ArrayView& into) {
+  detail::queue_copy({span.data(), "u8", {span.size()}, space}, into);
+}
+
+// The reader's copy is only queued when it lets go, or finds it sound, and the writer then laps it.
+std::vector<Number> read_and_be_lapped(Space space, Guarantee guarantee) {
+  const Ring ring({.space = space});
+  RingReader reader(ring, guarantee);
+  RingWriter writer(ring);
+  writer.begin_sequence({});
+  write(writer, space, 64, 1);
+
+  const Array kept("u8", {64}, Space::cuda);
+  synchronize();
+  std::promise<void> released;
+  std::promise<void> lapped;
+  auto reading = std::async(std::launch::async, [&] {
+    reader.open_next();
+    ReadSpan span = reader.acquire(0, 64);
+    queue_read(span, space, kept);
+    EXPECT_EQ(span.overwritten_nbyte(), 0);
+    span.release();
+    reader.close_sequence();
+    released.set_value();
+    lapped.get_future().wait();
+    return Tensor(kept).values;
+  });
+  released.get_future().wait();
+  const Index capacity = ring.status().capacity_nbyte;
+  for (int i = 0; i < 4; ++i) write(writer, space, capacity / 4, 2);
+  lapped.set_value();
+  return reading.get();
+}
+
+TEST_F(Gpu, WhatAReaderHasQueuedRunsBeforeTheWriterLapsIt) {
+  for (const Space space : {Space::cuda, Space::cuda_host}) {
+    EXPECT_THAT(read_and_be_lapped(space, Guarantee::guaranteed), testing::Each(1.0));
+    EXPECT_THAT(read_and_be_lapped(space, Guarantee::overrunnable), testing::Each(1.0));
   }
+}
+
+TEST_F(Gpu, AnUploadFromAGhostBufferEndsBeforeTheBufferIsReused) {
+  const Ring ring({.space = Space::cuda_host, .storage = RingStorage::ghost});
+  RingReader reader(ring);
+  RingWriter writer(ring);
+  writer.begin_sequence({}, {.buffer_nbyte = 4096});
+  write(writer, Space::cuda_host, 2000, 0);
+  reader.open_next();
+  reader.acquire(1999, 1);
+  write(writer, Space::cuda_host, 2000, 0);
+  reader.acquire(3999, 1);
+  write(writer, Space::cuda_host, 100, 1);
+  write(writer, Space::cuda_host, 100, 2);
+
+  const Array kept("u8", {100}, Space::cuda);
+  queue_read(reader.acquire(4000, 100), Space::cuda_host, kept);
+  reader.acquire(4050, 100);
+  EXPECT_THAT(Tensor(kept).values, testing::Each(1.0));
 }
 
 }  // namespace

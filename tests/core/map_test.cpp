@@ -143,8 +143,10 @@ TEST_F(Map, StatementsHaveSeveralOutputsAndMayWorkInPlace) {
   EXPECT_THAT(values_of(sign.slice(0, 0, 3)), ElementsAre(-1.0, 9.0, 1.0));
   EXPECT_THAT(values_of(twice.slice(0, 0, 3)), ElementsAre(-4.0, 0.0, 6.0));
 
-  map("b = a + 1; b = a * 2", {{"a", x}, {"b", x}});
-  EXPECT_THAT(values_of(x.slice(0, 0, 3)), ElementsAre(10.0, 2.0, 20.0));
+  for (const Array& same : {quantize(x, {"f16"}), x}) {
+    map("b = a + 1; b = a * 2", {{"a", same}, {"b", same}});
+    EXPECT_THAT(values_of(same.slice(0, 0, 3)), ElementsAre(10.0, 2.0, 20.0));
+  }
 }
 
 TEST_F(Map, MacrosMayIndexArraysAndShadowTheirNames) {
@@ -205,6 +207,28 @@ TEST_F(Map, ComplexNumbersHaveTheirArithmetic) {
     const auto expected = [&](const Shape& at) { return cases[k].second(a({at[1]}), b({at[1]})); };
     EXPECT_EQ(differs(c.slice(0, k, k + 1), expected, 2e-6), "") << cases[k].first;
   }
+}
+
+TEST_F(Map, ComplexNumbersSurviveTheEndsOfTheirRanges) {
+  const Array out = device("cf32", {5});
+  map("out(0) = a * a.conj(); out(1) = big / big; out(2) = abs(big) / 1e19F; out(3) = J * "
+      "n.conj(); out(4) = n.mag2()",
+      {{"out", out},
+       {"a", row("ci8", {{3, -128}})},
+       {"big", row("cf32", {{3e19, 4e19}})},
+       {"n", row("ci4", {{1, -8}})}},
+      {.shape = Shape{1}, .extra_code = "const Complex32 J(0, 1);"});
+  const std::vector<Number> expected{16393, 1, 5, {-8, 1}, 65};
+  for (Index i = 0; i < 5; ++i) {
+    EXPECT_EQ(differs(out.slice(0, i, i + 1), [&](const Shape&) { return expected[i]; }, 1e-6), "");
+  }
+}
+
+TEST_F(Map, AnUnsignedDelayWrapsLikeANegativeIndex) {
+  const Array out = device("i8", {3});
+  map("out = a(i - delay)", {{"out", out}, {"a", row("i8", {1, 2, 3})}, {"delay", 1U}},
+      {.axis_names = {"i"}});
+  EXPECT_THAT(values_of(out), ElementsAre(3.0, 1.0, 2.0));
 }
 
 TEST_F(Map, MathematicsAgreesWithTheStandardLibrary) {
@@ -383,6 +407,8 @@ TEST_F(Map, RefusesWrongArguments) {
   EXPECT_ERROR(map("a = 1", {{"a", a}, {"a", 1}}), "'a' is given twice");
   EXPECT_ERROR(map("a = 1", {{"a", a}}, {.shape = Shape{-2, 3}}), "negative length");
   EXPECT_ERROR(map("a = 1", {{"a", 1}}), "no array");
+  EXPECT_ERROR(map("a = 1", {{"a", Array()}}), "'a' has no memory");
+  EXPECT_ERROR(map(" // nothing\n", {{"a", a}}), "the code is empty");
 }
 
 TEST_F(Map, OnTheHostAMissingCompilerAndADivisionByZeroAreErrors) {

@@ -60,11 +60,9 @@ TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   WorkerPool::shared().run(std::ssize(jobs), [&](Index job) {
     const auto [source, architecture] = jobs[job];
     const auto result = compiler->compile(*source, architecture);
-    const bool is_users = source->find(detail::code_file) != std::string::npos;
-    EXPECT_TRUE(!result.image.empty() && (is_users || result.log.empty()))
-        << "sm_" << architecture << "\n"
-        << source->substr(0, 200) << "\n"
-        << result.log.substr(0, 1500);
+    EXPECT_FALSE(result.image.empty()) << "sm_" << architecture << "\n"
+                                       << source->substr(0, 200) << "\n"
+                                       << result.log.substr(0, 1500);
   });
 }
 

@@ -43,8 +43,7 @@ CUresult describe_error(CUresult error, bool as_name, const char** text) {
       {CUDA_ERROR_INVALID_CONTEXT, {"CUDA_ERROR_INVALID_CONTEXT", "invalid device context"}},
       {CUDA_ERROR_ILLEGAL_ADDRESS, {"CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access"}},
       {CUDA_ERROR_MISALIGNED_ADDRESS, {"CUDA_ERROR_MISALIGNED_ADDRESS", "misaligned address"}},
-      {CUDA_ERROR_LAUNCH_FAILED,
-       {"CUDA_ERROR_LAUNCH_FAILED", "threads wait for each other for ever"}},
+      {CUDA_ERROR_LAUNCH_FAILED, {"CUDA_ERROR_LAUNCH_FAILED", "a deadlock, or a division by zero"}},
       {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH,
        {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "the display and CUDA drivers differ"}}};
   const auto found = known->find(error);

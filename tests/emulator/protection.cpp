@@ -23,7 +23,9 @@ std::array<struct sigaction, NSIG> previous_actions;
 void on_fault(int number) {
   // A misaligned access is compiled to an illegal instruction.
   if (is_working)
-    abandon(number == SIGSEGV ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_MISALIGNED_ADDRESS);
+    abandon(number == SIGSEGV  ? CUDA_ERROR_ILLEGAL_ADDRESS
+            : number == SIGFPE ? CUDA_ERROR_LAUNCH_FAILED
+                               : CUDA_ERROR_MISALIGNED_ADDRESS);
   sigaction(number, &previous_actions[number], nullptr);
 }
 
@@ -31,7 +33,7 @@ bool catch_faults() {
   struct sigaction action{};
   action.sa_handler = on_fault;
   action.sa_flags = SA_NODEFER;
-  for (const int number : {SIGSEGV, SIGILL, SIGTRAP})
+  for (const int number : {SIGSEGV, SIGILL, SIGTRAP, SIGFPE})
     sigaction(number, &action, &previous_actions[number]);
   return true;
 }

@@ -43,6 +43,7 @@ def test_spectra_on_the_gpu_match_numpy(bifrost, emulator, voltages, options):
         *SPECTROMETER[:4], "--nfft", nfft, "--nint", nint, "--pol", pol, *options
     )
     assert "copy_4" in names_in(summary)
+    assert summary["gpu"] == (1 if options else 0)
     for i, product in enumerate(products):
         assert_close(read_sigproc(f"x.{i:04}.fil")[1], spectra(voltages, *product))
 

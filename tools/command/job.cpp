@@ -74,9 +74,11 @@ Job::Job(const RunArguments& arguments)
   if (detail::cuda::is_required()) detail::cuda::check_gpu(arguments.gpu.value_or(0));
 }
 
-bool Job::prefers_gpu() const {
-  return detail::cuda::runtime().is_broken ? detail::cuda::available_or_notice()
-                                           : detail::cuda::available();
+bool Job::claim_gpu() {
+  const bool found = detail::cuda::runtime().is_broken ? detail::cuda::available_or_notice()
+                                                       : detail::cuda::available();
+  if (found) gpu_ = arguments_.gpu.value_or(0);
+  return found;
 }
 
 void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte) {
@@ -104,7 +106,8 @@ void Job::print_summary(double seconds) const {
     if (writer.nsequence == 0) detail::fail("stopped before {} was begun", output.file);
     outputs.emplace_back(Value::Map{{"file", output.file}, {"nframe", writer.frames_in}});
     if (!arguments_.json)
-      fmt::print("Wrote {} in {:.2f} s\n", detail::printable(output.file), seconds);
+      fmt::print("Wrote {} in {:.2f} s{}\n", detail::printable(output.file), seconds,
+                 gpu_ ? fmt::format(" on GPU {}", *gpu_) : "");
   }
   if (!arguments_.json) return;
   Value::List blocks;
@@ -120,12 +123,13 @@ void Job::print_summary(double seconds) const {
   const Value::Map summary{{"outputs", outputs},
                            {"blocks", blocks},
                            {"seconds", seconds},
+                           {"gpu", gpu_ ? Value(*gpu_) : Value()},
                            {"peak_memory_bytes", peak_memory_nbyte()}};
   fmt::print("{}\n", Value(summary).to_json(2));
 }
 
 Index gulp_for(Index frame_nbyte, bool on_gpu) {
-  return std::max<Index>(1, (Index{on_gpu ? 32 : 1} << 20) / std::max<Index>(1, frame_nbyte));
+  return std::max<Index>(1, (Index{on_gpu ? 8 : 1} << 20) / std::max<Index>(1, frame_nbyte));
 }
 
 std::string extension_of(const std::string& file) {

@@ -25,8 +25,9 @@ class Job {
   explicit Job(const RunArguments& arguments);
 
   Pipeline& pipeline() { return pipeline_; }
-  /// Whether work that gains from a GPU is to go to one. If a GPU is out of order, it says so.
-  bool prefers_gpu() const;
+  /// For work that gains from a GPU: whether it is to go to one. If one is out of order, it says
+  /// so.
+  bool claim_gpu();
 
   /// Ends `chain` in a file whose extension chooses the format.
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
@@ -44,6 +45,7 @@ class Job {
   Pipeline pipeline_;
   Pipeline::ScopeGuard scope_;
   std::vector<Output> outputs_;
+  std::optional<int> gpu_;
 };
 
 /// The frames of that size that make a gulp which stays in cache, or which keeps a GPU busy.

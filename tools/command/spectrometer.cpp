@@ -129,7 +129,7 @@ void spectrometer(const SpectrometerArguments& arguments) {
 
   Job job(arguments.run);
   BlockChainer chain(job.pipeline());
-  const bool on_gpu = job.prefers_gpu();
+  const bool on_gpu = job.claim_gpu();
   const Header stored = input.recording->header();
   chain.blocks.read_recording(std::move(input.recording));
   if (on_gpu) {

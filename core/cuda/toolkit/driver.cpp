@@ -217,6 +217,8 @@ class ToolkitDriver final : public Driver {
  private:
   void check(CUresult result, const char* action) const {
     if (result == CUDA_SUCCESS) return;
+    if (result == CUDA_ERROR_STUB_LIBRARY)
+      fail("{} is the toolkit's stub, not a driver", library_.path());
     const char* name = nullptr;
     const char* meaning = nullptr;
     if (cuGetErrorName(result, &name) != CUDA_SUCCESS ||

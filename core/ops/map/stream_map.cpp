@@ -4,6 +4,7 @@
 #include <bifrost/core/ops/map/stream_map.hpp>
 #include <bifrost/core/ops/map/variables.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
+#include <bifrost/core/ops/plan/tiling.hpp>
 
 namespace bifrost::detail {
 namespace {
@@ -48,6 +49,66 @@ MapVariable stream_variable(const std::string& name, const Header& header, bool 
   return {name, type_in_map(header.dtype), true, frame_shape(header).rank(), 0, writable};
 }
 
+bool intersect(const Box& a, const Box& b) {
+  for (int axis = 0; axis < a.begin.rank(); ++axis) {
+    if (a.end(axis) <= b.begin[axis] || b.end(axis) <= a.begin[axis]) return false;
+  }
+  return true;
+}
+
+// Replaces each box by its parts that lie outside `hole`.
+void cut_out(const Box& hole, int first_axis, std::vector<Box>& boxes) {
+  for (std::size_t i = boxes.size(); i-- > 0;) {
+    if (!intersect(boxes[i], hole)) continue;
+    Box rest = std::exchange(boxes[i], boxes.back());
+    boxes.pop_back();
+    for (int turn = 0; turn < rest.begin.rank(); ++turn) {
+      const int axis = (first_axis + turn) % rest.begin.rank();
+      const Index begin = std::max(rest.begin[axis], hole.begin[axis]);
+      const Index end = std::min(rest.end(axis), hole.end(axis));
+      if (rest.begin[axis] < begin)
+        boxes.push_back(rest.with(axis, rest.begin[axis], begin - rest.begin[axis]));
+      if (end < rest.end(axis)) boxes.push_back(rest.with(axis, end, rest.end(axis) - end));
+      rest = rest.with(axis, begin, end - begin);
+    }
+  }
+}
+
+class MapStage final : public KernelStage {
+ public:
+  explicit MapStage(StreamMap map)
+      : KernelStage(map.output().dtype, whole_axes_of(map)), map_(std::move(map)) {}
+
+  Index advance(Range frames, WorkerPool& pool) override {
+    const Index end = KernelStage::advance(frames, pool);
+    gaps_.clear();
+    if (end > frames.begin) collect_gaps({frames.begin, end}, gaps_);
+    return end;
+  }
+
+  void map_gap(const Gap& gap, std::vector<Gap>& gaps) const override {
+    gaps.push_back(map_.map_gap(gap, upstream().form().shape));
+  }
+
+ private:
+  static std::vector<WholeAxis> whole_axes_of(const StreamMap& map) {
+    const Shape shape = map.output().shape();
+    std::vector<WholeAxis> whole;
+    for (int axis = 0; axis < shape.rank() && map.needs_whole_frames(); ++axis) {
+      if (shape[axis] != streamed) whole.push_back({axis, shape[axis]});
+    }
+    return whole;
+  }
+
+  void run(const ArrayView& in, const ArrayView& out, const Box& where) const override {
+    map_.run({&in, 1}, out, where, gaps_, nullptr);
+  }
+
+  StreamMap map_;
+  /// In the frames of the last advance.
+  std::vector<Gap> gaps_;
+};
+
 }  // namespace
 
 MapValue constant_in(Space space, const MapValue& value) {
@@ -88,7 +149,10 @@ StreamMap::StreamMap(const std::string& code, const MapBlockOptions& options,
     if (!variables_[i].is_array) continue;
     const Usage& usage = kernel_->text().usage.at(variables_[i].name);
     check_broadcast(variables_[i].name, usage, shapes[i], shape);
-    if (i <= inputs.size()) needs_whole_frames_ |= usage.as_array || shapes[i] != shape;
+    if (i <= inputs.size()) {
+      indexes_streams_ |= usage.as_array;
+      needs_whole_frames_ |= usage.as_array || shapes[i] != shape;
+    }
   }
   const Usage& of_output = kernel_->text().usage.at(options.output);
   if (!of_output.as_element && !of_output.as_array) {
@@ -97,34 +161,54 @@ StreamMap::StreamMap(const std::string& code, const MapBlockOptions& options,
   fills_output_ = of_output.only_overwritten;
 }
 
+Gap StreamMap::map_gap(const Gap& gap, const Shape& input_shape) const {
+  Gap spread = gap;
+  for (int axis = 0; axis < input_shape.rank(); ++axis) {
+    if (axis == frame_axis_ || (!indexes_streams_ && input_shape[axis] != 1)) continue;
+    spread.missing *=
+        static_cast<double>(gap.box.extent[axis]) / static_cast<double>(input_shape[axis]);
+    spread.box = spread.box.with(axis, 0, output_.axes[axis].length);
+  }
+  return spread;
+}
+
 void StreamMap::run(std::span<const ArrayView> inputs, const ArrayView& out, const Box& where,
-                    WorkerPool* pool) const {
+                    std::span<const Gap> gaps, WorkerPool* pool) const {
+  thread_local std::vector<Box> valid;
+  valid.assign(1, where);
+  for (const Gap& gap : gaps) {
+    if (gap.missing == 1) cut_out(gap.box, frame_axis_, valid);
+  }
   // What the code does not assign must not be whatever the memory last held.
-  if (!fills_output_) fill_zero(out);
+  if (!fills_output_ || valid.size() != 1 || valid.front() != where) fill_zero(out);
+  for (const Box& part : valid) run_part(inputs, out, where, part, pool);
+}
+
+void StreamMap::run_part(std::span<const ArrayView> inputs, const ArrayView& out, const Box& where,
+                         const Box& part, WorkerPool* pool) const {
   thread_local MapCall call;
-  call.box = where;
+  call.box = part;
   call.frame_axis = frame_axis_;
   call.bindings.clear();
   Binder binder(call, on_gpu_);
-  for (const ArrayView& in : inputs) binder.bind(in.read_only(), true);
-  binder.bind(out, true);
+  for (const ArrayView& in : inputs) {
+    // An input keeps all of an axis on which it differs from the output.
+    Box own = part;
+    for (int axis = 0; axis < in.rank(); ++axis) {
+      if (in.shape()[axis] != out.shape()[axis])
+        own = own.with(axis, where.begin[axis], in.shape()[axis]);
+    }
+    binder.bind(part_of(in, where, own).read_only(), true);
+  }
+  binder.bind(part_of(out, where, part), true);
   for (const MapValue& constant : constants_) binder.bind(constant);
   binder.run(*kernel_, variables_, pool);
 }
 
 void add_map(Plan& plan, const std::string& code, const MapBlockOptions& options) {
-  const auto map =
-      std::make_shared<const StreamMap>(code, options, std::vector{plan.header()}, plan.space());
-  const Header& output = map->output();
-  std::vector<WholeAxis> whole;
-  for (int axis = 0; axis < std::ssize(output.axes) && map->needs_whole_frames(); ++axis) {
-    if (axis != output.frame_axis()) whole.push_back({axis, output.axes[axis].length});
-  }
-  plan.add_stage(strided_kernel(output.dtype, std::move(whole),
-                                [map](const ArrayView& in, const ArrayView& out, const Box& where) {
-                                  map->run({&in, 1}, out, where, nullptr);
-                                }));
-  plan.header() = output;
+  StreamMap map(code, options, {plan.header()}, plan.space());
+  plan.header() = map.output();
+  plan.add_stage(std::make_unique<MapStage>(std::move(map)));
 }
 
 }  // namespace bifrost::detail

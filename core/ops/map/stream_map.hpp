@@ -17,11 +17,17 @@ class StreamMap {
   /// If not, each output element depends only on the same element of the inputs.
   bool needs_whole_frames() const { return needs_whole_frames_; }
 
-  /// `where` is the place of `out` in its stream.
+  /// What a gap in an input of that shape means for the output.
+  Gap map_gap(const Gap& gap, const Shape& input_shape) const;
+
+  /// `where` is the place of `out` in its stream. What `gaps` say is lost entirely becomes zero,
+  /// and the code does not run there.
   void run(std::span<const ArrayView> inputs, const ArrayView& out, const Box& where,
-           WorkerPool* pool) const;
+           std::span<const Gap> gaps, WorkerPool* pool) const;
 
  private:
+  void run_part(std::span<const ArrayView> inputs, const ArrayView& out, const Box& where,
+                const Box& part, WorkerPool* pool) const;
   bool on_gpu_;
   Header output_;
   int frame_axis_;
@@ -29,6 +35,7 @@ class StreamMap {
   std::vector<MapVariable> variables_;
   std::shared_ptr<const MapKernel> kernel_;
   bool needs_whole_frames_ = false;
+  bool indexes_streams_ = false;
   bool fills_output_ = false;
 };
 

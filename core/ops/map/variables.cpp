@@ -6,6 +6,11 @@
 namespace bifrost::detail {
 namespace {
 
+bool is_same_view(const ArrayView& a, const ArrayView& b) {
+  return a.data() == b.data() && a.bit_offset() == b.bit_offset() && a.dtype() == b.dtype() &&
+         a.shape() == b.shape() && a.strides() == b.strides();
+}
+
 // One element for each vector. The strides then count vectors.
 ArrayView as_vectors(const ArrayView& array) {
   const int last = array.rank() - 1;
@@ -35,6 +40,8 @@ Shape shape_in_map(const MapValue& value) {
 MapVariable variable_for(const std::string& name, const MapValue& value) {
   if (!value.array()) return {name, value.dtype()};
   const ArrayView& array = *value.array();
+  if (array.data() == nullptr && array.size() > 0)
+    fail("'{}' has no memory: give it a type and a shape", name);
   return {.name = name,
           .dtype = type_in_map(array.dtype()),
           .is_array = true,
@@ -71,9 +78,14 @@ void Binder::bind(const MapValue& value, bool has_frames) {
   ArrayView array =
       on_gpu_ ? for_kernels(*value.array()) : value.array()->relabelled(Space::system);
   if (const DType wide = type_in_map(array.dtype()); wide != array.dtype()) {
-    widened_.push_back({call_.bindings.size() - 1, array, scratch_.array(wide, array.shape())});
-    convert(array, widened_.back().wide);
-    array = widened_.back().wide;
+    // Two names for one array must see each other's stores.
+    const auto same = std::ranges::find_if(
+        widened_, [&](const Widened& each) { return is_same_view(each.stored, array); });
+    const bool is_new = same == widened_.end();
+    const ArrayView copy = is_new ? scratch_.array(wide, array.shape()) : same->wide;
+    if (is_new) convert(array, copy);
+    widened_.push_back({call_.bindings.size() - 1, array, copy});
+    array = copy;
   }
   binding.array = value.holds_vectors() ? as_vectors(array) : array;
 }

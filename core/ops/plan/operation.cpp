@@ -9,6 +9,7 @@ namespace bifrost {
 namespace {
 
 void require_layout(std::string_view role, const ArrayView& array, const Header& header) {
+  if (array.data() == nullptr && array.size() > 0) detail::fail("the {} has no memory", role);
   if (array.dtype() != header.dtype || array.shape() != header.shape()) {
     detail::fail("the {} is {} {}, but must be {} {}", role, array.dtype().name(),
                  array.shape().to_string(), header.dtype.name(), header.shape().to_string());
