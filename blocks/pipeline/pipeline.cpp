@@ -174,6 +174,8 @@ void Pipeline::run() {
     require_unstarted(*graph_);
     graph_->started = true;
   }
+  // Blocks may use arrays that this thread has prepared on a GPU.
+  synchronize();
   detail::run(*graph_);
 }
 

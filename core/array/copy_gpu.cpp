@@ -1,6 +1,7 @@
 #include <bifrost/core/array/copy.cuh>
 #include <bifrost/core/array/copy_gpu.hpp>
 #include <bifrost/core/array/loop_nest.hpp>
+#include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/memory.hpp>
 #include <bifrost/core/cuda/program.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
@@ -65,7 +66,7 @@ void copy_on_gpu(const ArrayView& from, const ArrayView& to) {
   if (is_run_of_bytes(loops, from, to)) {
     return cuda::copy_rows({from.data()}, {to.data()}, 1, to.nbyte());
   }
-  const Index word_nbit = join_into_words(loops, from, to);
+  const Index word_nbit = join_into_words(loops, for_kernels(from), for_kernels(to));
   if (word_nbit >= 8 && loops[0].strides[target] == 1 && loops[0].count >= least_tiled_length) {
     for (int level = 1; level < loops.nloop(); ++level) {
       if (loops[level].strides[source] == 1 && loops[level].count >= least_tiled_length) {
@@ -80,7 +81,7 @@ void zero_on_gpu(const ArrayView& array) {
   LoopNest loops(array.shape(), {array.strides(), array.strides()});
   loops.follow(target);
   if (is_run_of_bytes(loops, array, array)) return cuda::zero(array.data(), array.nbyte());
-  const Index word_nbit = join_into_words(loops, array, array);
+  const Index word_nbit = join_into_words(loops, for_kernels(array), array);
   move_words(loops, word_nbit, {}, array);
 }
 

@@ -27,8 +27,8 @@ std::shared_ptr<std::byte> allocate_through_driver(std::int64_t nbyte, Space spa
   if (space == Space::cuda_host) {
     std::memset(memory.get(), 0, nbyte);
   } else {
-    cuda::zero(memory.get(), nbyte);
-    if (space == Space::cuda_managed) synchronize();
+    // Another thread may be the first to write to it.
+    cuda::zero_now(memory.get(), nbyte);
   }
   return memory;
 }

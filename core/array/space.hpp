@@ -36,7 +36,7 @@ bool needs_driver(Space space);
 inline bool on_gpu(Space space) { return space == Space::cuda && needs_driver(space); }
 
 /// Zeroed memory, aligned for any vector unit: in huge pages if it is large, or on this thread's
-/// GPU, where the zeroing is queued.
+/// GPU.
 std::shared_ptr<std::byte> allocate(std::int64_t nbyte, Space space = Space::system);
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 
 #include <bifrost/core/cuda/gpu.hpp>
 #include <bifrost/core/host/error.hpp>
+#include <bifrost/core/host/function_ref.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ class Driver {
   virtual int version() const = 0;
   virtual std::vector<GpuInfo> list_gpus() const = 0;
   virtual void enter(int gpu) = 0;
+  /// Enters a GPU only for the length of `action`.
+  virtual void visit(int gpu, FunctionRef<void()> action) = 0;
   /// Waits for all work on every GPU that has been entered.
   virtual void synchronize_all() = 0;
 
@@ -103,6 +106,8 @@ class FftPlan {
     bool real_input = false;
     bool real_output = false;
     bool inverse = false;
+
+    bool operator==(const Problem&) const = default;
   };
 
   virtual ~FftPlan() = default;
@@ -112,7 +117,7 @@ class FftPlan {
 };
 
 std::unique_ptr<Driver> load_driver();
-/// One whose code that driver can load, and that knows that architecture.
+/// One whose code that driver can load, and if possible one that knows that architecture.
 std::unique_ptr<Compiler> load_compiler(int driver_version, int oldest_architecture);
 std::unique_ptr<FftPlan> plan_fft(const FftPlan::Problem& problem, int driver_version);
 std::string cufft_version(int driver_version);

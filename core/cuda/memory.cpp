@@ -56,12 +56,7 @@ class Mirrors {
 template <class Release>
 auto when_idle(Release release) {
   return [release = std::move(release), gpu = current_gpu()](void* start) {
-    ignoring_errors([] { runtime().driver->synchronize_all(); });
-    ignoring_errors([&] {
-      runtime().driver->enter(gpu);
-      release(*runtime().driver, static_cast<std::byte*>(start));
-      if (gpu != current_gpu()) driver();
-    });
+    release_when_idle(gpu, [&](Driver& owner) { release(owner, static_cast<std::byte*>(start)); });
   };
 }
 
@@ -142,6 +137,17 @@ void copy_rows(Rows from, Rows to, Size nrow, Size nbyte) {
   copy_rows(from, to, half, nbyte);
   copy_rows({from.data + half * from.stride, from.stride}, {to.data + half * to.stride, to.stride},
             nrow - half, nbyte);
+}
+
+// On a stream of its own, so that it waits for nothing else.
+void zero_now(std::byte* device_memory, Size nbyte) {
+  if (nbyte == 0) return;
+  Driver& entered = driver();
+  const std::shared_ptr<void> own(entered.create_stream(), [&](Handle finished) {
+    ignoring_errors([&] { entered.destroy_stream(finished); });
+  });
+  entered.zero(device_memory, nbyte, own.get());
+  entered.synchronize_stream(own.get());
 }
 
 void zero(std::byte* device_memory, Size nbyte) {

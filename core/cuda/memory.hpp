@@ -22,6 +22,8 @@ std::shared_ptr<std::byte> pin_mirrored(std::shared_ptr<std::byte> memory, Size 
 
 int gpu_of(const void* device_memory);
 
+void zero_now(std::byte* device_memory, Size nbyte);
+
 // These are queued. Copies may be between any two kinds of memory.
 void copy_rows(Rows from, Rows to, Size nrow, Size nbyte);
 void zero(std::byte* device_memory, Size nbyte);

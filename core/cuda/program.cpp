@@ -11,11 +11,7 @@ namespace {
 
 Loaded load_module(const std::string& image) {
   return {driver().load_module(image), [gpu = current_gpu()](Handle module) {
-            ignoring_errors([&] {
-              runtime().driver->synchronize_all();
-              runtime().driver->enter(gpu);
-              runtime().driver->unload_module(module);
-            });
+            release_when_idle(gpu, [&](Driver& owner) { owner.unload_module(module); });
           }};
 }
 

@@ -3,6 +3,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace bifrost {
 namespace detail::cuda {
@@ -14,6 +15,10 @@ thread_local bool busy = false;
 /// The user has a stream, and may queue work that we do not see.
 thread_local bool lent = false;
 thread_local bool rehearsing = false;
+
+/// The end of what was queued on another GPU, until this one's stream is needed and waits for it.
+/// A GPU that gets no work is thus never opened.
+thread_local Event carried;
 
 class Streams {
  public:
@@ -82,14 +87,16 @@ Handle stream() {
   thread_local Streams streams;
   Handle current = streams.current();
   busy = true;
+  if (const Event earlier = std::exchange(carried, {})) earlier.wait_on_gpu();
   return current;
 }
 
 void select_gpu(int gpu) {
   if (gpu == selected_gpu) return;
-  const Event so_far = Event::now();
+  carried = Event::now();
   selected_gpu = gpu;
-  so_far.wait_on_gpu();
+  busy = false;
+  if (lent) stream();
 }
 
 OnGpu::~OnGpu() {
@@ -98,8 +105,9 @@ OnGpu::~OnGpu() {
 }
 
 Event Event::now() {
+  if (!busy && !lent) return carried;
   Event event;
-  if (!busy && !lent) return event;
+  event.gpu_ = selected_gpu;
   event.handle_ = EventPool::shared().take();
   driver().record(event.handle_.get(), stream());
   return event;
@@ -110,7 +118,9 @@ void Event::wait_on_gpu() const {
 }
 
 void Event::wait_on_host() const {
-  if (handle_) runtime().driver->synchronize_event(handle_.get());
+  if (!handle_) return;
+  Driver& owner = *runtime().driver;
+  owner.visit(gpu_, [&] { owner.synchronize_event(handle_.get()); });
 }
 
 Rehearsal::Rehearsal() { rehearsing = true; }
@@ -130,7 +140,7 @@ void set_gpu(int gpu) {
 int current_gpu() { return cuda::selected_gpu; }
 
 void synchronize() {
-  if (!cuda::busy && !cuda::lent) return;
+  if (!cuda::busy && !cuda::lent) return std::exchange(cuda::carried, {}).wait_on_host();
   cuda::driver().synchronize_stream(cuda::stream());
   cuda::busy = false;
 }

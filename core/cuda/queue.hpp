@@ -38,6 +38,7 @@ class Event {
 
  private:
   std::shared_ptr<void> handle_;
+  int gpu_ = 0;
 };
 
 /// While it lives, this thread's kernels are compiled, its transforms planned and its scratch

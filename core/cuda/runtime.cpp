@@ -3,6 +3,7 @@
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <list>
 #include <mutex>
 
 namespace bifrost {
@@ -79,14 +80,36 @@ Driver& driver() {
   return *runtime().driver;
 }
 
-std::shared_ptr<FftPlan> shared_fft_plan(const FftPlan::Problem& problem) {
-  return {plan_fft(problem, driver().version()).release(), [gpu = current_gpu()](FftPlan* plan) {
-            ignoring_errors([&] {
-              runtime().driver->synchronize_all();
-              runtime().driver->enter(gpu);
-            });
-            delete plan;
-          }};
+void release_when_idle(int gpu, FunctionRef<void(Driver&)> release) noexcept {
+  Driver& owner = *runtime().driver;
+  ignoring_errors([&] { owner.synchronize_all(); });
+  ignoring_errors([&] { owner.visit(gpu, [&] { release(owner); }); });
+}
+
+FftPlan& fft_plan(const FftPlan::Problem& problem) {
+  struct Kept {
+    int gpu;
+    FftPlan::Problem problem;
+    std::unique_ptr<FftPlan> plan;
+
+    Kept(int owner, FftPlan::Problem solved, std::unique_ptr<FftPlan> made)
+        : gpu(owner), problem(std::move(solved)), plan(std::move(made)) {}
+    ~Kept() {
+      release_when_idle(gpu, [this](Driver&) { plan.reset(); });
+    }
+  };
+  constexpr std::size_t most_plans = 64;
+  thread_local std::list<Kept> latest;
+  const auto found = std::ranges::find_if(latest, [&](const Kept& kept) {
+    return kept.gpu == current_gpu() && kept.problem == problem;
+  });
+  if (found != latest.end()) {
+    latest.splice(latest.begin(), latest, found);
+  } else {
+    if (latest.size() == most_plans) latest.pop_back();
+    latest.emplace_front(current_gpu(), problem, plan_fft(problem, driver().version()));
+  }
+  return *latest.front().plan;
 }
 
 }  // namespace detail::cuda

@@ -32,8 +32,11 @@ void check_gpu(int gpu);
 /// The driver, with this thread's GPU entered.
 Driver& driver();
 
-/// For this thread's GPU. It is destroyed only once every GPU is idle.
-std::shared_ptr<FftPlan> shared_fft_plan(const FftPlan::Problem& problem);
+/// For this thread and its GPU, which keep their latest plans. Valid until the next call.
+FftPlan& fft_plan(const FftPlan::Problem& problem);
+
+/// For destructors: waits until every GPU is idle, and then releases something of one of them.
+void release_when_idle(int gpu, FunctionRef<void(Driver&)> release) noexcept;
 
 /// For destructors. A GPU that has failed says so again at the next call.
 template <class Action>

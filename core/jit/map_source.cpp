@@ -172,6 +172,7 @@ void check_names(const MapSpec& spec) {
 
 MapSource::MapSource(const MapSpec& spec, const MapText& code) {
   if (code.uses_index_vector || !spec.axis_names.empty()) nindex = spec.rank;
+  takes_copies = !code.has_atomics;
   constexpr int most_in_registers = 8;
   width = spec.on_gpu && nindex == 0 ? most_in_registers : 1;
   for (int i = 0; i < std::ssize(spec.variables); ++i) {

@@ -34,7 +34,9 @@ class Scanner {
     std::string result;
     const char* copied = source_.data();
     for (int i = 0; i < std::ssize(tokens_); ++i) {
+      findings_.branches |= at(i) == "#" && at(i + 1) != "pragma";
       if (at(i) == "#" && at(i + 1) == "define") i = read_macro_head(i + 2);
+      text_.has_atomics |= at(i).starts_with("atomic");
       if (only_macros && directive_at(i) == 0) continue;
       if (!is_identifier(at(i)) || is_one_of(at(i - 1), {".", "->", "::"}) || is_parameter(i))
         continue;
@@ -52,7 +54,6 @@ class Scanner {
 
   // Returns the token after the name and the parameters.
   int read_macro_head(int name) {
-    findings_.branches = true;
     macro_ = name;
     parameters_.clear();
     if (at(name + 1) != "(" || at(name + 1).data() != at(name).end()) return name + 1;

@@ -37,6 +37,7 @@ struct MapText {
   bool uses_index_vector = false;
   bool uses_frame = false;
   bool has_loop = false;
+  bool has_atomics = false;
 };
 
 }  // namespace bifrost::detail

@@ -114,6 +114,14 @@ TEST(MapBlock, JoinsStreamsThatBroadcast) {
   EXPECT_EQ(collector.sequences.at(0).header.axis("freq"), signal.header.axis("freq"));
 }
 
+TEST(MapBlock, GivesZerosWhereThePreprocessorTookTheAssignmentAway) {
+  const Sequence result = run_chain(counting(4, 4), [](BlockChainer& chain) {
+    chain.blocks.map("out = in + 1");
+    chain.blocks.map("int x = in;\n#ifdef DEBUG\n++x; out = x;\n#endif");
+  });
+  EXPECT_THAT(result.data.values, testing::Each(0.0));
+}
+
 TEST(MapBlock, ComesFromTheRegistryWithNumbers) {
   const Sequence result = run_chain(counting(3, 2), [](BlockChainer& chain) {
     const Value::Map constants{{"n", 5}, {"x", 0.5}, {"z", Value::List{0, 1}}};

@@ -42,6 +42,25 @@ TEST_F(Gpu, RefusesAGpuThatIsNotThereAndAMisalignedArray) {
   const Array bytes("u8", {16}, Space::cuda);
   EXPECT_ERROR(detect(bytes.slice(0, 4, 12).reinterpreted("cf32", {1}), DetectOptions{}),
                "a multiple of 8 bytes");
+  EXPECT_ERROR(Array(bytes.slice(0, 2, 14).reinterpreted("f32", {3}).reversed(0)),
+               "a multiple of 4 bytes");
+}
+
+TEST_F(Gpu, ANewArrayIsZeroedBeforeAnotherThreadCanWriteToIt) {
+  const Array shared("i32", {5}, Space::cuda);
+  std::async(std::launch::async, [&] { map("x = 5", {{"x", shared}}); }).get();
+  EXPECT_THAT(Tensor(shared).values, testing::Each(5.0));
+}
+
+TEST_F(Gpu, APipelineSeesWhatItsCallerHasQueued) {
+  const Array offset("i32", {1}, Space::cuda);
+  const Sequence result = run_chain(counting(3, 3), [&](BlockChainer& chain) {
+    map("x = 5", {{"x", offset}});
+    chain.device_transform([&](const ReadGulp& in, WriteGulp& out) {
+      map("y = x + offset", {{"x", in.data()}, {"y", out.data()}, {"offset", offset}});
+    });
+  });
+  EXPECT_THAT(result.data.values, testing::ElementsAre(5.0, 6.0, 7.0));
 }
 
 TEST_F(Gpu, WorkStaysInOrderAndWithItsArraysAcrossGpus) {

@@ -321,6 +321,18 @@ TEST_F(Map, AtomicsCountFromEveryThread) {
             "");
 }
 
+TEST_F(Map, AtomicsReachAnElementThatIsBroadcast) {
+  const Operand a(random, "i8", {3, 64});
+  const MapOptions options{.extra_code =
+                               "void add(float& total, float x) { atomicAdd(&total, x); }"};
+  const Array rows = device("f32", {3, 1});
+  const Array columns = device("f32", {1, 64});
+  for (const Array& sums : {rows, columns})
+    map("add(s, a)", {{"s", sums}, {"a", a.array}}, options);
+  EXPECT_EQ(difference(Tensor(rows), reference::reduce(a.values, 1, 64)), "");
+  EXPECT_EQ(difference(Tensor(columns), reference::reduce(a.values, 0, 3)), "");
+}
+
 TEST_F(Map, NeitherValuesNorLengthsNorStridesRecompile) {
   const auto run = [&](Index nframe, float gain, bool reversed) {
     const Operand a(random, "f32", {nframe, 6});

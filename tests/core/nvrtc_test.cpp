@@ -60,6 +60,8 @@ TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   WorkerPool::shared().run(std::ssize(jobs), [&](Index job) {
     const auto [source, architecture] = jobs[job];
     const auto result = compiler->compile(*source, architecture);
+    // The compiler only warns of this, and emits a trap.
+    EXPECT_THAT(result.log, testing::Not(HasSubstr("atomic on local memory")));
     EXPECT_FALSE(result.image.empty()) << "sm_" << architecture << "\n"
                                        << source->substr(0, 200) << "\n"
                                        << result.log.substr(0, 1500);

@@ -39,6 +39,7 @@ int gpu_of(CUcontext context) {
 CUresult describe_error(CUresult error, bool as_name, const char** text) {
   static const auto* const known = new std::map<CUresult, std::pair<const char*, const char*>>{
       {CUDA_ERROR_INVALID_VALUE, {"CUDA_ERROR_INVALID_VALUE", "invalid argument"}},
+      {CUDA_ERROR_DEVICE_UNAVAILABLE, {"CUDA_ERROR_DEVICE_UNAVAILABLE", "the device is busy"}},
       {CUDA_ERROR_INVALID_HANDLE, {"CUDA_ERROR_INVALID_HANDLE", "invalid resource handle"}},
       {CUDA_ERROR_INVALID_CONTEXT, {"CUDA_ERROR_INVALID_CONTEXT", "invalid device context"}},
       {CUDA_ERROR_ILLEGAL_ADDRESS, {"CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access"}},
@@ -114,7 +115,7 @@ CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice /*dev
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
   *pctx = context_of(dev);
-  return CUDA_SUCCESS;
+  return dev == setting("BUSY_GPU", -1) ? CUDA_ERROR_DEVICE_UNAVAILABLE : CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx) {
@@ -190,9 +191,10 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned /*Flags*/)
 }
 
 CUresult cuEventSynchronize(CUevent hEvent) {
-  const std::lock_guard lock(machine().mutex);
-  machine().run_to(hEvent->mark);
-  return machine().fault;
+  return in_context([&] {
+    machine().run_to(hEvent->mark);
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {

@@ -94,6 +94,13 @@ def test_a_gpu_that_is_full_or_not_there_is_an_error(bifrost, emulator, voltages
     assert "GPU 0 (Emulator) is out of memory" in bifrost.refuses(*SPECTROMETER)
 
 
+def test_a_gpu_that_is_taken_is_left_alone(bifrost, emulator, voltages, monkeypatch):
+    monkeypatch.setenv("EMULATOR_BUSY_GPU", "0")
+    assert bifrost.json(*SPECTROMETER, "--gpu", 1)["gpu"] == 1
+    assert "opening GPU 0 failed" in bifrost.refuses(*SPECTROMETER, "--device", "cuda")
+    assert "the CPU does the GPU's work" in bifrost(*SPECTROMETER).stderr
+
+
 def test_without_a_gpu_the_example_runs_after_one_notice(build, monkeypatch):
     wavfile.write("audio_file.wav", 44100, np.zeros(1000, np.int16))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
@@ -150,7 +157,9 @@ def test_doctor_finds_a_gpu_that_computes_wrongly(bifrost, emulator, monkeypatch
     # The emulator compiles kernels with this, which turns their rounding into truncation.
     compiler = tmp_path / "wrong-g++"
     compiler.write_text(
-        '#!/bin/sh\nfor a; do case $a in *.cpp) sed -i "s/(rint(scaled))/(scaled)/" "$a";; esac; done\nexec g++ "$@"\n'
+        "#!/bin/sh\n"
+        'for a; do case $a in *.cpp) sed -i "s/(rint(scaled))/(scaled)/" "$a";; esac; done\n'
+        'exec g++ "$@"\n'
     )
     compiler.chmod(0o755)
     for name, value in [

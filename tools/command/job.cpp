@@ -75,10 +75,19 @@ Job::Job(const RunArguments& arguments)
 }
 
 bool Job::claim_gpu() {
-  const bool found = detail::cuda::runtime().is_broken ? detail::cuda::available_or_notice()
-                                                       : detail::cuda::available();
-  if (found) gpu_ = arguments_.gpu.value_or(0);
-  return found;
+  namespace cuda = detail::cuda;
+  if (!(cuda::runtime().is_broken ? cuda::available_or_notice() : cuda::available())) return false;
+  // A GPU that is full, or that another process has to itself, shows only when it is opened.
+  const int gpu = arguments_.gpu.value_or(0);
+  try {
+    cuda::runtime().driver->enter(gpu);
+  } catch (const Error& error) {
+    if (cuda::is_required()) throw;
+    log(Severity::notice, fmt::format("the CPU does the GPU's work, because {}", error.what()));
+    return false;
+  }
+  gpu_ = gpu;
+  return true;
 }
 
 void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte) {

@@ -36,7 +36,8 @@ const Cufft& cufft(int driver_version) {
   static const Cufft loaded{{library_names(driver_version),
                              fmt::format("cuFFT ({}) was not found: install it with the CUDA "
                                          "Toolkit, or set CUDA_HOME",
-                                         fmt::join(library_names(driver_version), " or "))}};
+                                         fmt::join(library_names(driver_version), " or ")),
+                             "libnvJitLink.so."}};
   return loaded;
 }
 

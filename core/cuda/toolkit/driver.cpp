@@ -55,23 +55,24 @@ class ToolkitDriver final : public Driver {
     return gpus;
   }
 
-  // The primary context is the one that the CUDA runtime, and so CuPy and PyTorch, use too.
-  void enter(int gpu) override {
-    if (contexts_[gpu] == nullptr) {
-      CUcontext context = nullptr;
-      CALL(cuDevicePrimaryCtxRetain, &context, device(gpu));
-      contexts_[gpu] = context;
+  void enter(int gpu) override { CALL(cuCtxSetCurrent, context(gpu)); }
+
+  void visit(int gpu, FunctionRef<void()> action) override {
+    CALL(cuCtxPushCurrent, context(gpu));
+    CUcontext left = nullptr;
+    try {
+      action();
+    } catch (...) {
+      cuCtxPopCurrent(&left);
+      throw;
     }
-    CALL(cuCtxSetCurrent, contexts_[gpu]);
+    CALL(cuCtxPopCurrent, &left);
   }
 
   void synchronize_all() override {
-    for (CUcontext context : contexts_) {
-      if (context == nullptr) continue;
-      CALL(cuCtxPushCurrent, context);
-      const CUresult result = cuCtxSynchronize();
-      CALL(cuCtxPopCurrent, &context);
-      check(result, "work on the GPU");
+    for (int gpu = 0; gpu < std::ssize(contexts_); ++gpu) {
+      if (contexts_[gpu] != nullptr)
+        visit(gpu, [this] { check(cuCtxSynchronize(), "work on the GPU"); });
     }
   }
 
@@ -226,6 +227,17 @@ class ToolkitDriver final : public Driver {
       fail("{} failed with CUDA error {}", action, static_cast<int>(result));
     }
     fail("{} failed: {} ({})", action, meaning, name);
+  }
+
+  // The primary context is the one that the CUDA runtime, and so CuPy and PyTorch, use too.
+  CUcontext context(int gpu) {
+    if (contexts_[gpu] == nullptr) {
+      CUcontext primary = nullptr;
+      check(cuDevicePrimaryCtxRetain(&primary, device(gpu)),
+            fmt::format("opening GPU {}", gpu).c_str());
+      contexts_[gpu] = primary;
+    }
+    return contexts_[gpu];
   }
 
   CUdevice device(int gpu) const {

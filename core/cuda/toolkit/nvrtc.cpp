@@ -17,7 +17,7 @@ const std::vector<std::string> fixed_options{"--std=c++17", "--device-as-default
 class Nvrtc final : public Compiler {
  public:
   Nvrtc(const std::vector<std::string>& names, const std::string& absence)
-      : library_(names, absence) {
+      : library_(names, absence, "libnvrtc-builtins.so.") {
     int count = 0;
     check(nvrtcGetNumSupportedArchs(&count));
     architectures_.resize(count);
@@ -40,7 +40,8 @@ class Nvrtc final : public Compiler {
     // For a GPU newer than this compiler, the driver finishes the job from PTX.
     const auto above = std::ranges::upper_bound(architectures_, architecture);
     if (above == architectures_.begin()) {
-      fail("NVRTC {} cannot compile for sm_{}", version(), architecture);
+      fail("NVRTC {} cannot compile for sm_{}: install the CUDA Toolkit 12", version(),
+           architecture);
     }
     const bool native = above[-1] == architecture;
     const std::string target = fmt::format("-arch={}_{}", native ? "sm" : "compute", above[-1]);
@@ -93,13 +94,13 @@ class Nvrtc final : public Compiler {
 
 std::unique_ptr<Compiler> load_compiler(int driver_version, int oldest_architecture) {
   // Code from CUDA 13 needs a driver as new, and CUDA 13 has dropped everything before Turing.
-  const bool newest_will_do = driver_version >= 13000 && oldest_architecture >= 75;
-  std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
-  if (!newest_will_do) names.erase(names.begin());
+  std::vector<std::string> names{"libnvrtc.so.12"};
+  if (driver_version >= 13000)
+    names.insert(oldest_architecture >= 75 ? names.begin() : names.end(), "libnvrtc.so.13");
   return std::make_unique<Nvrtc>(
       names, fmt::format("NVRTC ({}) was not found: install the CUDA Toolkit {}, or set CUDA_HOME",
                          join(names, " or "),
-                         newest_will_do ? "12 or 13" : "12, which this driver and GPU need"));
+                         names.size() > 1 ? "12 or 13" : "12, which this driver needs"));
 }
 
 }  // namespace bifrost::detail::cuda

@@ -8,7 +8,23 @@
 
 namespace bifrost::detail::cuda {
 
-SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& absence) {
+namespace {
+
+namespace fs = std::filesystem;
+
+void load_beside(const fs::path& library, std::string_view prefix) {
+  std::error_code absent;
+  if (prefix.empty() || !library.has_parent_path() || !fs::exists(library, absent)) return;
+  for (const fs::directory_entry& file : fs::directory_iterator(library.parent_path(), absent)) {
+    if (file.path().filename().string().starts_with(prefix))
+      dlopen(file.path().c_str(), RTLD_LAZY | RTLD_LOCAL);
+  }
+}
+
+}  // namespace
+
+SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& absence,
+                             std::string_view companion) {
   std::vector<std::string> folders{""};
   const std::string home = environment("CUDA_HOME");
   for (const std::string& toolkit :
@@ -20,6 +36,7 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::s
   std::string damage;
   for (const std::string& name : names) {
     for (const std::string& folder : folders) {
+      load_beside(folder + name, companion);
       handle_ = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL);
       if (handle_ != nullptr) return;
       const std::string cause = dlerror();

@@ -9,8 +9,10 @@ namespace bifrost::detail::cuda {
 class SharedLibrary {
  public:
   /// The first of `names` that is on the loader's path or in a toolkit's folder. If there is none,
-  /// the error is `absence`.
-  SharedLibrary(const std::vector<std::string>& names, const std::string& absence);
+  /// the error is `absence`. It loads libraries whose names start with `companion` by itself, and
+  /// would look for them only on the loader's path.
+  SharedLibrary(const std::vector<std::string>& names, const std::string& absence,
+                std::string_view companion = {});
 
   void* symbol(const char* name) const;
   std::string path() const;

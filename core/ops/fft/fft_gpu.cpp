@@ -9,9 +9,6 @@ namespace {
 
 using Kind = FftwPlan::Kind;
 
-// A stream needs one for whole gulps and one for its last; a stage that is tiled, a few more.
-constexpr std::size_t most_plans = 16;
-
 // Real data must be aligned as complex data are.
 bool cufft_can_use(const ArrayView& array, const Shape& order) {
   const auto alignment = static_cast<std::uintptr_t>(array.dtype().component_nbit() / 4);
@@ -31,20 +28,6 @@ void clear_unreal_parts(const ArrayView& spectra, int axis, Index length) {
 
 }  // namespace
 
-cuda::FftPlan& FftStage::gpu_plan(Index count) const {
-  const std::pair key(current_gpu(), count);
-  if (const auto found = gpu_plans_.find(key); found != gpu_plans_.end()) return *found->second;
-  if (gpu_plans_.size() >= most_plans) gpu_plans_.clear();
-  cuda::FftPlan::Problem problem{.lengths = {},
-                                 .count = count,
-                                 .double_precision = working_type_.component_nbit() == 64,
-                                 .real_input = settings_.kind == Kind::real_to_complex,
-                                 .real_output = settings_.kind == Kind::complex_to_real,
-                                 .inverse = settings_.kind == Kind::inverse};
-  problem.lengths.assign(settings_.lengths.begin(), settings_.lengths.end());
-  return *gpu_plans_.emplace(key, cuda::shared_fft_plan(problem)).first->second;
-}
-
 void FftStage::run_on_gpu(const ArrayView& in, const ArrayView& out) const {
   const Shape& order = form().order;
   const bool to_real = settings_.kind == Kind::complex_to_real;
@@ -59,7 +42,13 @@ void FftStage::run_on_gpu(const ArrayView& in, const ArrayView& out) const {
   const bool direct = output_shifts().empty() && cufft_can_use(out, order);
   const ArrayView target = direct ? out : scratch.array(out.dtype(), out.shape(), order);
 
-  cuda::FftPlan& plan = gpu_plan(count_in(in));
+  cuda::FftPlan& plan =
+      cuda::fft_plan({.lengths = {settings_.lengths.begin(), settings_.lengths.end()},
+                      .count = count_in(in),
+                      .double_precision = working_type_.component_nbit() == 64,
+                      .real_input = settings_.kind == Kind::real_to_complex,
+                      .real_output = to_real,
+                      .inverse = settings_.kind == Kind::inverse});
   std::byte* work = scratch.bytes(plan.work_nbyte());
   if (!cuda::Rehearsal::active()) plan.execute(source.data(), target.data(), work, cuda::stream());
   if (!direct) convert_shifted(target, out, output_shifts(), false);

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/ops/fft/fftw_plan.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
-#include <map>
 
 namespace bifrost::detail {
 
@@ -32,7 +30,6 @@ class FftStage final : public KernelStage {
   }
   void run_on_cpu(const ArrayView& in, const ArrayView& out) const;
   void run_on_gpu(const ArrayView& in, const ArrayView& out) const;
-  cuda::FftPlan& gpu_plan(Index count) const;
 
   /// How many transforms an input holds.
   Index count_in(const ArrayView& in) const {
@@ -55,8 +52,6 @@ class FftStage final : public KernelStage {
   FftwPlan::Problem batch_problem_;
   FftwPlan batch_plan_;
   FftwPlan single_plan_;
-  /// By GPU and count. Only one thread runs a stage on a GPU.
-  mutable std::map<std::pair<int, Index>, std::shared_ptr<cuda::FftPlan>> gpu_plans_;
 };
 
 }  // namespace bifrost::detail
