@@ -69,6 +69,10 @@ add_custom_target(embedded_texts DEPENDS ${include_root}/kernel_texts.inc)
 
 add_library(bifrost SHARED ${sources} ${include_root}/kernel_texts.inc)
 if(cuda_headers)
+  # Never built. It tells the linter how that file would be.
+  add_library(no_toolkit OBJECT EXCLUDE_FROM_ALL core/cuda/no_toolkit.cpp)
+  target_include_directories(no_toolkit PRIVATE ${include_root})
+
   file(GLOB toolkit_sources core/cuda/toolkit/*.cpp)
   set_source_files_properties(${toolkit_sources} PROPERTIES
     COMPILE_OPTIONS "-idirafter;${cuda_headers}" COMPILE_DEFINITIONS "BIFROST_CUDA_HOME=\"${cuda_home}\"")

@@ -96,8 +96,7 @@ lint:
 	$(LINT_TOOLS)/bin/ruff format --check .
 	$(LINT_TOOLS)/bin/ruff check .
 	$(LINT_TOOLS)/bin/mypy
-	@{ sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/compile_commands.json; \
-	   echo core/cuda/no_toolkit.cpp; } | \
+	@sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/compile_commands.json | \
 	  xargs -d '\n' -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet
 
 format:

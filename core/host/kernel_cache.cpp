@@ -49,7 +49,7 @@ void warn_once(const fs::path& folder, std::string_view cause) {
 fs::path private_folder() {
   const fs::path parent = cache_folder();
   if (parent.empty() || limit_nbyte() == 0) return {};
-  const fs::path folder = parent / fmt::format("kernels-{}", geteuid());
+  fs::path folder = parent / fmt::format("kernels-{}", geteuid());
   std::error_code ignored;
   fs::create_directories(parent, ignored);
   struct stat status{};

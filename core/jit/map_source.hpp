@@ -36,7 +36,7 @@ struct MapSpec {
 struct MapSource {
   static constexpr std::size_t scalar_slot_nbyte = 16;
 
-  MapSource(const MapSpec& spec, const MapText& text);
+  MapSource(const MapSpec& spec, const MapText& code);
 
   int nindex = 0;
   // Positions among the variables.

@@ -32,7 +32,7 @@ class Scanner {
   /// Returns the source as it is to be compiled. Extra code sees the arrays only through macros.
   std::string scan(bool only_macros) {
     std::string result;
-    const char* copied = source_.data();
+    std::size_t copied = 0;
     for (int i = 0; i < std::ssize(tokens_); ++i) {
       findings_.branches |= at(i) == "#" && at(i + 1) != "pragma";
       if (at(i) == "#" && at(i + 1) == "define") i = read_macro_head(i + 2);
@@ -41,10 +41,11 @@ class Scanner {
       if (!is_identifier(at(i)) || is_one_of(at(i - 1), {".", "->", "::"}) || is_parameter(i))
         continue;
       if (!note_word(i)) continue;
-      result.append(copied, at(i).data()).append(MapText::array_object(at(i)));
-      copied = at(i).data() + at(i).size();
+      const std::size_t start = at(i).data() - source_.data();
+      result.append(source_, copied, start - copied).append(MapText::array_object(at(i)));
+      copied = start + at(i).size();
     }
-    return result.append(copied, source_.data() + source_.size());
+    return result.append(source_, copied);
   }
 
  private:

@@ -17,7 +17,7 @@ constexpr std::size_t page = 4096;
 constexpr std::size_t alignment = 256;
 constexpr std::size_t guard_nbyte = 1 << 20;
 // Far less than a real GPU's 2 MiB, so that the small rings of tests wrap.
-constexpr std::size_t granularity = 2 * page;
+constexpr std::size_t granule = 2 * page;
 constexpr char poison = -1;
 constexpr char canary = 0x5A;
 
@@ -201,16 +201,16 @@ CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdevi
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemGetAllocationGranularity(size_t* result, const CUmemAllocationProp* /*prop*/,
+CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* /*prop*/,
                                        CUmemAllocationGranularity_flags /*option*/) {
-  *result = granularity;
+  *granularity = granule;
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size,
                      const CUmemAllocationProp* prop, unsigned long long /*flags*/) {
   return in_context([&] {
-    if (size == 0 || size % granularity != 0) return CUDA_ERROR_INVALID_VALUE;
+    if (size == 0 || size % granule != 0) return CUDA_ERROR_INVALID_VALUE;
     if (size > total_nbyte() - used_nbyte(prop->location.id)) return CUDA_ERROR_OUT_OF_MEMORY;
     auto memory = std::make_shared<Physical>(prop->location.id, size);
     if (ftruncate(memory->file, static_cast<off_t>(size)) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -230,7 +230,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 CUresult cuMemAddressReserve(CUdeviceptr* ptr, size_t size, size_t /*alignment*/,
                              CUdeviceptr /*addr*/, unsigned long long /*flags*/) {
   return in_context([&] {
-    if (size % granularity != 0) return CUDA_ERROR_INVALID_VALUE;
+    if (size % granule != 0) return CUDA_ERROR_INVALID_VALUE;
     char* start = reserve(size + 2 * guard_nbyte) + guard_nbyte;
     regions().emplace(start, Region{Kind::reserved, current_gpu(), size, start, size});
     *ptr = reinterpret_cast<CUdeviceptr>(start);
@@ -244,7 +244,7 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
     const auto& memory = *reinterpret_cast<std::shared_ptr<Physical>*>(handle);
     auto* found = region_of(pointer(ptr));
     if (found == nullptr || found->second.kind != Kind::reserved || !can_copy(pointer(ptr), size) ||
-        offset != 0 || size != memory->nbyte || (pointer(ptr) - found->first) % granularity != 0 ||
+        offset != 0 || size != memory->nbyte || (pointer(ptr) - found->first) % granule != 0 ||
         !found->second.mappings.emplace(pointer(ptr), memory).second) {
       return CUDA_ERROR_INVALID_VALUE;
     }

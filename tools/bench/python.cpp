@@ -14,7 +14,7 @@ std::string script(std::string_view file) {
 
 std::optional<std::string> python_with(const std::string& module) {
   for (const char* name : {"/usr/bin/python3", "python3"}) {
-    const std::string python = detail::find_program(name);
+    std::string python = detail::find_program(name);
     if (!python.empty() &&
         detail::run_program({python, "-c", "import " + module}, detail::Capture::output_and_errors)
             .succeeded) {

@@ -86,11 +86,11 @@ void run_map(std::string_view code, const MapValues& data, const MapOptions& opt
 
 }  // namespace
 
-MapValue MapValue::vectors(MapValue value) {
+MapValue MapValue::vectors(MapValue array) {
   constexpr Index longest = 256;
-  if (!value.array_ || value.array_->rank() == 0) fail("vectors need an array with a last axis");
-  const Shape& shape = value.array_->shape();
-  const Shape& strides = value.array_->strides();
+  if (!array.array_ || array.array_->rank() == 0) fail("vectors need an array with a last axis");
+  const Shape& shape = array.array_->shape();
+  const Shape& strides = array.array_->strides();
   const int last = shape.rank() - 1;
   if (shape[last] < 1 || shape[last] > longest) {
     fail("a vector has 1 to {} entries, but the array's shape is {}", longest, shape.to_string());
@@ -101,8 +101,8 @@ MapValue MapValue::vectors(MapValue value) {
            strides.to_string());
     }
   }
-  value.holds_vectors_ = true;
-  return value;
+  array.holds_vectors_ = true;
+  return array;
 }
 
 void map(std::string_view code, const MapValues& data, const MapOptions& options) {
