@@ -51,12 +51,14 @@ test:
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
 
-# The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled.
+# The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
+# makes the emulator so slow that it gets fewer cases.
 test-threads:
 	@$(NEED) build test
 	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
 	setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
-	$(call emulated,$(BUILD)/tsan) setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
+	$(call emulated,$(BUILD)/tsan) RC_PARAMS="seed=1 max_success=30" \
+	  setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 
 test-memory:
 	@$(NEED) build test
