@@ -42,6 +42,9 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(ERFA REQUIRED IMPORTED_TARGET erfa)
 
 # Headers are spelled <bifrost/...> here as they are once installed.
 set(include_root ${PROJECT_BINARY_DIR}/include)
@@ -88,7 +91,8 @@ target_include_directories(bifrost PUBLIC $<BUILD_INTERFACE:${include_root}>
 target_link_libraries(bifrost PUBLIC Threads::Threads
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json Boost::headers
                               PkgConfig::HIGHWAY PkgConfig::FFTW PkgConfig::HWLOC
-                              PkgConfig::SNDFILE PkgConfig::CAIRO ${CMAKE_DL_LIBS})
+                              PkgConfig::SNDFILE PkgConfig::CAIRO PkgConfig::PCAP PkgConfig::YAML
+                              PkgConfig::ERFA ${CMAKE_DL_LIBS})
 
 # Kernels are compiled for each instruction set, and chosen at run time. Vectors whose size is
 # unknown until then cannot be members of a struct, so those targets are left out.

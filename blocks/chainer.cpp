@@ -63,6 +63,20 @@ Block& BlockChainer::Blocks::read_npy(const Paths& files, const ReadOptions& opt
   return chain_.add(detail::file_source(&detail::npy_format(), files, options), scope);
 }
 
+Block& BlockChainer::Blocks::read_dada(const Paths& files, const ReadOptions& options,
+                                       const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::dada_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::deserialize(const Paths& files, const ReadOptions& options,
+                                         const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::serialize_format(), files, options), scope);
+}
+
+Capture& BlockChainer::Blocks::capture(const CaptureOptions& options, const Scope& scope) {
+  return static_cast<Capture&>(chain_.add(capture_block(options), scope));
+}
+
 Block& BlockChainer::Blocks::read_recording(std::unique_ptr<Recording> recording,
                                             const Scope& scope) {
   return chain_.add(detail::recording_source(std::move(recording)), scope);
@@ -153,6 +167,22 @@ Block& BlockChainer::Blocks::write_npy(const WriteOptions& options, const Scope&
 
 Block& BlockChainer::Blocks::write_waterfall(const WriteOptions& options, const Scope& scope) {
   return chain_.add(detail::waterfall_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_dada(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::dada_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::serialize(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::serialize_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::transmit(const TransmitOptions& options, const Scope& scope) {
+  return chain_.add(transmit_block(options), scope);
+}
+
+Dump& BlockChainer::Blocks::dump(const DumpOptions& options, const Scope& scope) {
+  return static_cast<Dump&>(chain_.add(dump_block(options), scope));
 }
 
 }  // namespace bifrost

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <bifrost/blocks/dsp/map_block.hpp>
+#include <bifrost/blocks/dump/dump.hpp>
 #include <bifrost/blocks/files/files.hpp>
+#include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
@@ -28,6 +30,10 @@ class BlockChainer {
                         const Scope& scope = {});
     Block& read_wav(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_npy(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_dada(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& deserialize(const Paths& files, const ReadOptions& options = {},
+                       const Scope& scope = {});
+    Capture& capture(const CaptureOptions& options, const Scope& scope = {});
     Block& read_recording(std::unique_ptr<Recording> recording, const Scope& scope = {});
     Block& simulate(const SimulateOptions& options = {}, const Scope& scope = {});
 
@@ -56,6 +62,10 @@ class BlockChainer {
     Block& write_wav(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_npy(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_waterfall(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_dada(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& serialize(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& transmit(const TransmitOptions& options, const Scope& scope = {});
+    Dump& dump(const DumpOptions& options = {}, const Scope& scope = {});
 
    private:
     friend BlockChainer;

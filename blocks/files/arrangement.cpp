@@ -1,5 +1,6 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/pipeline/views.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -40,6 +41,15 @@ Arrangement::Arrangement(const Header& input, const std::vector<std::string>& la
   }
 }
 
+Arrangement Arrangement::frames_first(const Header& input) {
+  Arrangement result;
+  result.header_ = input;
+  result.sources_ = with_slowest(natural_order(input.shape().rank()), input.frame_axis());
+  for (int i = 0; i < result.sources_.rank(); ++i)
+    result.header_.axes[i] = input.axes[result.sources_[i]];
+  return result;
+}
+
 ArrayView Arrangement::arrange(const ArrayView& data) const {
   Shape shape;
   Shape strides;
@@ -48,6 +58,21 @@ ArrayView Arrangement::arrange(const ArrayView& data) const {
     strides.push_back(source < 0 ? 0 : data.strides()[static_cast<int>(source)]);
   }
   return data.restrided(shape, strides);
+}
+
+Box Arrangement::arrange(const Box& box) const {
+  Box result;
+  for (const Index source : sources_) {
+    result.begin.push_back(source < 0 ? 0 : box.begin[static_cast<int>(source)]);
+    result.extent.push_back(source < 0 ? 1 : box.extent[static_cast<int>(source)]);
+  }
+  return result;
+}
+
+Shape time_major_order(const Header& header) {
+  Shape order = natural_order(header.shape().rank());
+  if (header.has_axis("fine_time")) order = with_slowest(order, header.index_of("fine_time"));
+  return with_slowest(order, header.frame_axis());
 }
 
 Scale times_of(const Header& header, std::string_view format) {

@@ -13,17 +13,24 @@ class Arrangement {
   /// must have length 1, and passes its coordinate on as `delete_axis` does.
   Arrangement(const Header& input, const std::vector<std::string>& labels, std::string_view format);
 
+  /// All axes, with the frame axis moved to the front.
+  static Arrangement frames_first(const Header& input);
+
   const Header& header() const { return header_; }
   /// Whether the stream really has that axis.
   bool has(std::string_view label) const {
     return sources_[header_.index_of(std::string(label))] >= 0;
   }
   ArrayView arrange(const ArrayView& data) const;
+  Box arrange(const Box& box) const;
 
  private:
   Header header_;
   Shape sources_;
 };
+
+/// The frame axis, then any fine_time, then the other axes as they come.
+Shape time_major_order(const Header& header);
 
 /// The scale of the frame axis in seconds. Throws, naming the format that needs it, if it has none.
 Scale times_of(const Header& header, std::string_view format);

@@ -43,6 +43,17 @@ class Concatenation final : public JoinableRecording {
     });
   }
 
+  void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
+    for_each_part(frames, [&](std::size_t i, Range own) {
+      std::vector<Gap> found;
+      parts_[i]->collect_gaps(own, found);
+      for (Gap& gap : found) {
+        gap.box.begin[0] += starts_[i];
+        append_gap(gaps, gap, 0, frames);
+      }
+    });
+  }
+
  private:
   std::size_t part_holding(Index frame) const {
     return std::ranges::upper_bound(starts_, frame) - starts_.begin() - 1;
@@ -72,6 +83,7 @@ std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const 
   if (later.dtype != header_.dtype || later.shape() != header_.shape()) {
     return fmt::format("it holds {}, not {}", later.summary(), header_.summary());
   }
+  if (header_.frame_axis() != 0) return "files with ringlets cannot be joined";
   if (next.stored_nbit() != stored_nbit_) {
     return fmt::format("its samples have {} bits, not {}", next.stored_nbit(), stored_nbit_);
   }

@@ -1,19 +1,11 @@
 #include <bifrost/blocks/files/file_sink.hpp>
+#include <bifrost/blocks/files/gap_report.hpp>
 #include <bifrost/core/host/fail.hpp>
 
 namespace bifrost::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path gap_report_path(const fs::path& output) { return output.string() + ".gaps.csv"; }
-
-std::string csv_field(std::string_view text) {
-  if (text.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(text);
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
 
 }  // namespace
 
@@ -37,7 +29,10 @@ fs::path FileSink::choose_path(std::string_view extension, std::string_view part
 }
 
 OutputFile& FileSink::create(std::string_view extension, std::string_view part) {
-  const fs::path path = choose_path(extension, part);
+  return create_at(choose_path(extension, part));
+}
+
+OutputFile& FileSink::create_at(const fs::path& path) {
   if (is_protected_input(path)) fail("{}: it is an input, and will not be replaced", path.string());
   if (first_path_.empty()) first_path_ = path;
   return files_.emplace_back(path);
@@ -78,19 +73,9 @@ void FileSink::flush_gaps() {
     return gaps_.clear();
   if (!gap_file_) {
     gap_file_.emplace(gap_report_path(first_path_));
-    for (std::size_t i = 0; i < header_.axes.size(); ++i) {
-      const std::string& label = header_.axes[i].label;
-      const std::string name = label.empty() ? fmt::format("axis{}", i) : label;
-      gap_file_->write(csv_field("first_" + name) + ',' + csv_field("count_" + name) + ',');
-    }
-    gap_file_->write("missing\n");
+    gap_file_->write(gap_report_title(header_));
   }
-  for (const Gap& gap : std::exchange(gaps_, {})) {
-    for (int axis = 0; axis < gap.box.begin.rank(); ++axis) {
-      gap_file_->write(fmt::format("{},{},", gap.box.begin[axis], gap.box.extent[axis]));
-    }
-    gap_file_->write(fmt::format("{}\n", gap.missing));
-  }
+  for (const Gap& gap : std::exchange(gaps_, {})) gap_file_->write(gap_report_row(gap));
 }
 
 void FileSink::report_gaps() {
@@ -118,7 +103,27 @@ void FileSink::on_sequence_end() {
   while (!files_.empty()) complete(files_.front());
 }
 
+void FileSink::keep_drafts() noexcept {
+  if (files_.empty() || nframe_ == 0) return;
+  try {
+    finish();
+    flush_gaps();
+  } catch (const std::exception& error) {
+    warn("{}", error.what());
+  }
+  fs::path first;
+  for (OutputFile& file : files_) {
+    const fs::path draft = file.keep_draft();
+    if (draft.empty()) continue;
+    if (first.empty()) first = draft;
+    warn("what there is of {} is in {}", file.path().string(), draft.string());
+  }
+  if (std::error_code ignored; gap_file_ && !first.empty())
+    fs::rename(gap_file_->keep_draft(), gap_report_path(first), ignored);
+}
+
 void FileSink::on_abort() noexcept {
+  if (options_.keep_partial) keep_drafts();
   abandon();
   files_.clear();
   gap_file_.reset();

@@ -32,11 +32,14 @@ class FileSink : public SinkBlock {
 
   /// Opens a file for this sequence. `part` tells several apart, and goes before the extension.
   OutputFile& create(std::string_view extension, std::string_view part = "");
+  /// The two halves of that, for a format whose files are named after one of them.
+  std::filesystem::path choose_path(std::string_view extension, std::string_view part = "");
+  OutputFile& create_at(const std::filesystem::path& path);
   /// Gives a file its name before the sequence ends.
   void complete(OutputFile& file);
 
  private:
-  std::filesystem::path choose_path(std::string_view extension, std::string_view part);
+  void keep_drafts() noexcept;
   void record(const Gap& gap);
   void flush_gaps();
   void report_gaps();

@@ -5,6 +5,7 @@ namespace bifrost::detail {
 namespace {
 
 std::string source_type(std::string_view format) {
+  if (format == "serialize") return "deserialize";
   return fmt::format("read_{}", format == "guppi" ? "guppi_raw" : format);
 }
 
@@ -18,13 +19,13 @@ class FileSource final : public RecordingSource {
   }
 
   void on_added() override {
-    for (const auto& path : paths_) protect_input(path);
+    for (const auto& path : paths_) protect_input(file_behind(path));
   }
 
   std::unique_ptr<Recording> next_recording() override {
     // A mistyped last name should not wait for the other files to be processed.
     if (nopened_ == 0) {
-      for (const auto& path : paths_) const InputFile readable(path);
+      for (const auto& path : paths_) const InputFile readable(file_behind(path));
     }
     JoinableRecording::Pointer stream = ahead_ ? std::move(ahead_) : open_next();
     while (stream && options_.join.value_or(stream->format() == guppi_format().name)) {

@@ -15,6 +15,8 @@ struct ReadOptions {
   std::optional<double> sample_rate{};
   /// Whether files that continue one another make one sequence. By default only GUPPI RAW does.
   std::optional<bool> join{};
+  /// For DADA: "TFP" or "TPF", the order of time, frequency and polarisation, slowest first.
+  std::string order{};
 };
 
 struct WriteOptions {
@@ -28,6 +30,11 @@ struct WriteOptions {
   /// For GUPPI RAW: the samples in a block, and the blocks in each numbered file of a scan.
   std::optional<Index> block_nsample{};
   std::optional<Index> blocks_per_file{};
+  /// For serialize: the bytes in each data file. A negative number sets no limit.
+  Index max_file_size = Index{1} << 30;
+  /// If the pipeline fails, leave what was written under its temporary name: for data that cannot
+  /// be had again.
+  bool keep_partial = false;
 };
 
 /// One file, or several that continue one another.
@@ -36,7 +43,7 @@ class FileRecording : public Recording {
   const Header& header() const final { return header_; }
   Index nframe() const final { return nframe_; }
 
-  /// "guppi", "sigproc", "wav" or "npy".
+  /// "guppi", "sigproc", "dada", "serialize", "wav" or "npy".
   const std::string& format() const { return format_; }
   const Paths& paths() const { return paths_; }
   /// The bits per component in the file, which may be fewer than in the header's type.

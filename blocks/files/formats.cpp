@@ -8,11 +8,12 @@ namespace bifrost {
 namespace detail {
 namespace {
 
-constexpr Index sniffed_nbyte = 256;
+constexpr Index sniffed_nbyte = 4096;
 
 auto all_formats() {
-  return std::array{&guppi_format(), &sigproc_format(), &wav_format(), &npy_format(),
-                    &waterfall_format()};
+  // DADA has no fixed start, so it is tried last.
+  return std::array{&guppi_format(),     &sigproc_format(), &wav_format(),      &npy_format(),
+                    &serialize_format(), &dada_format(),    &waterfall_format()};
 }
 
 const FileFormat& recognise(const InputFile& file) {
@@ -29,7 +30,9 @@ const FileFormat& recognise(const InputFile& file) {
 
 void check_sample_rate(const FileRecording& recording, double asked) {
   const Header& header = recording.header();
-  const Axis& samples = header.axis(header.has_axis("fine_time") ? "fine_time" : "time");
+  const Axis& samples =
+      header.has_axis("fine_time") ? header.axis("fine_time") : header.axes[header.frame_axis()];
+  if (!samples.scale) return;
   const double stated = (1 / samples.scale_in("s").step).to_double();
   if (std::abs(stated - asked) <= 1e-6 * stated) return;
   warn("{}: the file states a sample rate of {} Hz, which is used in place of {} Hz",
@@ -76,12 +79,30 @@ void JoinableRecording::count_frames(Index nbyte, Index frame_nbit, std::optiona
   }
 }
 
+void JoinableRecording::adopt_header(Header header) {
+  if (header.name.empty()) header.name = header_.name;
+  header_ = std::move(header);
+  stored_nbit_ = header_.dtype.component_nbit();
+  const Axis& frames = header_.axes[header_.frame_axis()];
+  has_start_time_ = frames.scale && is_time_unit(frames.unit) && frames.scale->offset != 0;
+}
+
+void JoinableRecording::collect_gaps(Range frames, std::vector<Gap>& gaps) const {
+  for (const Gap& gap : gaps_) append_gap(gaps, gap, header_.frame_axis(), frames);
+}
+
+std::filesystem::path file_behind(const std::filesystem::path& name) {
+  std::error_code absent;
+  const bool is_stem = name.extension() == ".bf" && !std::filesystem::exists(name, absent);
+  return is_stem ? std::filesystem::path(name.string() + ".json") : name;
+}
+
 JoinableRecording::Pointer open_file(const std::filesystem::path& path, const ReadOptions& options,
                                      const FileFormat* expected) {
   if (options.sample_rate && !(*options.sample_rate > 0 && *options.sample_rate < 1e18)) {
     fail("the sample rate is {} Hz, but must be a positive number", *options.sample_rate);
   }
-  InputFile file(path);
+  InputFile file(file_behind(path));
   return concerning(path.string(), [&] {
     const FileFormat& format = recognise(file);
     if (expected != nullptr && &format != expected)
@@ -92,6 +113,15 @@ JoinableRecording::Pointer open_file(const std::filesystem::path& path, const Re
     if (options.sample_rate) check_sample_rate(*recording, *options.sample_rate);
     return recording;
   });
+}
+
+const FileFormat& format_named(std::string_view name) {
+  std::vector<std::string> known;
+  for (const FileFormat* format : all_formats()) {
+    if (format->name == lower_case(name)) return *format;
+    known.emplace_back(format->name);
+  }
+  fail("there is no file format '{}'{}", name, suggestion(name, known));
 }
 
 const FileFormat& format_for_extension(const std::filesystem::path& path) {

@@ -17,6 +17,7 @@ class JoinableRecording : public FileRecording {
   /// Closes files until `will_read` needs them.
   virtual void rest() = 0;
 
+  void collect_gaps(Range frames, std::vector<Gap>& gaps) const override;
   void set_gulp_nframe(Index nframe) { header_.gulp_nframe = nframe; }
 
  protected:
@@ -27,6 +28,10 @@ class JoinableRecording : public FileRecording {
   void set_times(const std::optional<Rational>& start, const Rational& step);
   /// Sets `nframe_` to the whole frames in `nbyte` bytes, and warns of what is left over.
   void count_frames(Index nbyte, Index frame_nbit, std::optional<Index> claimed);
+  /// Takes a header that we wrote, whose times are exact.
+  void adopt_header(Header header);
+
+  std::vector<Gap> gaps_;
 };
 
 struct FileFormat {
@@ -42,14 +47,20 @@ struct FileFormat {
 
 const FileFormat& guppi_format();
 const FileFormat& sigproc_format();
+const FileFormat& dada_format();
+const FileFormat& serialize_format();
 const FileFormat& wav_format();
 const FileFormat& npy_format();
 const FileFormat& waterfall_format();
+
+/// The file to open for a name: itself, except that "NAME.bf" stands for "NAME.bf.json".
+std::filesystem::path file_behind(const std::filesystem::path& name);
 
 /// Throws if `expected` is given and the file is of another format.
 JoinableRecording::Pointer open_file(const std::filesystem::path& path, const ReadOptions& options,
                                      const FileFormat* expected = nullptr);
 
 const FileFormat& format_for_extension(const std::filesystem::path& path);
+const FileFormat& format_named(std::string_view name);
 
 }  // namespace bifrost::detail

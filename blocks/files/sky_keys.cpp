@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <cmath>
 
@@ -16,6 +18,13 @@ double to_packed_angle(double angle) {
   const double whole = std::floor(seconds / 3600);
   const double minutes = std::floor(std::fmod(seconds, 3600) / 60);
   return std::copysign(whole * 1e4 + minutes * 100 + std::fmod(seconds, 60), angle);
+}
+
+std::string sexagesimal(double angle, const char* plus) {
+  const double packed = std::abs(to_packed_angle(std::round(angle * 3600e4) / 3600e4));
+  return fmt::format("{}{:02.0f}:{:02.0f}:{:07.4f}", angle < 0 ? "-" : plus,
+                     std::floor(packed / 1e4), std::floor(std::fmod(packed, 1e4) / 100),
+                     std::fmod(packed, 100));
 }
 
 std::optional<SkyPosition> sky_position(const Value::Map& keys) {

@@ -9,6 +9,9 @@ namespace bifrost::detail {
 double from_packed_angle(double packed);
 double to_packed_angle(double angle);
 
+/// Hours or degrees as "12:34:56.7890", after a minus sign or else `plus`.
+std::string sexagesimal(double angle, const char* plus);
+
 struct SkyPosition {
   double hours;
   double degrees;

@@ -33,6 +33,11 @@ class Block {
   /// Called when the pipeline fails or is cancelled before this block has finished.
   virtual void on_abort() noexcept {}
 
+  /// Called when no block has data left, whether or not the pipeline failed. `run` waits for it.
+  virtual void on_run_end() noexcept {}
+  /// Its own totals, for `Pipeline::status`. It is called from any thread.
+  virtual Value::Map counters() const { return {}; }
+
   const std::string& name() const;
 
  protected:
@@ -69,6 +74,12 @@ class SourceBlock : public Block {
   /// Returns how many frames it filled. 0 ends the sequence.
   virtual Index on_data(WriteGulp& out) = 0;
   virtual void on_sequence_end() {}
+
+  /// How many frames each gulp has beyond the header's `gulp_nframe`. Those that a call does not
+  /// count as filled are given to the next as they were left. It is asked after `next_sequence`.
+  virtual Index lookahead_nframe() const { return 0; }
+  /// While this is true, a pipeline that is draining goes on calling.
+  virtual bool holds_data() const { return false; }
 };
 
 /// Gives recordings. It fuses with the operations after it, which then read it tile by tile.
@@ -102,6 +113,8 @@ class MultiBlock : public Block {
   /// By default the outputs are zeroed and flagged.
   virtual void on_lost_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs);
   virtual void on_sequence_end() {}
+  /// Called after the last sequence, unless the pipeline fails.
+  virtual void on_input_end() {}
 
   // These are asked after `on_sequences`.
   /// How many frames of the next gulp each call also sees.

@@ -32,6 +32,7 @@ Scope inherited(Scope inner, const Scope& outer) {
   check("gulp_nframe", inner.gulp_nframe, 1);
   check("buffer_nframe", inner.buffer_nframe, 1);
   check("buffer_factor", inner.buffer_factor, 1);
+  check("buffer_nbyte", inner.buffer_nbyte, 0);
   check("gpu", inner.gpu, 0);
   const auto inherit = [&](auto member) {
     if (!(inner.*member)) inner.*member = outer.*member;
@@ -39,6 +40,7 @@ Scope inherited(Scope inner, const Scope& outer) {
   if (!inner.buffer_factor) inherit(&Scope::buffer_nframe);
   inherit(&Scope::gulp_nframe);
   inherit(&Scope::buffer_factor);
+  inherit(&Scope::buffer_nbyte);
   inherit(&Scope::gpu);
   inherit(&Scope::fuse);
   inherit(&Scope::guarantee);

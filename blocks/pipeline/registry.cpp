@@ -2,7 +2,6 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <mutex>
-#include <numeric>
 #include <utility>
 
 namespace bifrost {
@@ -16,30 +15,6 @@ struct Registry {
 Registry& registry() {
   static Registry instance;
   return instance;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t cost =
-          std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
-      diagonal = std::exchange(row[j + 1], cost);
-    }
-  }
-  return row.back();
-}
-
-std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
-  if (known.empty()) return "";
-  const auto distance = [&](const std::string& candidate) {
-    return edit_distance(name, candidate);
-  };
-  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= nearest.size() / 2) return fmt::format(": did you mean '{}'?", nearest);
-  return fmt::format(": choose from {}", detail::join(known));
 }
 
 }  // namespace
@@ -60,7 +35,7 @@ BlockType::Made BlockType::make(const Value::Map& arguments) const {
     for (const Parameter& parameter : parameters) known.push_back(parameter.name);
     for (const auto& [key, value] : arguments) {
       if (std::ranges::count(known, key) == 0) {
-        detail::fail("there is no parameter '{}'{}", key, suggestion(key, known));
+        detail::fail("there is no parameter '{}'{}", key, detail::suggestion(key, known));
       }
     }
     for (const Parameter& parameter : parameters) {
@@ -97,7 +72,7 @@ BlockType block_type(std::string_view name) {
   std::vector<std::string> known;
   known.reserve(types.size());
   for (const auto& [each, type] : types) known.push_back(each);
-  detail::fail("there is no block or view '{}'{}", name, suggestion(name, known));
+  detail::fail("there is no block or view '{}'{}", name, detail::suggestion(name, known));
 }
 
 }  // namespace bifrost

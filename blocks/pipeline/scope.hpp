@@ -36,6 +36,8 @@ struct Scope {
   std::optional<bool> fuse{};
   /// False lets the writer overrun the block.
   std::optional<bool> guarantee{};
+  /// The least size of the input ring, for streams whose frames are not known in advance.
+  std::optional<Index> buffer_nbyte{};
   /// Filled in by the compiler, for error messages.
   std::source_location added_at = std::source_location::current();
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/header/value.hpp>
 #include <bifrost/rings/ring.hpp>
 
 namespace bifrost {
@@ -31,6 +32,8 @@ struct BlockStatus {
   double acquire_seconds = 0;
   double reserve_seconds = 0;
   double process_seconds = 0;
+  /// What `Block::counters` gives.
+  Value::Map counters{};
 };
 
 struct PipelineStatus {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <bifrost/blocks/simulate/simulate.hpp>
+#include <bifrost/core/header/dispersion.hpp>
 #include <bifrost/core/host/function_ref.hpp>
 
 namespace bifrost::detail {
-
-/// In s MHz^2 cm^3 / pc.
-inline constexpr double dispersion_constant = 4148.808;
 
 /// What simulated voltages and powers share: the checked options, the axes, and when pulses arrive.
 class Sky : public Recording {

@@ -1,6 +1,7 @@
 #include <array>
 #include <bifrost/core/header/rational.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
 #include <cmath>
@@ -97,6 +98,21 @@ Rational Rational::parse(std::string_view text) {
   const auto slash = text.find('/');
   return {term(text.substr(0, slash)),
           slash == std::string_view::npos ? 1 : term(text.substr(slash + 1))};
+}
+
+std::optional<Rational> detail::parse_decimal(std::string_view text) {
+  const auto rounded = parse_number(text);
+  if (!rounded || !(std::abs(*rounded) < 1e18)) return std::nullopt;
+  constexpr std::size_t double_ndigit = 17;
+  constexpr std::size_t most_places = 18;
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos || text.size() <= double_ndigit - 1 || point > most_places ||
+      text.find_first_not_of("0123456789.") != std::string_view::npos) {
+    return *rounded;
+  }
+  const std::string_view places = text.substr(point + 1, most_places);
+  return Rational::parse(
+      fmt::format("{}{}/1{}", text.substr(0, point), places, std::string(places.size(), '0')));
 }
 
 double Rational::to_double() const {

@@ -3,6 +3,7 @@
 #include <compare>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -50,4 +51,11 @@ class Rational {
   Term denominator_ = 1;
 };
 
+namespace detail {
+
+/// A number as people write it. It keeps up to 18 places, where a double would lose the nanoseconds
+/// of a date.
+std::optional<Rational> parse_decimal(std::string_view text);
+
+}  // namespace detail
 }  // namespace bifrost

@@ -5,6 +5,8 @@
 #include <bifrost/core/host/text.hpp>
 #include <charconv>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace bifrost::detail {
 namespace {
@@ -101,6 +103,34 @@ std::string format_bytes(std::int64_t nbyte) {
   std::size_t unit = 0;
   for (; value >= 1024; ++unit) value /= 1024;
   return fmt::format("{:.1f} {}", value, units[unit]);
+}
+
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t cost =
+          std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
+      diagonal = std::exchange(row[j + 1], cost);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+  if (known.empty()) return "";
+  const auto distance = [&](const std::string& candidate) {
+    return edit_distance(name, candidate);
+  };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
+  if (distance(nearest) <= nearest.size() / 2) return fmt::format(": did you mean '{}'?", nearest);
+  return fmt::format(": choose from {}", join(known));
 }
 
 }  // namespace bifrost::detail

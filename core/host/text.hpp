@@ -9,6 +9,9 @@
 namespace bifrost::detail {
 
 std::string_view trim(std::string_view text);
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
 std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
@@ -23,6 +26,9 @@ std::optional<double> parse_number(std::string_view text);
 
 /// Like `parse_number`, but exact over 64 bits. Accepts "8.0" and "1e3".
 std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// To follow the report of an unknown name: ": did you mean ...?", or ": choose from ...".
+std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
 /// For example "1.5 MiB".
 std::string format_bytes(std::int64_t nbyte);

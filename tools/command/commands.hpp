@@ -1,6 +1,8 @@
 #pragma once
 
 #include <bifrost/bifrost.hpp>
+#include <bifrost/blocks/dump/dump.hpp>
+#include <bifrost/blocks/net/net.hpp>
 #include <stdexcept>
 
 // One function for each subcommand, with its arguments.
@@ -15,6 +17,7 @@ class UsageError : public std::runtime_error {
 struct InputArguments {
   std::vector<std::string> files;
   std::optional<double> sample_rate;
+  std::string order;
 };
 
 struct RunArguments {
@@ -59,8 +62,36 @@ struct SimulateArguments {
   std::vector<std::string> tones;
   std::vector<std::string> pulses;
   std::vector<std::string> pulsars;
+  /// Used if it has a format.
+  TransmitOptions packets;
 };
 void simulate(const SimulateArguments& arguments);
+
+struct CaptureArguments {
+  RunArguments run;
+  CaptureOptions packets;
+  std::string output;
+  std::string stats;
+  Index buffer_nbyte = Index{128} << 20;
+  bool no_gro = false;
+  /// Used if it has a path.
+  DumpOptions dump{.path = ""};
+};
+void capture(const CaptureArguments& arguments);
+
+struct TriggerArguments {
+  int pid = 0;
+  std::string block;
+  std::string start;
+  std::string mjd;
+  std::optional<double> duration_s;
+  std::optional<double> last_s;
+  DumpRequest request;
+  std::vector<std::string> notes;
+  bool no_wait = false;
+  bool json = false;
+};
+void trigger(const TriggerArguments& arguments);
 
 struct BlocksArguments {
   std::vector<std::string> names;

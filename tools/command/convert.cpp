@@ -52,7 +52,8 @@ SliceOptions kept_samples(const ConvertArguments& arguments, const Input& input)
 
 WriteOptions write_options(const ConvertArguments& arguments, const Input& input) {
   WriteOptions options{.filename = arguments.output, .nbits = arguments.nbits};
-  if (detail::format_for_extension(arguments.output).name != input.recording->format())
+  if (detail::format_for_extension(arguments.output).name != input.recording->format() ||
+      input.recording->format() == "dada")
     return options;
   const int stored_nbit = input.recording->stored_nbit();
   if (!options.nbits && stored_nbit != input.samples.dtype.component_nbit())

@@ -11,12 +11,14 @@ std::string stored_type(const Input& input) {
   const DType dtype = input.samples.dtype;
   const int nbit = input.recording->stored_nbit();
   if (nbit == dtype.component_nbit()) return dtype.name();
-  return fmt::format("{}i{}", dtype.is_complex() ? "c" : "", nbit);
+  return fmt::format("{}{}{}", dtype.is_complex() ? "c" : "", dtype.is_unsigned() ? 'u' : 'i',
+                     nbit);
 }
 
 void add_coordinates(Facts& facts, const Input& input) {
   const Header& header = input.samples;
-  if (const auto& times = header.axis("time").scale) {
+  if (header.axes[0].scale && is_time_unit(header.axes[0].unit)) {
+    const std::optional<Scale> times = header.axes[0].scale_in("s");
     if (input.recording->has_start_time()) {
       facts.emplace_back("start_utc", format_utc(times->offset));
       facts.emplace_back("start_mjd", mjd_from_unix(times->offset).to_double());
@@ -25,7 +27,8 @@ void add_coordinates(Facts& facts, const Input& input) {
     facts.emplace_back("sample_rate_hz", (1 / times->step).to_double());
     facts.emplace_back("duration_s", (times->step * input.nsample).to_double());
   }
-  if (header.has_axis("freq") && header.axis("freq").scale) {
+  if (header.has_axis("freq") && header.axis("freq").scale &&
+      is_frequency_unit(header.axis("freq").unit)) {
     const Scale band = header.axis("freq").scale_in("MHz");
     facts.emplace_back("first_chan_mhz", band.offset.to_double());
     if (band.step != 0) facts.emplace_back("chan_step_mhz", band.step.to_double());
@@ -50,7 +53,8 @@ Facts facts_of(const Input& input) {
                        missing_share(gaps, Box::whole(input.recording->header().shape(nframe))));
   }
   for (const auto& [key, value] : header.keys) {
-    if (key != "frame_rate") facts.emplace_back(key, value);
+    if (key != "frame_rate" && std::ranges::count(facts, key, &Facts::value_type::first) == 0)
+      facts.emplace_back(key, value);
   }
   return facts;
 }
@@ -68,7 +72,8 @@ std::string as_text(const Value& value) {
 void info(const InputArguments& input, bool json) {
   const Facts facts = facts_of(Input(input, false));
   if (json) return fmt::print("{}\n", Value(Value::Map(facts.begin(), facts.end())).to_json(2));
-  for (const auto& [key, value] : facts) fmt::print("{:<16}{}\n", key, as_text(value));
+  for (const auto& [key, value] : facts)
+    fmt::print("{:<15} {}\n", detail::printable(key), as_text(value));
 }
 
 }  // namespace bifrost::command

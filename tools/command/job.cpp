@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -13,24 +15,15 @@
 namespace bifrost::command {
 namespace {
 
-const std::vector<AxisRef> sample_order{"time", "fine_time", "freq", "pol"};
-
-void show_progress(const std::stop_token& done, const Pipeline& pipeline) {
+void show_progress(const std::stop_token& done, const std::function<std::string()>& progress) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any pause;
-  const auto start = std::chrono::steady_clock::now();
   bool shown = false;
   while (!pause.wait_for(lock, done, std::chrono::milliseconds(500),
                          [&] { return done.stop_requested(); })) {
-    const BlockStatus source = pipeline.status().blocks.front();
-    if (source.frames_in == 0) continue;
-    const double share =
-        static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
     // The cursor goes back to the start, so that a warning can overwrite the line.
-    fmt::print(stderr, "{:5.1f}%, about {:.0f} s to go\033[K\r", 100 * share,
-               spent.count() * (1 - share) / share);
+    fmt::print(stderr, "{}\033[K\r", progress());
     shown = true;
   }
   if (shown) fmt::print(stderr, "\033[K");
@@ -44,23 +37,32 @@ Index peak_memory_nbyte() {
 }  // namespace
 
 Input::Input(const InputArguments& arguments, bool unpack)
-    : recording(open_files({arguments.files.begin(), arguments.files.end()},
-                           {.unpack = unpack, .sample_rate = arguments.sample_rate})),
+    : recording(open_files(
+          {arguments.files.begin(), arguments.files.end()},
+          {.unpack = unpack, .sample_rate = arguments.sample_rate, .order = arguments.order})),
       name(arguments.files.front()),
       samples(recording->header()),
       nsample(recording->nframe()) {
-  if (!samples.has_axis("fine_time")) return;
-  block_nsample = samples.axis("fine_time").length;
-  nsample *= *block_nsample;
+  const Shape order = detail::time_major_order(samples);
+  if (samples.has_axis("fine_time") && samples.axis("fine_time").length != streamed) {
+    block_nsample = samples.axis("fine_time").length;
+    nsample *= *block_nsample;
+  }
+  view_ = views::custom([merges = block_nsample.has_value()](Header header) {
+    header.axes[0].label = "time";
+    return merges ? views::merge_axes(0, 1)(std::move(header)) : header;
+  });
   Plan plan(samples);
-  extend(plan, TransposeOptions{sample_order});
-  samples = views::merge_axes("time", "fine_time")(plan.header());
+  if (order != detail::natural_order(order.rank())) {
+    for (const Index axis : order) order_.emplace_back(static_cast<int>(axis));
+    extend(plan, TransposeOptions{order_});
+  }
+  samples = detail::concerning(name, [&] { return view_(plan.header()); });
 }
 
 void Input::add_sample_view(BlockChainer& chain) const {
-  if (!block_nsample) return;
-  chain.blocks.transpose(sample_order);
-  chain.views.merge_axes("time", "fine_time");
+  if (!order_.empty()) chain.blocks.transpose(order_);
+  chain.view(view_);
 }
 
 Job::Job(const RunArguments& arguments)
@@ -95,15 +97,27 @@ void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nby
   outputs_.push_back({options.filename, writer.name()});
 }
 
+std::string Job::progress() const {
+  const BlockStatus source = pipeline_.status().blocks.front();
+  if (source.frames_in == 0) return "";
+  const double share =
+      static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+  return fmt::format("{:5.1f}%, about {:.0f} s to go", 100 * share,
+                     spent.count() * (1 - share) / share);
+}
+
+void Job::run(const std::function<std::string()>& progress) {
+  std::jthread display;
+  if (isatty(STDERR_FILENO) != 0) display = std::jthread(show_progress, std::cref(progress));
+  pipeline_.run();
+}
+
 void Job::run() {
-  const auto start = std::chrono::steady_clock::now();
+  start_ = std::chrono::steady_clock::now();
   pipeline_.shutdown_on_signals();
-  {
-    std::jthread progress;
-    if (isatty(STDERR_FILENO) != 0) progress = std::jthread(show_progress, std::cref(pipeline_));
-    pipeline_.run();
-  }
-  print_summary(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  run([this] { return progress(); });
+  print_summary(std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
 }
 
 void Job::print_summary(double seconds) const {

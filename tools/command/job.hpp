@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/tools/command/commands.hpp>
+#include <chrono>
 
 namespace bifrost::command {
 
@@ -8,7 +9,7 @@ namespace bifrost::command {
 struct Input {
   explicit Input(const InputArguments& arguments, bool unpack = true);
 
-  /// Turns what the recording gives into single samples.
+  /// Turns what the recording gives into single samples, with time first.
   void add_sample_view(BlockChainer& chain) const;
 
   std::unique_ptr<FileRecording> recording;
@@ -17,6 +18,11 @@ struct Input {
   Index nsample = 0;
   /// How many samples one frame of the recording has, if it has several.
   std::optional<Index> block_nsample;
+
+ private:
+  /// Empty if the axes are in order already.
+  std::vector<AxisRef> order_;
+  View view_;
 };
 
 /// A pipeline from one source to files, with progress on a terminal and a summary at the end.
@@ -32,6 +38,10 @@ class Job {
   /// Ends `chain` in a file whose extension chooses the format.
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
   void run();
+  /// The same without the summary. On a terminal, `progress` gives a line to show now and again.
+  void run(const std::function<std::string()>& progress);
+  /// The first block's share of its recordings, and the time still to go.
+  std::string progress() const;
 
  private:
   struct Output {
@@ -46,6 +56,7 @@ class Job {
   Pipeline::ScopeGuard scope_;
   std::vector<Output> outputs_;
   std::optional<int> gpu_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 /// The frames of that size that make a gulp which stays in cache, or which keeps a GPU busy.

@@ -1,6 +1,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/job.hpp>
+#include <bifrost/tools/command/packets.hpp>
 #include <cmath>
 
 namespace bifrost::command {
@@ -55,10 +56,66 @@ std::unique_ptr<Recording> checked_simulation(const SimulateOptions& sky) {
   }
 }
 
+// Noise levels that use the range of each width well. With 2 bits, the threshold is 0.98 sigma.
+const std::map<Index, double> noise_levels{{2, 2.2086}, {4, 2.5}, {8, 16}, {16, 1024}};
+
+void add_sample_axis(BlockChainer& chain) {
+  chain.blocks.transpose({"time", "fine_time", "freq", "pol"});
+  chain.views.merge_axes("time", "fine_time");
+}
+
+// What the packets will not say, and a receiver must therefore be told.
+TransmitOptions packet_options(const SimulateArguments& arguments, const Header& sky) {
+  TransmitOptions options = arguments.packets;
+  const Scale band = sky.axis("freq").scale_in("MHz");
+  options.sample_rate = (band.step.abs() * 1'000'000).to_double();
+  options.first_mhz = band.offset.to_double();
+  options.seed = arguments.sky.seed;
+  if (!options.speed && !options.packet_rate && !options.to.empty()) options.speed = 1;
+  if (options.speed == 0) options.speed.reset();
+  return options;
+}
+
+void send_voltages(Job& job, const SimulateArguments& arguments) {
+  SimulateOptions sky = sky_of(arguments);
+  const TransmitOptions options = packet_options(arguments, checked_simulation(sky)->header());
+  const std::optional<DType> carried = packet_format(options, false)->dtype();
+  if (carried && (!carried->is_complex() || carried->is_unsigned()))
+    throw UsageError(fmt::format("{} carries {}, but the simulation sends complex voltages",
+                                 options.format, carried->name()));
+  const Index nbit = carried ? carried->component_nbit() : arguments.nbits.value_or(8);
+  const bool is_floating = carried && carried->is_floating();
+  if (arguments.nbits.value_or(nbit) != nbit ||
+      (!is_floating && (nbit == 2 || !noise_levels.contains(nbit)))) {
+    throw UsageError(carried ? fmt::format("{} carries {}, but the simulation has 4, 8 or 16 bits, "
+                                           "as --nbits says, or floats",
+                                           options.format, carried->name())
+                             : fmt::format("--nbits is {}, but packets have 4, 8 or 16", nbit));
+  }
+  if (!is_floating) sky.noise_rms = noise_levels.at(nbit);
+
+  BlockChainer chain(job.pipeline());
+  chain.blocks.read_recording(checked_simulation(sky));
+  chain.blocks.quantize(carried.value_or(DType("ci8").with_nbit(static_cast<int>(nbit))));
+  add_sample_axis(chain);
+  chain.blocks.transmit(options, {.name = "transmit"});
+  job.pipeline().shutdown_on_signals();
+  job.run([&] { return job.progress(); });
+
+  Value::Map summary = job.pipeline().status().blocks.back().counters;
+  summary.insert(
+      {{"sample_rate_hz", *options.sample_rate}, {"first_chan_mhz", *options.first_mhz}});
+  if (arguments.run.json) return fmt::print("{}\n", Value(summary).to_json(2));
+  fmt::print("Sent {} packets ({}), and left out {}\n", summary["packets_sent"].as_integer(),
+             detail::format_bytes(summary["bytes_sent"].as_integer()),
+             summary["packets_dropped"].as_integer());
+  fmt::print("To capture them: --format {} --nsrc {} --sample-rate {} --first-mhz {}\n",
+             detail::printable(options.format), summary["nsrc"].as_integer(), *options.sample_rate,
+             *options.first_mhz);
+}
+
 void record_voltages(Job& job, const SimulateArguments& arguments, bool as_guppi) {
   const Index nbit = arguments.nbits.value_or(8);
-  // Noise levels that use the range of each width well. With 2 bits, the threshold is 0.98 sigma.
-  const std::map<Index, double> noise_levels{{2, 2.2086}, {4, 2.5}, {8, 16}, {16, 1024}};
   if (!noise_levels.contains(nbit) || (nbit == 2 && !as_guppi)) {
     throw UsageError(
         fmt::format("--nbits is {}, but voltages have 4, 8 or 16, or 2 in a .raw file", nbit));
@@ -76,8 +133,7 @@ void record_voltages(Job& job, const SimulateArguments& arguments, bool as_guppi
     options.blocks_per_file = arguments.blocks_per_file;
     frame_nbyte *= sky.frame_nsample;
   } else {
-    chain.blocks.transpose({"time", "fine_time", "freq", "pol"});
-    chain.views.merge_axes("time", "fine_time");
+    add_sample_axis(chain);
   }
   job.write(chain, options, frame_nbyte);
 }
@@ -102,15 +158,27 @@ void record_powers(Job& job, const SimulateArguments& arguments) {
 }  // namespace
 
 void simulate(const SimulateArguments& arguments) {
+  const TransmitOptions& packets = arguments.packets;
+  if (packets.to.empty() == arguments.output.empty()) throw UsageError("give either -o or --send");
+  if (!packets.format.empty() || !packets.to.empty()) {
+    SimulateArguments sent = arguments;
+    sent.packets.file = arguments.output;
+    if (packets.format.empty()) sent.packets.format = "spead";
+    Job job(arguments.run);
+    return send_voltages(job, sent);
+  }
+  if (packets.loss > 0 || packets.reorder > 0 || packets.speed || packets.packet_rate ||
+      packets.nsrc)
+    throw UsageError("the options for packets need --send or --format");
   const std::string extension = extension_of(arguments.output);
   if (extension == ".wav")
-    throw UsageError("a simulation goes to a .raw, .npy, .fil, .tim or .png file");
+    throw UsageError("a simulation goes to a .raw, .dada, .bf, .npy, .fil, .tim or .png file");
   if (arguments.blocks_per_file && extension != ".raw")
     throw UsageError("--blocks-per-file is for .raw files");
   if (extension == ".tim" && arguments.sky.nchan > 1)
     throw UsageError("a .tim file needs --nchan 1");
   Job job(arguments.run);
-  if (extension == ".raw" || extension == ".npy") {
+  if (extension != ".fil" && extension != ".tim" && extension != ".png") {
     record_voltages(job, arguments, extension == ".raw");
   } else {
     record_powers(job, arguments);

@@ -1,3 +1,4 @@
+#include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/job.hpp>
@@ -73,8 +74,10 @@ Header with_standard_axes(Header header) {
   const bool placed =
       header.dtype.is_complex() && header.has_axis("freq") && header.axis("freq").scale;
   const Axis times = header.axis("time");
+  const Rational centre =
+      header.dtype.is_complex() ? detail::band_from_keys(header).value_or(Scale{0, 0}).offset : 0;
   const Axis unplaced{"freq", length_of(header, "freq"),
-                      Scale{0, 1 / (times.scale_in("s").step * 1'000'000)}, "MHz"};
+                      Scale{centre, 1 / (times.scale_in("s").step * 1'000'000)}, "MHz"};
   header.axes = {times, placed ? header.axis("freq") : unplaced, {"pol", length_of(header, "pol")}};
   return header;
 }
@@ -98,6 +101,13 @@ void add_product(Job& job, BlockChainer chain, const Input& input, const Product
   const Index npol = length_of(input.samples, "pol");
   const Index spectrum_nbyte = 4 * nchan * product.nfft;
   input.add_sample_view(chain);
+  if (nchan > 1 && npol > 1 && input.samples.index_of("pol") < input.samples.index_of("freq")) {
+    chain.views.custom([](Header header) {
+      header.axes = {header.axis("time"), header.axis("pol"), header.axis("freq")};
+      return header;
+    });
+    chain.blocks.transpose({"time", "freq", "pol"});
+  }
   chain.views.custom(with_standard_axes);
   chain.views.split_axis("time", product.nfft, "fine_time");
   chain.blocks.fft({.axes = {"fine_time"},

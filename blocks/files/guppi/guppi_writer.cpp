@@ -33,13 +33,6 @@ DType stored_type(DType input, std::optional<Index> asked) {
   return DType("ci8").with_nbit(static_cast<int>(nbit));
 }
 
-std::string sexagesimal(double angle, const char* plus) {
-  const double packed = std::abs(to_packed_angle(std::round(angle * 3600e4) / 3600e4));
-  return fmt::format("{}{:02.0f}:{:02.0f}:{:07.4f}", angle < 0 ? "-" : plus,
-                     std::floor(packed / 1e4), std::floor(std::fmod(packed, 1e4) / 100),
-                     std::fmod(packed, 100));
-}
-
 CardList observation_cards(const Value::Map& keys) {
   CardList cards{{"BACKEND", "GUPPI"},
                  {"OBS_MODE", "RAW"},

@@ -60,7 +60,8 @@ void OutputFile::write_through(const std::byte* data, Index nbyte) {
   while (nbyte > 0) {
     const ssize_t count = ::write(descriptor_, data, nbyte);
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_with("write");
+    has_failed_ = count < 0;
+    if (has_failed_) fail_with("write");
     data += count;
     nbyte -= count;
     written_ += count;
@@ -96,6 +97,13 @@ void OutputFile::sync() {
   if (std::exchange(synced_, true)) return;
   flush();
   if (!draft_.empty() && fdatasync(descriptor_) != 0 && errno != EINVAL) fail_with("write");
+}
+
+fs::path OutputFile::keep_draft() noexcept {
+  // The disk may well be full, in which case the last of it is lost.
+  if (descriptor_ >= 0 && !buffer_.empty() && !has_failed_)
+    std::ignore = ::write(descriptor_, buffer_.data(), buffer_.size());
+  return std::exchange(draft_, {});
 }
 
 void OutputFile::commit() {

@@ -32,6 +32,8 @@ class OutputFile {
   /// Waits until the contents are on disk.
   void sync();
   void commit();
+  /// Leaves what there is under the temporary name, and returns that.
+  std::filesystem::path keep_draft() noexcept;
 
  private:
   [[noreturn]] void fail_with(std::string_view action) const;
@@ -48,6 +50,7 @@ class OutputFile {
   Index written_ = 0;
   Index written_back_ = 0;
   bool synced_ = false;
+  bool has_failed_ = false;
 };
 
 }  // namespace bifrost::detail

@@ -70,24 +70,32 @@ ArrayHeader parse_header(const InputFile& file) {
   const std::string text = file.read_text(offset, length);
   if (std::ssize(text) < length) fail("the file ends inside its header");
 
-  ArrayHeader header;
-  parse_type(value_of(text, "descr"), header);
-  header.shape = parse_shape(value_of(text, "shape"));
-  header.fortran_order = value_of(text, "fortran_order").starts_with("True");
+  ArrayHeader header = parse_dictionary(text);
   header.nbyte = offset + length;
   return header;
 }
 
-std::string format_header(DType dtype, const Shape& shape) {
+ArrayHeader parse_dictionary(std::string_view text) {
+  ArrayHeader header;
+  parse_type(value_of(text, "descr"), header);
+  header.shape = parse_shape(value_of(text, "shape"));
+  header.fortran_order = value_of(text, "fortran_order").starts_with("True");
+  return header;
+}
+
+std::string format_dictionary(DType dtype, const Shape& shape) {
   const char kind = dtype.is_complex() ? 'c' : dtype.name()[0];
   std::string lengths;
   for (const Index length : shape) lengths += fmt::format("{},", length);
-  const std::string dictionary =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                  dtype.element_nbit() == 8 ? '|' : '<', kind, dtype.element_nbit() / 8, lengths);
+  return fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                     dtype.element_nbit() == 8 ? '|' : '<', kind, dtype.element_nbit() / 8,
+                     lengths);
+}
+
+std::string format_header(DType dtype, const Shape& shape) {
   constexpr std::size_t length = written_nbyte - 10;
   return std::string(magic) + std::string{1, 0, static_cast<char>(length), 0} +
-         fmt::format("{:<{}}\n", dictionary, length - 1);
+         fmt::format("{:<{}}\n", format_dictionary(dtype, shape), length - 1);
 }
 
 }  // namespace bifrost::detail::npy

@@ -16,6 +16,10 @@ struct ArrayHeader {
 bool matches(std::string_view first_bytes);
 ArrayHeader parse_header(const InputFile& file);
 
+/// The Python dictionary within a header, which SPEAD uses too.
+ArrayHeader parse_dictionary(std::string_view text);
+std::string format_dictionary(DType dtype, const Shape& shape);
+
 /// Its length does not depend on the shape, so it can be rewritten when that is known.
 std::string format_header(DType dtype, const Shape& shape);
 

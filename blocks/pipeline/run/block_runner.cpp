@@ -27,6 +27,7 @@ class BlockRunner final : public Runner {
       block_.on_sequence_end();
       for (Output& output : outputs_) output.end_sequence();
     }
+    block_.on_input_end();
   }
 
   bool open_sequences() {

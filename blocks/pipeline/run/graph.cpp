@@ -82,7 +82,8 @@ PipelineStatus status_of(Graph& graph) {
                                .frames_lost = counters.frames_lost.value(),
                                .acquire_seconds = seconds(counters.acquire_ns.value()),
                                .reserve_seconds = seconds(counters.reserve_ns.value()),
-                               .process_seconds = seconds(node->work.busy_ns)});
+                               .process_seconds = seconds(node->work.busy_ns),
+                               .counters = node->block->counters()});
     }
     for (const Outlet& outlet : group.back()->outputs) status.rings.push_back(outlet.ring.status());
     ++thread;

@@ -102,6 +102,8 @@ void Input::expect(Index nframe) {
     sizes.buffer_nbyte =
         std::max(sizes.buffer_nbyte, least_default_buffer_nbyte / layout_.nringlet());
   }
+  sizes.buffer_nbyte =
+      std::max(sizes.buffer_nbyte, scope.buffer_nbyte.value_or(0) / layout_.nringlet());
   reader_.expect(sizes, layout_.frame_nbyte());
 }
 

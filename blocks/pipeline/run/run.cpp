@@ -22,7 +22,14 @@ class Run {
     try {
       for (const Group& group : groups) runners.push_back(Runner::for_group(group, startup, pool_));
       DeadlockBreaker deadlocks(runners);
-      for (const auto& runner : runners) threads.emplace_back([&] { run_group(*runner, startup); });
+      {
+        // No thread can count itself out before all are counted in.
+        const std::lock_guard lock(mutex_);
+        for (const auto& runner : runners) {
+          threads.emplace_back([&] { run_group(*runner, startup); });
+          ++nstreaming_;
+        }
+      }
       watch(threads.size(), startup, deadlocks);
     } catch (...) {
       graph_.cancel();
@@ -66,9 +73,17 @@ class Run {
       for (const Node* node : runner.group()) node->block->on_abort();
     }
     runner.detach();
+    await_other_groups();
+    for (const Node* node : runner.group()) node->block->on_run_end();
     const std::lock_guard lock(mutex_);
     ++nfinished_;
     finished_.notify_one();
+  }
+
+  void await_other_groups() {
+    std::unique_lock lock(mutex_);
+    if (--nstreaming_ == 0) streams_ended_.notify_all();
+    streams_ended_.wait(lock, [&] { return nstreaming_ == 0; });
   }
 
   void obey_signals() {
@@ -98,6 +113,8 @@ class Run {
   WorkerPool pool_;
   std::mutex mutex_;
   std::condition_variable finished_;
+  std::condition_variable streams_ended_;
+  std::size_t nstreaming_ = 0;
   std::size_t nfinished_ = 0;
   std::exception_ptr failure_;
 };

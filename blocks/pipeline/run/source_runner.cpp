@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/runner.hpp>
+#include <bifrost/core/host/fail.hpp>
 
 namespace bifrost::detail {
 namespace {
@@ -12,18 +13,21 @@ class SourceRunner final : public Runner {
     Node& node = *group().front();
     SourceBlock& source = *node.as<SourceBlock>();
     Output& output = outputs_.front();
-    while (!stop_requested()) {
+    const auto goes_on = [&] { return !stop_requested() || source.holds_data(); };
+    while (goes_on()) {
       std::optional<Header> header = source.next_sequence();
       if (!header) return;
       Output::complete_source_header(*header, node);
-      const Index gulp_nframe = header->gulp_nframe;
-      output.begin_sequence(std::move(*header), gulp_nframe);
+      const Index lookahead = source.lookahead_nframe();
+      if (lookahead < 0) fail("lookahead_nframe is {}, but cannot be negative", lookahead);
+      const Index span_nframe = header->gulp_nframe + lookahead;
+      output.begin_sequence(std::move(*header), span_nframe);
       node.counters.nsequence.add(1);
       await_start();
 
       Stopwatch stopwatch;
-      while (!stop_requested()) {
-        WriteGulp& gulp = output.reserve(gulp_nframe);
+      while (goes_on()) {
+        WriteGulp& gulp = output.reserve(span_nframe);
         node.counters.reserve_ns.add(stopwatch.lap_ns());
         const cuda::ProfilerRange range(node.work.name);
         gulp.commit(source.on_data(gulp));

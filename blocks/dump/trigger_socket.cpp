@@ -1,0 +1,199 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <bifrost/blocks/dump/trigger_socket.hpp>
+#include <bifrost/core/host/environment.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <csignal>
+#include <list>
+
+namespace bifrost::detail::dump {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view folder_prefix = "bifrost-trigger-";
+constexpr std::size_t longest_request = 1 << 16;
+constexpr std::size_t most_clients = 64;
+
+fs::path runtime_folder() {
+  const std::string chosen = environment("BIFROST_RUNTIME_DIR");
+  return !chosen.empty() ? chosen : access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
+}
+
+/// By way of the folder's descriptor, so that its path may be of any length.
+class SocketName {
+ public:
+  explicit SocketName(const fs::path& folder)
+      : folder_(open(folder.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) {
+    address_.sun_family = AF_UNIX;
+    fmt::format_to(address_.sun_path, "/proc/self/fd/{}/socket", folder_.get());
+  }
+
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
+
+ private:
+  Descriptor folder_;
+  sockaddr_un address_{};
+};
+
+Descriptor open_socket(int flags) {
+  Descriptor result(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+  if (!result) fail("cannot open a socket: {}", system_message(errno));
+  return result;
+}
+
+Descriptor connect_to(const fs::path& folder) {
+  Descriptor result = open_socket(0);
+  return connect(result.get(), SocketName(folder).get(), sizeof(sockaddr_un)) == 0
+             ? std::move(result)
+             : Descriptor();
+}
+
+ucred peer_of(const Descriptor& socket) {
+  ucred peer{0, static_cast<uid_t>(-1), 0};
+  socklen_t size = sizeof peer;
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+// A peer that has gone, or that does not read, holds nobody up for long.
+void send_message(const Descriptor& socket, const Value::Map& message) {
+  const timeval limit{1, 0};
+  setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  const std::string line = Value(message).to_json() + "\n";
+  send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
+}
+
+// This user's folders, each with the process that made it.
+std::vector<std::pair<fs::path, int>> trigger_folders() {
+  std::vector<std::pair<fs::path, int>> found;
+  std::error_code error;
+  for (fs::directory_iterator entry(runtime_folder(), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    struct stat facts{};
+    if (name.starts_with(folder_prefix) && lstat(entry->path().c_str(), &facts) == 0 &&
+        S_ISDIR(facts.st_mode) && facts.st_uid == geteuid())
+      found.emplace_back(entry->path(), std::atoi(name.c_str() + folder_prefix.size()));
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+void remove_folder(const fs::path& folder) {
+  unlink((folder / "socket").c_str());
+  rmdir(folder.c_str());
+}
+
+bool has_ended(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
+
+}  // namespace
+
+struct TriggerServer::Client {
+  std::shared_ptr<Descriptor> socket;
+  std::string text{};
+};
+
+TriggerServer::TriggerServer(Dump& dump)
+    : dump_(dump), listener_(open_socket(SOCK_NONBLOCK)), wakeup_(eventfd(0, EFD_CLOEXEC)) {
+  for (const auto& [folder, pid] : trigger_folders()) {
+    if (pid > 0 && has_ended(pid) && !connect_to(folder)) remove_folder(folder);
+  }
+  // Nobody can take a random name first.
+  std::string name = runtime_folder() / fmt::format("{}{}-XXXXXX", folder_prefix, getpid());
+  if (mkdtemp(name.data()) != nullptr) folder_ = name;
+  if (folder_.empty() || !wakeup_ ||
+      bind(listener_.get(), SocketName(folder_).get(), sizeof(sockaddr_un)) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
+    const int code = errno;
+    if (!folder_.empty()) remove_folder(folder_);
+    fail("cannot listen for triggers in {}: {}; set BIFROST_RUNTIME_DIR", runtime_folder().string(),
+         system_message(code));
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+}
+
+TriggerServer::~TriggerServer() {
+  remove_folder(folder_);
+  thread_.request_stop();
+  eventfd_write(wakeup_.get(), 1);
+}
+
+void TriggerServer::serve(const std::stop_token& stop) {
+  std::list<Client> clients;
+  while (!stop.stop_requested()) {
+    std::vector<pollfd> waits{{wakeup_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+    for (const Client& client : clients) waits.push_back({client.socket->get(), POLLIN, 0});
+    if (poll(waits.data(), waits.size(), -1) < 0) continue;
+    auto wait = waits.begin() + 2;
+    clients.remove_if([&](Client& client) { return wait++->revents != 0 && !hear(client); });
+    if (waits[1].revents == 0) continue;
+
+    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    // Out of descriptors, the listener would stay ready for ever.
+    if (!socket) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (!socket || peer_of(socket).uid != geteuid()) continue;
+    send_message(socket, {{"block", dump_.name()}});
+    if (clients.size() == most_clients) clients.pop_front();
+    clients.push_back({std::make_shared<Descriptor>(std::move(socket))});
+  }
+}
+
+bool TriggerServer::hear(Client& client) {
+  std::array<char, 4096> buffer{};
+  const ssize_t count = recv(client.socket->get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (count <= 0) return false;
+  client.text.append(buffer.data(), count);
+  const std::size_t end = client.text.find('\n');
+  if (end == std::string::npos && client.text.size() <= longest_request) return true;
+  const auto reply = [socket = client.socket](const DumpAnswer& answer) {
+    send_message(*socket, answer.to_map());
+  };
+  try {
+    if (end > longest_request) fail("a request may have {} bytes", longest_request);
+    dump_.request(DumpRequest::from_map(Value::from_json(client.text.substr(0, end)).as_map()),
+                  reply);
+  } catch (const std::exception& error) {
+    reply({.error = error.what()});
+  }
+  return false;
+}
+
+Value::Map Trigger::read_message() {
+  std::string line;
+  for (char c = 0; c != '\n'; line += c) {
+    ssize_t count = 0;
+    while ((count = recv(socket_.get(), &c, 1, 0)) < 0 && errno == EINTR) {
+    }
+    if (count <= 0) fail("the process ended without an answer");
+  }
+  return Value::from_json(line).as_map();
+}
+
+Value::Map Trigger::answer() { return read_message(); }
+
+std::vector<Trigger> Trigger::send(int pid, const std::string& block, const DumpRequest& request) {
+  std::vector<Trigger> sent;
+  std::vector<std::string> names;
+  for (const auto& [folder, owner] : trigger_folders()) {
+    if (owner != pid) continue;
+    Trigger trigger(connect_to(folder));
+    if (!trigger.socket_) continue;
+    names.push_back(trigger.block_ = find(trigger.read_message(), "block").as_text());
+    if (!block.empty() && trigger.block_ != block) continue;
+    send_message(trigger.socket_, request.to_map());
+    sent.push_back(std::move(trigger));
+  }
+  if (!sent.empty()) return sent;
+  if (has_ended(pid)) fail("there is no process {}", pid);
+  if (names.empty()) fail("process {} has no dump block that listens, or is another user's", pid);
+  fail("process {} has no dump block '{}'{}", pid, block, suggestion(block, names));
+}
+
+}  // namespace bifrost::detail::dump

@@ -1,0 +1,125 @@
+#include <bifrost/blocks/files/gap_report.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <fstream>
+
+namespace bifrost::detail {
+namespace {
+
+std::string csv_field(std::string_view text) {
+  if (text.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(text);
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::vector<std::string> csv_fields(std::string_view line) {
+  std::vector<std::string> fields(1);
+  bool is_quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '"') {
+      is_quoted = !is_quoted;
+      if (is_quoted && i > 0 && line[i - 1] == '"') fields.back() += '"';
+    } else if (line[i] == ',' && !is_quoted) {
+      fields.emplace_back();
+    } else {
+      fields.back() += line[i];
+    }
+  }
+  return fields;
+}
+
+std::string column_name(const Header& header, std::size_t axis) {
+  const std::string& label = header.axes[axis].label;
+  return label.empty() ? fmt::format("axis{}", axis) : label;
+}
+
+class Table {
+ public:
+  explicit Table(std::string_view title) : columns_(csv_fields(title)) {}
+
+  void read_row(std::string_view line) { row_ = csv_fields(line); }
+
+  double number(const std::string& column) const {
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find(columns_, column) - columns_.begin());
+    const auto value =
+        place < row_.size() && place < columns_.size() ? parse_number(row_[place]) : std::nullopt;
+    if (!value || *value < 0 || *value > 1e18) fail("a row has no {}", column);
+    return *value;
+  }
+
+  Range range(const std::string& axis) const {
+    const auto first = static_cast<Index>(number("first_" + axis));
+    return {first, first + static_cast<Index>(number("count_" + axis))};
+  }
+
+ private:
+  std::vector<std::string> columns_;
+  std::vector<std::string> row_;
+};
+
+void append_row(const Table& table, const Header& header, Index fine_nsample,
+                std::vector<Gap>& gaps) {
+  Gap gap{.missing = table.number("missing")};
+  for (std::size_t axis = 0; axis < header.axes.size(); ++axis) {
+    const Range range = table.range(column_name(header, axis));
+    if (header.axes[axis].length != streamed && range.end > header.axes[axis].length)
+      fail("a gap lies outside the samples");
+    gap.box.begin.push_back(range.begin);
+    gap.box.extent.push_back(range.size());
+  }
+  if (gap.missing == 0 || gap.missing > 1) fail("a missing share is {}", gap.missing);
+  if (fine_nsample == 0) return gaps.push_back(gap);
+
+  const Range fine = table.range("fine_time");
+  const Range frames{gap.box.begin[0], gap.box.end(0)};
+  const Index run = fine.size() == fine_nsample ? frames.size() : 1;
+  for (Index frame = frames.begin; frame < frames.end; frame += run) {
+    gaps.push_back({gap.box.with(0, checked_product(frame, fine_nsample) + fine.begin,
+                                 checked_product(run, fine.size())),
+                    gap.missing});
+  }
+}
+
+}  // namespace
+
+std::filesystem::path gap_report_path(const std::filesystem::path& file) {
+  return file.string() + ".gaps.csv";
+}
+
+std::string gap_report_title(const Header& stream) {
+  std::string title;
+  for (std::size_t axis = 0; axis < stream.axes.size(); ++axis) {
+    const std::string name = column_name(stream, axis);
+    title += csv_field("first_" + name) + ',' + csv_field("count_" + name) + ',';
+  }
+  return title + "missing\n";
+}
+
+std::string gap_report_row(const Gap& gap) {
+  std::string row;
+  for (int axis = 0; axis < gap.box.begin.rank(); ++axis)
+    row += fmt::format("{},{},", gap.box.begin[axis], gap.box.extent[axis]);
+  return row + fmt::format("{}\n", gap.missing);
+}
+
+std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header& header,
+                                 Index fine_nsample) {
+  std::ifstream report(gap_report_path(file));
+  std::string line;
+  if (!std::getline(report, line)) return {};
+  std::vector<Gap> gaps;
+  concerning(gap_report_path(file).string(), [&] {
+    Table table(trim(without_byte_order_mark(line)));
+    while (std::getline(report, line)) {
+      if (trim(line).empty()) continue;
+      table.read_row(trim(line));
+      append_row(table, header, fine_nsample, gaps);
+    }
+  });
+  return gaps;
+}
+
+}  // namespace bifrost::detail

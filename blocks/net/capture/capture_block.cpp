@@ -1,0 +1,253 @@
+#include <bifrost/blocks/net/capture/reporter.hpp>
+#include <bifrost/blocks/net/capture/sorter.hpp>
+#include <bifrost/blocks/net/shared_parameters.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <mutex>
+
+namespace bifrost {
+namespace detail::net {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto longest_wait = 20ms;
+constexpr auto housekeeping_interval = 100ms;
+// How long packets may be held before a course is chosen from what there is.
+constexpr auto patience = 500ms;
+// How long a stop goes on taking what the kernel already has.
+constexpr auto longest_drain = 250ms;
+constexpr Index gulp_nbyte = 1 << 20;
+constexpr Index gulps_per_second = 10;
+
+std::unique_ptr<Receiver> receiver_for(const CaptureOptions& options) {
+  const auto check = [](const char* name, std::optional<Index> value, Index least, Index most) {
+    if (value && (*value < least || *value > most))
+      fail("{} is {}, but must be from {} to {}", name, *value, least, most);
+  };
+  check("window", options.window, 1, 1 << 24);
+  check("max_gap", options.max_gap, 0, Index{1} << 40);
+  check("socket_nbyte", options.socket_nbyte, 1, Index{1} << 40);
+  if (options.idle_timeout_s && !(*options.idle_timeout_s > 0))
+    fail("the idle timeout is {} s, but must be positive", *options.idle_timeout_s);
+  if (options.space == Space::cuda_managed) fail("a ring cannot be in cuda_managed");
+
+  const bool uses_pcap = !options.pcap.empty() || !options.sniff.empty();
+  if (std::ranges::count(std::array{options.listen.empty(), options.pcap.empty(),
+                                    options.sniff.empty(), options.files.empty()},
+                         false) != 1)
+    fail("give exactly one of listen, pcap, sniff and files");
+  if (!uses_pcap && (!options.ports.empty() || !options.filter.empty()))
+    fail("ports and filter are for pcap and sniff");
+  return uses_pcap                ? pcap_receiver(options)
+         : options.listen.empty() ? file_receiver(options)
+                                  : udp_receiver(options);
+}
+
+std::unique_ptr<PacketFormat> readable_format(const CaptureOptions& options) {
+  auto format = format_for(options);
+  format->check_for_reading();
+  return format;
+}
+
+class CaptureBlock final : public Capture {
+ public:
+  explicit CaptureBlock(const CaptureOptions& options)
+      : CaptureBlock(options, readable_format(options)) {}
+
+  std::string type() const override { return "capture"; }
+  std::optional<Space> output_space() const override { return options_.space; }
+  std::vector<std::string> addresses() const override { return addresses_; }
+  Value::Map counters() const override { return stats().to_map(); }
+
+  CaptureStats stats() const override {
+    const std::lock_guard lock(mutex_);
+    return published_;
+  }
+
+  void on_added() override {
+    reporter_.emplace(name());
+    for (const std::string& file : options_.files) protect_input(file);
+    for (const std::string& file : {options_.pcap, options_.format}) protect_input(file);
+  }
+
+  std::optional<Header> next_sequence() override {
+    while (!sorter_.begin_sequence()) {
+      if (is_finished_) {
+        keep_house(Clock::now(), true);
+        return std::nullopt;
+      }
+      if (sorter_.sort(1)) await_packets();
+    }
+    const Window& window = *sorter_.window();
+    const Placement& placement = window.placement();
+    Index nset = gulp_nbyte / placement.set_nbyte();
+    if (const auto seconds = set_duration(window.layout()))
+      nset = std::min<Rational>(nset, 1 / (*seconds * gulps_per_second)).floor();
+    Header header = window.layout().header;
+    header.gulp_nframe = std::max<Index>(1, nset) * placement.nframe();
+    publish();
+    if (!is_input_over_) intake_.start_spooling();
+    has_paused_ = true;
+    return header;
+  }
+
+  Index lookahead_nframe() const override {
+    return lookahead_nset() * sorter_.window()->placement().nframe();
+  }
+  bool holds_data() const override { return !is_reported_; }
+
+  Index on_data(WriteGulp& out) override {
+    intake_.stop_spooling();
+    Window& window = *sorter_.window();
+    window.attach(out);
+    const Index nset =
+        std::max<Index>(1, out.nframe() / window.placement().nframe() - lookahead_nset());
+    while (!window.is_closed() && sorter_.sort(nset)) {
+      // What is ready does not wait for a pause in the stream to end.
+      if (!await_packets() && window.nready() > 0) break;
+    }
+    const Index nframe = window.pass_on(out);
+    if (window.is_spent() && nframe > 0) reporter_->report_sources(window, stats_);
+    publish();
+    return nframe;
+  }
+
+  void on_abort() noexcept override {
+    try {
+      intake_.stop_spooling();
+      intake_.receiver().count_losses(stats_);
+      publish();
+    } catch (const std::exception& error) {
+      warn("{}: {}", name(), error.what());
+    }
+  }
+
+ private:
+  CaptureBlock(const CaptureOptions& options, std::unique_ptr<PacketFormat> format)
+      : options_(options),
+        intake_(receiver_for(options)),
+        addresses_(intake_.receiver().addresses()),
+        sorter_(std::move(format), options, intake_, stats_) {}
+
+  Index lookahead_nset() const { return sorter_.window()->width() + 2; }
+
+  /// For an empty intake. Returns whether there is something to sort.
+  bool await_packets() {
+    if (!is_input_over_) {
+      const bool is_live = intake_.receiver().is_live();
+      const bool stopping = stop_token().stop_requested();
+      const bool came = (is_live || !stopping) && intake_.refill(stopping ? 0ms : longest_wait);
+      const Clock::time_point now = Clock::now();
+      if (came || std::exchange(has_paused_, false)) heard_at_ = now;
+      if (stopping && !stopped_at_) stopped_at_ = now;
+      if (now - housekept_at_ >= housekeeping_interval) keep_house(now, false);
+      const bool is_idle =
+          is_live && heard_at_ && options_.idle_timeout_s &&
+          now - *heard_at_ > std::chrono::duration<double>(*options_.idle_timeout_s);
+      is_input_over_ = is_idle || intake_.receiver().has_ended() ||
+                       (stopping && (!came || now - *stopped_at_ > longest_drain));
+      if (is_live && is_impatient(now)) sorter_.hurry(false);
+      return !intake_.empty();
+    }
+    if (sorter_.hurry(true)) return true;
+    is_finished_ = true;
+    sorter_.finish();
+    return false;
+  }
+
+  bool is_impatient(Clock::time_point now) {
+    if (!sorter_.has_fresh_suspects() || stats_.packets_good != good_when_held_ || !held_since_) {
+      held_since_ = sorter_.has_fresh_suspects() ? std::optional(now) : std::nullopt;
+      good_when_held_ = stats_.packets_good;
+      return false;
+    }
+    if (now - *held_since_ < patience) return false;
+    held_since_ = now;
+    return true;
+  }
+
+  void keep_house(Clock::time_point now, bool at_end) {
+    housekept_at_ = now;
+    intake_.receiver().count_losses(stats_);
+    const Window* window = sorter_.window();
+    if (window != nullptr && !at_end && window->nheard() > 0)
+      reporter_->report_sources(*window, stats_);
+    if (intake_.receiver().is_live() && !at_end)
+      reporter_->report_quiet(now - heard_at_.value_or(started_at_), window);
+    if (intake_.receiver().is_live() || at_end) reporter_->report_losses(stats_, now, at_end);
+    publish();
+    is_reported_ = at_end;
+  }
+
+  void publish() {
+    stats_.packets_invalid = stats_.invalid_size + stats_.invalid_header + stats_.invalid_source +
+                             stats_.invalid_flag + stats_.invalid_stray;
+    const std::lock_guard lock(mutex_);
+    published_ = stats_;
+  }
+
+  CaptureOptions options_;
+  CaptureStats stats_;
+  Intake intake_;
+  std::vector<std::string> addresses_;
+  Sorter sorter_;
+  std::optional<Reporter> reporter_;
+
+  Clock::time_point started_at_ = Clock::now();
+  Clock::time_point housekept_at_ = started_at_;
+  std::optional<Clock::time_point> heard_at_;
+  std::optional<Clock::time_point> stopped_at_;
+  std::optional<Clock::time_point> held_since_;
+  Index good_when_held_ = 0;
+  /// Packets may have been spooled since they were last heard.
+  bool has_paused_ = false;
+  bool is_input_over_ = false;
+  bool is_finished_ = false;
+  bool is_reported_ = false;
+
+  mutable std::mutex mutex_;
+  CaptureStats published_;
+};
+
+using Options = CaptureOptions;
+
+Declare<Options> declaration() {
+  Declare<Options> type("capture", BlockKind::source,
+                        "Places packets in a stream, and flags those that are missing.");
+  type.required("format", &Options::format, "A built-in packet format, or a YAML file")
+      .optional("listen", &Options::listen,
+                "UDP addresses, as HOST:PORT; a multicast group is joined")
+      .optional("pcap", &Options::pcap, "In place of those: a pcap or pcapng file")
+      .optional("sniff", &Options::sniff, "Or a network interface, read through libpcap")
+      .optional("files", &Options::files, "Or files of packets laid end to end")
+      .optional("nsrc", &Options::nsrc, "How many packets share one sequence number");
+  return declare_format_settings(type)
+      .optional("window", &Options::window,
+                "How far a packet may lag; by default 256, or 1 s or 64 MiB if less",
+                "sequence numbers")
+      .optional("max_gap", &Options::max_gap,
+                "The longest jump that is filled with zeros; by default 1 s", "sequence numbers")
+      .optional("idle_timeout_s", &Options::idle_timeout_s,
+                "End after so long without a packet, once one has come", "s")
+      .optional("ports", &Options::ports,
+                "For libpcap: the destination ports; by default all that carry the format")
+      .optional("filter", &Options::filter, "For libpcap: a filter in its language")
+      .optional("interface", &Options::interface, "Where to join multicast groups")
+      .optional("socket_nbyte", &Options::socket_nbyte, "What each socket asks of the kernel",
+                "bytes")
+      .optional("gro", &Options::gro, "Let the kernel hand over runs of packets as one")
+      .optional("space", &Options::space, "Where the output ring lies");
+}
+
+const Registration registration = declaration().made_by(capture_block);
+
+}  // namespace
+}  // namespace detail::net
+
+std::unique_ptr<Capture> capture_block(const CaptureOptions& options) {
+  return std::make_unique<detail::net::CaptureBlock>(options);
+}
+
+}  // namespace bifrost

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <bifrost/blocks/net/transport/receiver.hpp>
+#include <deque>
+#include <thread>
+
+namespace bifrost::detail::net {
+
+/// A packet in memory of its own.
+struct Kept {
+  Buffer bytes;
+  /// Its number among the valid packets, or -1 before it has one.
+  Index serial = -1;
+};
+
+/// The line of packets that wait to be placed.
+class Intake {
+ public:
+  explicit Intake(std::unique_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
+
+  Receiver& receiver() const { return *receiver_; }
+
+  bool empty() const { return batch_.empty() && kept_.empty(); }
+  Bytes front() const { return kept_.empty() ? batch_.front() : Bytes(kept_.front().bytes); }
+  Index& front_serial() { return kept_.empty() ? batch_serial_ : kept_.front().serial; }
+  void pop() {
+    if (!kept_.empty()) return kept_.pop_front();
+    batch_ = batch_.subspan(1);
+    batch_serial_ = -1;
+  }
+
+  /// For an empty line. Returns whether anything came.
+  bool refill(std::chrono::milliseconds wait);
+  /// Puts packets at the head of the line.
+  void put_back(std::vector<Kept> packets);
+
+  /// Between these calls, a thread of its own keeps the kernel's buffer from filling, and nothing
+  /// else may be called. That covers the time in which a pipeline gets ready for a sequence.
+  void start_spooling();
+  void stop_spooling();
+
+ private:
+  void keep_batch();
+
+  std::unique_ptr<Receiver> receiver_;
+  /// These come before the batch.
+  std::deque<Kept> kept_;
+  std::span<const Bytes> batch_;
+  Index batch_serial_ = -1;
+  std::exception_ptr spooling_error_;
+  std::jthread spooler_;
+};
+
+}  // namespace bifrost::detail::net

@@ -1,0 +1,256 @@
+// cor, tbf and tbx: visibilities and spectra of the whole array.
+
+#include <bifrost/blocks/net/formats/lwa.hpp>
+#include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <cmath>
+#include <map>
+
+namespace bifrost::detail::net {
+namespace {
+
+constexpr Field type{"type", 4};
+
+class Cor final : public PacketFormat {
+ public:
+  using PacketFormat::PacketFormat;
+
+  Verdict decode(Bytes bytes, Packet& packet) override {
+    const Index nbyte = std::ssize(bytes) - header_nbyte;
+    const Index nchan = settings_.size.value_or(nbyte / channel_nbyte);
+    if (nbyte <= 0 || nbyte != nchan * channel_nbyte) return Verdict::wrong_size;
+    const Share share = share_of(bytes);
+    const Index start = chan0.number(bytes) - share.nsum * nchan * share.server;
+    if (!starts_lwa_packet(bytes) || type(bytes) != own_type || share.nserver == 0 ||
+        share.nsum == 0 || length(bytes) == 0 || start < 0) {
+      return Verdict::bad_header;
+    }
+    if (share.server < 0 || share.server >= share.nserver || nsrc() % share.nserver != 0)
+      return Verdict::unknown_source;
+    const Index nstand = stands_for(nsrc() / share.nserver);
+    const Index i = stand_i.number(bytes) - 1;
+    const Index j = stand_j.number(bytes) - 1;
+    if (i < 0 || i > j || j >= nstand) return Verdict::unknown_source;
+    packet.count = time_tag(bytes);
+    packet.step = length(bytes) * (length(bytes) < least_in_ticks ? hundredth : 1);
+    packet.source = (baseline(i, j, nstand) + 1 - src0(1)) * share.nserver + share.server;
+    packet.setup = {static_cast<Word>(start), nsum(bytes), nserver(bytes)};
+    packet.payload = bytes.subspan(header_nbyte);
+    return Verdict::data;
+  }
+
+  Layout describe(const Opening& opening) const override {
+    const Bytes bytes = opening.members.front();
+    const Share share = share_of(bytes);
+    const Index nchan = std::ssize(opening.packet.payload) / channel_nbyte;
+    const auto start = static_cast<Index>(opening.packet.setup[0]);
+    return {{.dtype = *dtype(),
+             .axes = {lwa_clock(settings_).axis(opening.packet.count, opening.packet.step),
+                      {"baseline", nsrc() / share.nserver},
+                      channels_.axis(start, nchan * share.nserver, share.nsum),
+                      two_pols("pol_i"),
+                      two_pols("pol_j")},
+             .keys = {{"gain", gain(bytes)}, {"nstation", stands_for(nsrc() / share.nserver)}}},
+            {1, 1, nchan, 2, 2}};
+  }
+
+  Index length_of(Bytes ahead) const override {
+    return length_to_next(ahead, lwa_sync, lwa_sync_word, header_nbyte, channel_nbyte,
+                          settings_.size, last_length_);
+  }
+
+  std::optional<DType> dtype() const override { return "cf32"; }
+
+  Sending plan(const Header& input) override {
+    const Arrangement axes = arranged(input, {"time", "baseline", "freq", "pol_i", "pol_j"});
+    const Shape shape = axes.header().shape();
+    const Axis& freq = axes.header().axes[2];
+    for (const int axis : {3, 4}) require_length(axes.header().axes[axis], 2);
+    const Index nstand = stands_for(shape[1]);
+    if (nstand == 0) fail("{} baselines are not those of any number of stands", shape[1]);
+    std::vector<std::array<Index, 2>> stands;
+    for (Index i = 1; i <= nstand; ++i) {
+      for (Index j = i; j <= nstand; ++j) stands.push_back({i, j});
+    }
+    const Index nchan = packet_nchan(shape[2], channel_nbyte, shape[1]);
+    const Index servers = shape[2] / nchan;
+    const Index summed =
+        std::max<Index>(1, (freq.scale_in("MHz").step / channels_.width_mhz).round());
+    const Clock clock = lwa_clock(settings_);
+    const Word step = clock.ticks_in(input);
+    const bool in_ticks = settings_.name == "cor-ticks";
+    if (in_ticks ? step < least_in_ticks : step % hundredth != 0) {
+      fail("an integration of {} ticks cannot be told in {}", step,
+           in_ticks ? "cor-ticks, which starts at a million"
+                    : "hundredths of a second: use cor-ticks");
+    }
+    return {axes,
+            {1, 1, nchan, 2, 2},
+            header_nbyte,
+            [=, first = clock.first_count(input), channel = channels_.first_of(freq, summed),
+             own_gain = key_or(input, "gain", 0)](const Slot& slot, std::byte* header) {
+              lwa_sync.put(header, lwa_sync_word);
+              type.put(header, own_type);
+              nsum.put(header, summed);
+              nserver.put(header, servers);
+              server.put(header, slot.source % servers + 1);
+              chan0.put(header, channel + slot.source % servers * nchan * summed);
+              gain.put(header, own_gain);
+              time_tag.put(header, first + slot.set * step);
+              length.put(header, in_ticks ? step : step / hundredth);
+              stand_i.put(header, stands[slot.source / servers][0]);
+              stand_j.put(header, stands[slot.source / servers][1]);
+            }};
+  }
+
+ private:
+  static constexpr Field nsum{"channel decimation", 5}, nserver{"server count", 6},
+      server{"server", 7}, chan0{"first channel", 12, 2}, gain{"gain", 14, 2},
+      time_tag{"time tag", 16, 8}, length{"integration length", 24, 4},
+      stand_i{"first stand", 28, 2}, stand_j{"second stand", 30, 2};
+  static constexpr Word own_type = 2;
+  static constexpr Index header_nbyte = 32;
+  static constexpr Index channel_nbyte = 32;
+  static constexpr Word hundredth = lwa_clock_hz / 100;
+  // As hundredths this would be three hours, and as ticks it is 5 ms.
+  static constexpr Word least_in_ticks = 1'000'000;
+
+  struct Share {
+    Index nsum, nserver, server;
+  };
+
+  // Older recordings leave all three bytes zero.
+  static Share share_of(Bytes bytes) {
+    if (lwa_frame_count(bytes) == 0) return {1, 1, 0};
+    return {nsum.number(bytes), nserver.number(bytes), server.number(bytes) - 1};
+  }
+
+  // 0 if no array has that many.
+  static Index stands_for(Index nbaseline) {
+    const auto count = static_cast<Index>(std::sqrt(2.0 * static_cast<double>(nbaseline)));
+    return count * (count + 1) / 2 == nbaseline ? count : 0;
+  }
+
+  static Index baseline(Index i, Index j, Index nstand) { return i * (2 * nstand - 1 - i) / 2 + j; }
+
+  Channels channels_ = FilterBank(settings_, older_lwa_rate()).channels;
+  mutable Index last_length_ = 0;
+};
+
+/// A source is a run of channels, and src0 is the first channel.
+class Tbf final : public PacketFormat {
+ public:
+  explicit Tbf(FormatSettings settings) : PacketFormat(std::move(settings)) {
+    const Rational ticks = lwa_clock_hz / *bank_.clock.rate;
+    if (ticks.denominator() != 1)
+      fail("a sample rate of {} Hz does not divide 196 MHz", bank_.clock.rate->to_double());
+    step_ = ticks.floor();
+  }
+
+  Verdict decode(Bytes bytes, Packet& packet) override {
+    if (std::ssize(bytes) < header_nbyte_) return Verdict::wrong_size;
+    if (length_of(bytes) == 0) return Verdict::bad_header;
+    if (std::ssize(bytes) != length_of(bytes)) return Verdict::wrong_size;
+    const Index above = chan0_.number(bytes) - first_channel_.value_or(0);
+    const Index nchan = channels_in(bytes);
+    if (!first_channel_ || above < 0 || above % nchan != 0 || above / nchan >= nsrc())
+      return settings_.src0 ? Verdict::unknown_source : Verdict::undetermined;
+    packet.count = time_tag_(bytes);
+    packet.step = step_;
+    packet.source = above / nchan;
+    packet.setup = {static_cast<Word>(*first_channel_), static_cast<Word>(nchan)};
+    packet.payload = bytes.subspan(header_nbyte_);
+    return Verdict::data;
+  }
+
+  // The start of the band that takes in the most packets.
+  void learn(std::span<const Bytes> run) override {
+    if (settings_.src0) return;
+    std::map<Index, Index> npacket;
+    for (const Bytes bytes : run) ++npacket[chan0_.number(bytes)];
+    const Index nchan = channels_in(run.back());
+    Index most = 0;
+    for (auto start = npacket.begin(); start != npacket.end(); ++start) {
+      Index count = 0;
+      for (auto each = start; each != npacket.lower_bound(start->first + nchan * nsrc()); ++each) {
+        if ((each->first - start->first) % nchan == 0) count += each->second;
+      }
+      if (count > most) first_channel_ = start->first;
+      most = std::max(most, count);
+    }
+  }
+
+  Layout describe(const Opening& opening) const override {
+    const auto nchan = static_cast<Index>(opening.packet.setup[1]);
+    const Index stands = std::ssize(opening.packet.payload) / (2 * nchan);
+    return {{*dtype(),
+             {lwa_clock(settings_).axis(opening.packet.count, step_),
+              bank_.channels.axis(static_cast<Index>(opening.packet.setup[0]), nchan * nsrc()),
+              {"station", stands},
+              two_pols()}},
+            {1, nchan, stands, 2}};
+  }
+
+  Index length_of(Bytes ahead) const override {
+    if (std::ssize(ahead) < header_nbyte_ || !starts_lwa_packet(ahead) || type(ahead) != type_)
+      return 0;
+    const Index nbyte = 2 * channels_in(ahead) * (is_tbx_ ? nstand_.number(ahead) : tbf_nstand);
+    return nbyte == 0 ? 0 : header_nbyte_ + nbyte;
+  }
+
+  std::optional<DType> dtype() const override { return "ci4"; }
+
+  Sending plan(const Header& input) override {
+    const Arrangement axes = arranged(input, {"time", "freq", "station", "pol"});
+    const Shape shape = axes.header().shape();
+    require_length(axes.header().axes[2],
+                   is_tbx_ ? settings_.variant.value_or(shape[2]) : tbf_nstand);
+    require_length(axes.header().axes[3], 2);
+    const Index nchan = is_tbx_ ? packet_nchan(shape[1], 2 * shape[2]) : tbf_nchan;
+    const Clock clock = lwa_clock(settings_);
+    clock.require_ticks(input, 1, step_);
+    return {axes,
+            {1, nchan, shape[2], 2},
+            header_nbyte_,
+            [=, this, first = clock.first_count(input),
+             channel = bank_.channels.first_of(axes.header().axes[1])](const Slot& slot,
+                                                                       std::byte* header) {
+              lwa_sync.put(header, lwa_sync_word);
+              type.put(header, type_);
+              lwa_frame_count.put(header, slot.set & lwa_frame_count.largest());
+              chan0_.put(header, channel + slot.source * nchan);
+              nstand_.put(header, shape[2]);
+              if (is_tbx_) tbx_nchan.put(header, nchan);
+              time_tag_.put(header, first + slot.set * step_);
+            }};
+  }
+
+ private:
+  static constexpr Index tbf_nchan = 12;
+  static constexpr Index tbf_nstand = 256;
+  static constexpr Field tbx_nchan{"channel count", 18, 2};
+
+  Index channels_in(Bytes bytes) const { return is_tbx_ ? tbx_nchan.number(bytes) : tbf_nchan; }
+
+  bool is_tbx_ = settings_.name == "tbx";
+  Word type_ = is_tbx_ ? 8 : 1;
+  Index header_nbyte_ = is_tbx_ ? 28 : 24;
+  Field chan0_{"first channel", 12, is_tbx_ ? 4 : 2};
+  Field nstand_{"stand count", is_tbx_ ? 16 : 14, 2};
+  Field time_tag_{"time tag", is_tbx_ ? 20 : 16, 8};
+  FilterBank bank_{settings_, is_tbx_ ? newer_lwa_rate() : older_lwa_rate()};
+  Word step_ = 0;
+  std::optional<Index> first_channel_ = settings_.src0;
+};
+
+}  // namespace
+
+std::unique_ptr<PacketFormat> make_cor(FormatSettings settings) {
+  return std::make_unique<Cor>(std::move(settings));
+}
+
+std::unique_ptr<PacketFormat> make_tbf(FormatSettings settings) {
+  return std::make_unique<Tbf>(std::move(settings));
+}
+
+}  // namespace bifrost::detail::net

@@ -1,0 +1,239 @@
+// SPEAD that describes itself: heaps are placed by their counters, and typed by their descriptor.
+
+#include <bifrost/blocks/files/npy/npy_header.hpp>
+#include <bifrost/blocks/net/formats/grids.hpp>
+#include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/blocks/net/formats/spead_packet.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <deque>
+
+namespace bifrost::detail::net {
+namespace {
+
+using namespace spead;
+
+// The description of our own samples is this, and then the stream's header at the first heap.
+constexpr std::string_view own_description = "Bifrost stream: ";
+// Our heap counters have the sequence above this bit, so no heap meets the wrong descriptor.
+constexpr int sequence_shift = 40;
+constexpr Word heap_mask = (Word{1} << sequence_shift) - 1;
+constexpr Index usual_payload_nbyte = 8192;
+
+struct Described {
+  Word id = 0;
+  npy::ArrayHeader array{};
+  Index nbyte = 0;
+  std::optional<Header> own{};
+  Word sequence = 0;
+  /// Changes with the descriptor.
+  Word digest = 0;
+};
+
+// Descriptors without a NumPy type have a list of fields, of which we take single numbers.
+npy::ArrayHeader array_from_fields(Bytes format, Bytes shape, int address_nbyte) {
+  const int width = 8 - address_nbyte;
+  if (std::ssize(format) != 1 + width) fail("it is no plain array");
+  npy::ArrayHeader array{
+      .dtype = fmt::format("{}{}", text_of(format)[0], Field{"", 1, width}(format)),
+      .shape = {},
+      .big_endian = true};
+  for (; std::ssize(shape) > address_nbyte; shape = shape.subspan(1 + address_nbyte)) {
+    if (shape[0] != std::byte{0}) fail("its size is not fixed");
+    array.shape.push_back(Field{"", 1, address_nbyte}.number(shape));
+  }
+  return array;
+}
+
+std::optional<Described> read_descriptor(Bytes bytes, Word heap) try {
+  View view;
+  if (const Verdict verdict = view.parse(bytes);
+      verdict != Verdict::data && verdict != Verdict::control)
+    return std::nullopt;
+  const auto part = [&](Word id) {
+    for (Index i = 0; i < view.nitem(); ++i) {
+      if (view.item(i).id == id) return view.contents(i);
+    }
+    return Bytes();
+  };
+  Described result{view.find(described_id).value_or(Item{}).value};
+  result.array = part(dtype_id).empty()
+                     ? array_from_fields(part(format_id), part(shape_id), view.address_nbit / 8)
+                     : npy::parse_dictionary(text_of(part(dtype_id)));
+  if (result.array.fortran_order) std::ranges::reverse(result.array.shape);
+  result.nbyte = nbyte_of(result.array.dtype, result.array.shape);
+  if (const auto text = text_of(part(description_id)); text.starts_with(own_description)) {
+    result.own = Header::from_json(text.substr(own_description.size()));
+    result.sequence = heap >> sequence_shift;
+    if (result.own->frame_axis() != 0 || 8 * result.nbyte % result.own->frame_nbit() != 0)
+      return std::nullopt;
+  }
+  result.digest = std::hash<std::string_view>()(text_of(view.payload)) | 1;
+  return result;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+Buffer descriptor_heap(Word heap, const Header& header, Index nframe) {
+  DType dtype = header.dtype;
+  Shape shape = header.shape(nframe);
+  if (dtype.component_nbit() < 8 || shape.rank() == max_rank) {
+    shape = {nbyte_of(dtype, shape)};
+    dtype = "u8";
+  } else if (dtype.is_complex() && (!dtype.is_floating() || dtype.component_nbit() == 16)) {
+    shape.push_back(2);
+    dtype = dtype.as_real();
+  }
+  Buffer lengths(7 * shape.rank());
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    Field{"length", 7 * axis + 1, 6}.put(lengths.data(), shape[axis]);
+  const std::string description = std::string(own_description) + header.to_json();
+  const std::string dictionary = npy::format_dictionary(dtype, shape);
+  const Buffer descriptor = heap_packet(1, {{described_id, samples_id}},
+                                        {{name_id, bytes_of("samples")},
+                                         {description_id, bytes_of(description)},
+                                         {shape_id, lengths},
+                                         {dtype_id, bytes_of(dictionary)}});
+  return heap_packet(heap, {}, {{descriptor_id, descriptor}});
+}
+
+class Spead final : public PacketFormat {
+ public:
+  using PacketFormat::PacketFormat;
+
+  Verdict decode(Bytes bytes, Packet& packet) override {
+    View view;
+    const Verdict verdict = view.parse(bytes);
+    if (verdict != Verdict::data && verdict != Verdict::control) return verdict;
+    if (view.nbyte != std::ssize(bytes)) return Verdict::wrong_size;
+    if (view.has_descriptors && view.offset == 0) read_descriptors(view);
+
+    // Samples that share a heap with descriptors come after them.
+    Index start = 0;
+    for (const auto& [heap, heap_nbyte, address] : mixed_heaps_) {
+      if (heap == view.heap && heap_nbyte == view.heap_nbyte) start = address;
+    }
+    const Index skipped = std::max<Index>(0, start - view.offset);
+    if (verdict == Verdict::control || skipped >= std::ssize(view.payload)) return Verdict::control;
+    packet.payload = view.payload.subspan(skipped);
+    packet.offset = view.offset + skipped - start;
+    packet.whole_nbyte = view.heap_nbyte - start;
+
+    const Described* described = description_of(view.heap, packet.whole_nbyte);
+    // Our sender repeats its descriptor, so a receiver that joins late has only to wait.
+    if (described == nullptr && is_marked(view)) return Verdict::undetermined;
+    const bool is_own = described != nullptr && described->own;
+    const Word number =
+        is_own ? (view.heap & heap_mask) - 1 : view.heap - std::min<Word>(view.heap, src0(1));
+    if (!is_own && view.heap < static_cast<Word>(src0(1))) return Verdict::unknown_source;
+    packet.count = is_own ? number : number / nsrc();
+    packet.source = is_own ? 0 : static_cast<Index>(number % nsrc());
+    packet.setup = {described == nullptr ? 0 : described->digest, is_own ? described->sequence : 0};
+    return Verdict::data;
+  }
+
+  std::string lack() const override { return "their descriptor never came"; }
+
+  Layout describe(const Opening& opening) const override {
+    const auto described =
+        std::ranges::find(described_, opening.packet.setup[0], &Described::digest);
+    if (described != described_.end() && described->own) {
+      if (nsrc() != 1) fail("this SPEAD stream has one source, but nsrc is {}", nsrc());
+      Header header = *described->own;
+      const Index nframe = 8 * described->nbyte / header.frame_nbit();
+      if (auto& times = header.axes[0].scale)
+        times->offset += times->step * nframe * opening.packet.count;
+      header.gulp_nframe = 0;
+      return {header, header.shape(nframe)};
+    }
+    const npy::ArrayHeader array = described == described_.end()
+                                       ? npy::ArrayHeader{"u8", {opening.packet.whole_nbyte}}
+                                       : described->array;
+    const Clock clock{settings_.epoch.value_or(0), settings_.sample_rate};
+    Header header{array.dtype, {clock.axis(opening.packet.count)}};
+    if (nsrc() > 1) header.axes.push_back({"source", nsrc()});
+    for (int i = 0; i < array.shape.rank(); ++i)
+      header.axes.push_back({fmt::format("axis{}", i + 1), array.shape[i]});
+    Shape extent = header.shape(1);
+    if (nsrc() > 1) extent[1] = 1;
+    return {header, extent, array.big_endian ? byte_swapper(array.dtype) : nullptr};
+  }
+
+  Index length_of(Bytes ahead) const override { return spead::length_of(ahead); }
+
+  Sending plan(const Header& input) override {
+    if (nsrc() != 1) fail("spead sends one source: declare a format in a YAML file for more");
+    const Arrangement axes = Arrangement::frames_first(input);
+    const Header& header = axes.header();
+    const Index part_nbyte = settings_.size.value_or(usual_payload_nbyte);
+    const auto nframe = static_cast<Index>(
+        std::bit_floor<Word>(std::max<Index>(1, 8 * part_nbyte / header.frame_nbit())));
+    const Index heap_nbyte = nbyte_of(header.dtype, header.shape(nframe));
+    if (heap_nbyte > largest_heap_nbyte)
+      fail("a frame of {} is too large for a heap", header.summary());
+    const Word base = (nsequence_++ & 0xFF) << sequence_shift;
+    return {.axes = axes,
+            .extent = header.shape(nframe),
+            .header_nbyte = header_nbyte(2),
+            .write_header =
+                [=](const Slot& slot, std::byte* bytes) {
+                  write_header(bytes, base + 1 + slot.set, heap_nbyte, slot.bytes,
+                               std::array{Item{samples_id, 0, false}, Item{padding_id, own_mark}});
+                },
+            .part_nbyte = part_nbyte,
+            .announcement = descriptor_heap(base, header, nframe),
+            .farewell = heap_packet(base + heap_mask, {{stream_control_id, stream_stop}},
+                                    {{padding_id, bytes_of(" ")}})};
+  }
+
+ private:
+  static constexpr std::size_t nremembered = 8;
+  /// As padding, which other receivers ignore, it tells our heaps from those of others.
+  static constexpr Word own_mark = 0x42'49'46'52'53'54;
+
+  static bool is_marked(const View& view) {
+    return view.find(padding_id).value_or(Item{}).value == own_mark;
+  }
+
+  const Described* description_of(Word heap, Index nbyte) const {
+    for (const Described& each : described_) {
+      if (each.nbyte == nbyte && (!each.own || each.sequence == heap >> sequence_shift))
+        return &each;
+    }
+    return nullptr;
+  }
+
+  void read_descriptors(const View& view) {
+    Index start = view.heap_nbyte;
+    for (Index i = 0; i < view.nitem(); ++i) {
+      const Item item = view.item(i);
+      if (item.id > stream_control_id && !item.is_immediate)
+        start = std::min(start, static_cast<Index>(item.value));
+      if (item.id != descriptor_id) continue;
+      const auto found = read_descriptor(view.contents(i), view.heap);
+      // Smaller items travel in the header.
+      if (!found || (!found->own && 8 * found->nbyte <= view.address_nbit)) continue;
+      std::erase_if(described_,
+                    [&](const Described& each) { return each.digest == found->digest; });
+      described_.push_front(*found);
+      if (described_.size() > nremembered) described_.pop_back();
+    }
+    const std::tuple mixed(view.heap, view.heap_nbyte, start);
+    if (std::ranges::count(mixed_heaps_, mixed) == 0) mixed_heaps_.push_back(mixed);
+    if (mixed_heaps_.size() > nremembered) mixed_heaps_.erase(mixed_heaps_.begin());
+  }
+
+  /// The latest first.
+  std::deque<Described> described_;
+  /// The counter and size of a heap with descriptors, and where its samples start.
+  std::vector<std::tuple<Word, Index, Index>> mixed_heaps_;
+  Word nsequence_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<PacketFormat> make_spead(FormatSettings settings) {
+  return std::make_unique<Spead>(std::move(settings));
+}
+
+}  // namespace bifrost::detail::net

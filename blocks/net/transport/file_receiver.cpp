@@ -1,0 +1,75 @@
+#include <bifrost/blocks/files/io/input_file.hpp>
+#include <bifrost/blocks/net/transport/receiver.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <deque>
+
+namespace bifrost::detail::net {
+namespace {
+
+constexpr Index buffer_nbyte = 8 * largest_packet_nbyte;
+
+class FileReceiver final : public Receiver {
+ public:
+  explicit FileReceiver(const CaptureOptions& options) : format_(format_for(options)) {
+    for (const std::string& path : options.files) files_.emplace_back(path).close();
+  }
+
+  std::span<const Bytes> receive(std::chrono::milliseconds /*wait*/) override {
+    packets_.clear();
+    if (files_.empty()) return {};
+    InputFile& file = files_.front();
+    file.reopen();
+    buffer_.resize(std::min(buffer_nbyte, file.size() - offset_));
+    file.read(offset_, std::ssize(buffer_), buffer_.data());
+    const bool is_last = offset_ + std::ssize(buffer_) == file.size();
+
+    // Each packet is looked at together with the start of the next.
+    Bytes rest = buffer_;
+    while (std::ssize(rest) > (is_last ? 0 : 3 * largest_packet_nbyte)) {
+      const Index length = next_length(rest);
+      if (length > std::ssize(rest))
+        warn("{}: the file ends {} bytes into a packet", file.path().string(), rest.size());
+      packets_.push_back(rest.first(std::min(length, std::ssize(rest))));
+      rest = rest.subspan(packets_.back().size());
+    }
+    offset_ += std::ssize(buffer_) - std::ssize(rest);
+    if (is_last) {
+      files_.pop_front();
+      offset_ = 0;
+    }
+    return packets_;
+  }
+
+  bool is_live() const override { return false; }
+  bool has_ended() const override { return files_.empty(); }
+
+ private:
+  Index length_at(Bytes ahead) const {
+    const Index length = format_->length_of(ahead);
+    return length <= largest_packet_nbyte ? length : 0;
+  }
+
+  // What lies before the next packet is passed on as one, to be counted as invalid.
+  Index next_length(Bytes ahead) const {
+    if (const Index length = length_at(ahead)) return length;
+    Index skipped = 1;
+    while (skipped < std::min(std::ssize(ahead), largest_packet_nbyte) &&
+           length_at(ahead.subspan(skipped)) == 0)
+      ++skipped;
+    return skipped;
+  }
+
+  std::unique_ptr<PacketFormat> format_;
+  std::deque<InputFile> files_;
+  Index offset_ = 0;
+  Buffer buffer_;
+  std::vector<Bytes> packets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Receiver> file_receiver(const CaptureOptions& options) {
+  return std::make_unique<FileReceiver>(options);
+}
+
+}  // namespace bifrost::detail::net

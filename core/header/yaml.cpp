@@ -1,0 +1,139 @@
+#include <yaml-cpp/yaml.h>
+
+#include <bifrost/core/header/yaml.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <charconv>
+#include <set>
+
+namespace bifrost::detail {
+namespace {
+
+constexpr std::uintmax_t largest_file_nbyte = 1 << 20;
+
+std::optional<std::uint64_t> parse_digits(std::string_view digits, int base) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
+  return error == std::errc() && end == digits.end() ? std::optional(value) : std::nullopt;
+}
+
+// YAML lets underscores group digits.
+std::string without_underscores(std::string text) {
+  std::erase(text, '_');
+  return text;
+}
+
+// yaml-cpp takes a lone carriage return for text.
+std::string with_unix_line_ends(std::string text) {
+  const bool is_narrow = text.find('\0') == std::string::npos;
+  if (is_narrow && text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+}  // namespace
+
+struct Yaml::Place {
+  YAML::Node node;
+  std::string path;
+  int line;
+};
+
+Yaml Yaml::load(const std::filesystem::path& file) {
+  std::error_code error;
+  const std::uintmax_t nbyte = std::filesystem::file_size(file, error);
+  if (error) fail("{}", error.message());
+  if (nbyte > largest_file_nbyte)
+    fail("it has {}, which is too large for a YAML file",
+         format_bytes(static_cast<std::int64_t>(nbyte)));
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(with_unix_line_ends(read_whole(file)));
+    std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
+    if (documents.empty()) fail("it is empty, or cannot be read");
+    if (documents.size() > 1)
+      fail("line {}: a second document starts here", documents[1].Mark().line + 1);
+    return Yaml(std::make_shared<Place>(Place{documents[0], "", 1}));
+  } catch (const YAML::Exception& problem) {
+    fail("line {}: this is not YAML: {}", problem.mark.line + 1, problem.msg);
+  }
+}
+
+Yaml::operator bool() const { return !place_->node.IsNull(); }
+
+bool Yaml::is_map() const { return place_->node.IsMap(); }
+
+void Yaml::refuse(const std::string& problem) const {
+  fail("line {}: {}{}{}", place_->line, place_->path, place_->path.empty() ? "" : ": ", problem);
+}
+
+const Yaml& Yaml::allow(const std::vector<std::string>& keys) const {
+  if (!is_map()) refuse(fmt::format("expected keys with values, from {}", join(keys)));
+  std::set<std::string> seen;
+  for (const auto& entry : place_->node) {
+    const Yaml key(
+        std::make_shared<Place>(Place{entry.first, place_->path, entry.first.Mark().line + 1}));
+    const std::string name = key.text();
+    if (std::ranges::count(keys, name) == 0)
+      key.refuse(fmt::format("there is no key '{}'{}", name, suggestion(name, keys)));
+    if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice", name));
+  }
+  return *this;
+}
+
+Yaml Yaml::operator[](const std::string& key) const {
+  const std::string path = place_->path.empty() ? key : place_->path + "." + key;
+  if (is_map()) {
+    for (const auto& entry : place_->node) {
+      if (entry.first.IsScalar() && entry.first.Scalar() == key)
+        return Yaml(
+            std::make_shared<Place>(Place{entry.second, path, entry.first.Mark().line + 1}));
+    }
+  }
+  return Yaml(std::make_shared<Place>(Place{{}, path, place_->line}));
+}
+
+std::vector<Yaml> Yaml::items() const {
+  if (!*this) return {};
+  if (!place_->node.IsSequence()) return {*this};
+  std::vector<Yaml> result;
+  for (const auto& item : place_->node) {
+    result.push_back(
+        Yaml(std::make_shared<Place>(Place{item, place_->path, item.Mark().line + 1})));
+  }
+  return result;
+}
+
+std::string Yaml::text() const {
+  if (!*this) refuse("this is needed");
+  if (!place_->node.IsScalar()) refuse("expected a single value");
+  return place_->node.Scalar();
+}
+
+std::size_t Yaml::choice(const std::vector<std::string>& words) const {
+  const auto found = std::ranges::find(words, lower_case(text()));
+  if (found == words.end()) refuse(fmt::format("'{}' is none of {}", text(), join(words)));
+  return found - words.begin();
+}
+
+std::uint64_t Yaml::whole(std::uint64_t least, std::uint64_t most) const {
+  const std::string digits = lower_case(without_underscores(text()));
+  auto value = digits.starts_with("0x") ? parse_digits(std::string_view(digits).substr(2), 16)
+                                        : parse_digits(digits, 10);
+  if (const auto other = parse_integer(digits); !value && other >= 0) value = *other;
+  if (!value || *value < least || *value > most)
+    refuse(fmt::format("'{}' is not a whole number from {} to {}", text(), least, most));
+  return *value;
+}
+
+Rational Yaml::number() const {
+  const std::string all = without_underscores(text());
+  const std::size_t slash = all.find('/');
+  const auto above = parse_number(std::string_view(all).substr(0, slash));
+  const auto below =
+      slash == std::string::npos ? 1 : parse_number(std::string_view(all).substr(slash + 1));
+  if (!above || !below || *below == 0 || !(std::abs(*above / *below) < 1e18))
+    refuse(fmt::format("'{}' is not a number", text()));
+  return Rational(*above) / Rational(*below);
+}
+
+}  // namespace bifrost::detail
