@@ -3,6 +3,7 @@ include config.mk
 NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
+PEERS = $(abspath $(BUILD))/peers
 CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 CUDA_FLAGS = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)'
 MEMORY_SANITIZERS = address,undefined
@@ -26,7 +27,7 @@ THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo test test-threads test-memory test-long bench gpu-bundle lint format docs install clean
+.PHONY: all demo test test-threads test-memory test-long bench peers gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report build
@@ -49,6 +50,7 @@ test:
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
+	@$(MAKE) --no-print-directory peers
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
 
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
@@ -76,8 +78,16 @@ test-long: test test-threads test-memory
 	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
 
-bench: all
+bench: all peers
 	$(BIFROST) bench
+
+# Other people's software, to test and to measure against. Without it, those parts are left out.
+export PYTHONPATH := $(PEERS)/modules$(if $(PYTHONPATH),:$(PYTHONPATH))
+peers:
+	@cmp -s tools/dev/peer-requirements.txt $(PEERS)/installed || { $(PYTHON) -m venv $(PEERS) && \
+	  $(PEERS)/bin/pip install --quiet --no-deps --upgrade --target $(PEERS)/modules \
+	    --requirement tools/dev/peer-requirements.txt && \
+	  cp tools/dev/peer-requirements.txt $(PEERS)/installed; } || echo 'Left out: spead2'
 
 gpu-bundle:
 	@$(NEED) build test

@@ -58,7 +58,8 @@ struct DumpAnswer {
   struct Missing {
     Rational start{};
     Rational end{};
-    /// "expired", "buffer full", "overrun", "not in the stream", "stream ended" or "not written".
+    /// "expired", "buffer full", "overrun", "not in the stream", "stream ended", "stream stalled"
+    /// or "not written".
     std::string reason{};
   };
 
@@ -91,6 +92,8 @@ struct DumpOptions {
   bool hold_back = false;
   /// Whether `bifrost trigger` can reach it.
   bool listen = true;
+  /// How long a request for a range waits while no frame comes, unless `hold_back` is set.
+  double timeout_s = 30;
 };
 
 /// Keeps the recent past of a stream in host memory, and writes parts of it on request. It takes

@@ -1,9 +1,13 @@
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include <bifrost/blocks/dump/job.hpp>
 #include <bifrost/blocks/dump/trigger_socket.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/descriptor.hpp>
 #include <bifrost/core/host/memory_budget.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/host/topology.hpp>
@@ -18,6 +22,7 @@ namespace {
 using Outcome = DumpAnswer::Outcome;
 
 constexpr int most_open_requests = 128;
+constexpr int stall_check_ms = 100;
 // So that a writer and the stream never wait for the same buffer, however short the past.
 constexpr Index least_spare_nbuffer = 4;
 
@@ -31,6 +36,8 @@ class DumpBlock final : public Dump {
       fail("nframe is {}, but must be at least 1", *options.nframe);
     if (!(options.spare >= 0 && options.spare < 1e6))
       fail("spare is {}, but must be 0 or more", options.spare);
+    if (!(options.timeout_s > 0)) fail("timeout_s is {}, but must be positive", options.timeout_s);
+    if (!wakeup_) fail("cannot make an event: {}", system_message(errno));
     std::error_code error;
     folder_ = std::filesystem::absolute(options.path.empty() ? "." : options.path, error)
                   .lexically_normal();
@@ -46,6 +53,7 @@ class DumpBlock final : public Dump {
   std::string type() const override { return "dump"; }
   bool takes_device_memory() const override { return true; }
 
+  bool takes_partial_gulps() const override { return true; }
   using Dump::request;
   void request(DumpRequest request, Reply reply) override {
     auto job = std::make_unique<Job>(std::move(request), std::move(reply));
@@ -97,20 +105,35 @@ class DumpBlock final : public Dump {
   }
 
   void on_data(const ReadGulp& in) override {
-    Chunk chunk{passage_, {in.first_frame(), in.first_frame() + in.nframe()}, take_buffer()};
-    if (chunk.memory) {
-      chunk.data = ArrayView(chunk.memory->data(), in.data().dtype(), in.data().shape(),
-                             chunk.memory->space());
-      strided_copy(in.data(), chunk.data);
-      chunk.gaps.assign(in.gaps().begin(), in.gaps().end());
-    } else {
-      chunk.loss = "buffer full";
-      if (!is_dropping_)
-        warn("{}: all its memory is waiting for the disk, so new frames are not being kept",
-             name());
+    const Index nbyte = in.data().nbyte();
+    // Partial gulps share a buffer, and one that straddles its end is cut in two.
+    const int axis = in.header().frame_axis();
+    for (Index done = 0; done < in.nframe();) {
+      if (room_nframe_ == 0) {
+        buffer_.reset();
+        buffer_ = take_buffer();
+        room_nframe_ = buffer_ ? in.header().gulp_nframe : 0;
+      }
+      const Index count = buffer_ ? std::min(room_nframe_, in.nframe() - done) : in.nframe() - done;
+      Chunk chunk{passage_, {in.first_frame() + done, in.first_frame() + done + count}, buffer_};
+      if (buffer_) {
+        const ArrayView frames = in.data().slice(axis, done, done + count);
+        std::byte* place =
+            buffer_->data() + (in.header().gulp_nframe - room_nframe_) * (nbyte / in.nframe());
+        chunk.data = ArrayView(place, frames.dtype(), frames.shape(), buffer_->space());
+        strided_copy(frames, chunk.data);
+        for (const Gap& gap : in.gaps()) append_gap(chunk.gaps, gap, axis, chunk.frames);
+        room_nframe_ -= count;
+      } else {
+        chunk.loss = "buffer full";
+        if (!is_dropping_)
+          warn("{}: all its memory is waiting for the disk, so new frames are not being kept",
+               name());
+      }
+      is_dropping_ = !buffer_;
+      add(std::move(chunk));
+      done += count;
     }
-    is_dropping_ = !chunk.memory;
-    add(std::move(chunk));
   }
 
   void on_lost_data(const ReadGulp& in) override {
@@ -120,6 +143,8 @@ class DumpBlock final : public Dump {
   }
 
   void on_sequence_end() override {
+    buffer_.reset();
+    room_nframe_ = 0;
     const std::lock_guard lock(mutex_);
     admit_queued();
     is_in_sequence_ = false;
@@ -140,10 +165,7 @@ class DumpBlock final : public Dump {
     bool is_done = false;
   };
 
-  void wake() {
-    ++wakeups_;
-    wakeups_.notify_one();
-  }
+  void wake() const { eventfd_write(wakeup_.get(), 1); }
 
   std::shared_ptr<const Array> take_buffer() {
     while (true) {
@@ -188,8 +210,8 @@ class DumpBlock final : public Dump {
   }
 
   // Under the mutex. Until there is a frame, nothing says what a request means.
-  void admit_queued() {
-    if (history_.chunks().empty() && !has_stream_ended_) return;
+  void admit_queued(bool has_stalled = false) {
+    if (history_.chunks().empty() && !has_stream_ended_ && !has_stalled) return;
     queue_.consume_all([&](Job* job) {
       Running& running = jobs_.emplace_back(Running{std::unique_ptr<Job>(job)});
       try {
@@ -206,21 +228,31 @@ class DumpBlock final : public Dump {
 
   // Threads are started and joined here, so that the stream's own thread never waits for one.
   void dispatch() {
+    Index nevent = 0;
+    auto quiet_since = std::chrono::steady_clock::now();
     while (true) {
-      const int seen = wakeups_;
+      const auto now = std::chrono::steady_clock::now();
+      if (const Index total = nseen_ + nrequest_;
+          std::exchange(nevent, total) != total || options_.hold_back)
+        quiet_since = now;
+      const bool has_stalled =
+          now - quiet_since > std::chrono::duration<double>(options_.timeout_s);
       std::list<Running> done;
       {
         const std::lock_guard lock(mutex_);
-        admit_queued();
+        admit_queued(has_stalled);
         for (auto each = jobs_.begin(); each != jobs_.end();) {
           const auto current = each++;
+          if (has_stalled) current->job->give_up();
           if (!current->writer.joinable() && current->job->is_ready()) start_writer(*current);
           if (current->is_done) done.splice(done.end(), jobs_, current);
         }
         if (is_closed_ && nopen_ == 0 && jobs_.empty()) return;
       }
       done.clear();
-      wakeups_.wait(seen);
+      pollfd woken{wakeup_.get(), POLLIN, 0};
+      if (eventfd_t count = 0; poll(&woken, 1, nopen_ > 0 ? stall_check_ms : -1) > 0)
+        eventfd_read(wakeup_.get(), &count);
     }
   }
 
@@ -264,10 +296,12 @@ class DumpBlock final : public Dump {
 
   std::shared_ptr<const Passage> passage_;
   Rational length_;
+  std::shared_ptr<const Array> buffer_;
+  Index room_nframe_ = 0;
   bool is_dropping_ = false;
 
   boost::lockfree::queue<Job*, boost::lockfree::capacity<most_open_requests>> queue_;
-  std::atomic<int> wakeups_ = 0;
+  Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<bool> is_closed_ = false;
   std::atomic<Index> nopen_ = 0, nrequest_ = 0, nseen_ = 0, nunkept_ = 0;
   std::array<std::atomic<Index>, 5> noutcome_{};
@@ -298,6 +332,8 @@ const Registration registration =
         .optional("hold_back", &Options::hold_back,
                   "When that is full, hold the stream back rather than leave frames out")
         .optional("listen", &Options::listen, "Whether bifrost trigger can reach it")
+        .optional("timeout_s", &Options::timeout_s,
+                  "How long a request for a range waits while no frame comes", "s")
         .made_by(dump_block);
 
 }  // namespace

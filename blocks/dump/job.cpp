@@ -153,7 +153,8 @@ void Job::admit(const History& history) {
 
   const std::lock_guard lock(mutex_);
   if (history.chunks().empty()) {
-    error_ = "the stream had no frames";
+    if (is_named && request_.await_sequence) return;
+    error_ = "the stream has had no frames";
     is_fed_ = true;
     return;
   }
@@ -219,8 +220,14 @@ void Job::end_stream() {
   const std::lock_guard lock(mutex_);
   if (!is_fed_ && !request_.sequence.empty() && !passage_)
     error_ = fmt::format("the stream ended without a sequence '{}'", request_.sequence);
-  has_stream_ended_ = has_stream_ended_ || !is_fed_;
-  is_fed_ = true;
+  if (!std::exchange(is_fed_, true)) shortfall_ = "stream ended";
+  changed_.notify_one();
+}
+
+void Job::give_up() {
+  const std::lock_guard lock(mutex_);
+  if (!request_.sequence.empty() || std::exchange(is_fed_, true)) return;
+  shortfall_ = "stream stalled";
   changed_.notify_one();
 }
 
@@ -303,7 +310,7 @@ void Job::conclude(DumpAnswer& answer) {
   std::vector<DumpAnswer::Missing> reasons = std::exchange(answer.missing, {});
   for (const DumpAnswer::File& file : answer.files) reasons.push_back({file.start, file.end, ""});
   for (const History::Span& span : expired_) reasons.push_back({span.start, span.end, "expired"});
-  if (has_stream_ended_ && latest_) reasons.push_back({*latest_, end_, "stream ended"});
+  if (!shortfall_.empty() && latest_) reasons.push_back({*latest_, end_, std::string(shortfall_)});
   reasons.push_back({start_, end_, has_failed ? "not written" : "not in the stream"});
 
   std::vector<Rational> edges;

@@ -18,6 +18,8 @@ class Job {
   void feed(const ChunkPointer& chunk);
   void end_sequence();
   void end_stream();
+  /// Stops waiting for frames, unless it is for a sequence.
+  void give_up();
   /// Whether `write` has something to do.
   bool is_ready();
   bool has_backlog();
@@ -57,7 +59,8 @@ class Job {
   std::shared_ptr<const Passage> passage_;
   std::vector<History::Span> expired_;
   std::optional<Rational> latest_;
-  bool has_stream_ended_ = false;
+  /// Why the frames after `latest_` are missing, if they are.
+  std::string_view shortfall_;
   std::string error_;
 };
 

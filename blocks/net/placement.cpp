@@ -52,7 +52,10 @@ Placement::Placement(const Header& header, const Shape& extent)
   has_whole_bytes_ = row_nbit % 8 == 0;
   nrow_ = payload_nbit / row_nbit;
   row_nbyte_ = row_nbit / 8;
-  row_stride_ = shape_[last_split] * strides[last_split] * element_nbit_ / 8;
+  // Rows are evenly spaced, since no format splits an axis between two that it takes several of.
+  int row_axis = std::max(0, last_split - 1);
+  while (row_axis > 0 && extent[row_axis] == 1) --row_axis;
+  row_stride_ = strides[row_axis] * element_nbit_ / 8;
   copy_rows_ = row_copier(row_nbyte_);
   offsets_.reserve(nsource_);
   for (Index source = 0; source < nsource_; ++source) {

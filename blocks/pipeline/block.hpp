@@ -151,6 +151,9 @@ class SinkBlock : public MultiBlock {
   virtual void on_data(const ReadGulp& in) = 0;
   /// Called in place of `on_data` when the writer overran all of a gulp, which then holds zeros.
   virtual void on_lost_data(const ReadGulp& /*in*/) {}
+  /// Whether it is given the frames that there are, up to a gulp, rather than waiting for a whole
+  /// one.
+  virtual bool takes_partial_gulps() const { return false; }
 
   std::vector<Header> on_sequences(const std::vector<Header>& inputs) final;
   void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> /*outputs*/) final {

@@ -1,6 +1,7 @@
 #include <bifrost/tests/support/checks.hpp>
 #include <bifrost/tests/support/reference.hpp>
 #include <bifrost/tests/support/streams.hpp>
+#include <cstdlib>
 
 // What only the library can ask of the file blocks. tests/tools checks the bytes of each format
 // against independent readers and writers.
@@ -158,6 +159,32 @@ TEST_F(Files, AReaderRefusesAnotherFormat) {
   Pipeline pipeline;
   BlockChainer(pipeline).blocks.read_sigproc({folder / "x.fil"});
   EXPECT_ERROR(pipeline.run(), "x.fil: it is WAV, not SIGPROC");
+}
+
+TEST(Serialize, WritesTheDataFilesOfTheOriginalBifrost) {
+  const char* data = std::getenv("BIFROST_TEST_DATA");
+  if (data == nullptr) GTEST_SKIP() << "BIFROST_TEST_DATA does not name the folder of sample files";
+  const std::string theirs = std::string(data) + "/serialize/";
+  const TemporaryFolder ours;
+  for (const auto& [name, nbyte] : {std::pair("/plain.bf", 256), {"/ringlets.bf", 128}}) {
+    Pipeline pipeline;
+    BlockChainer chain(pipeline);
+    chain.blocks.deserialize({theirs + name}, {.gulp_nframe = 4});
+    chain.blocks.serialize({.filename = ours.path() + name, .max_file_size = nbyte});
+    pipeline.run();
+  }
+  EXPECT_EQ(ours.names().size(), 11);
+  for (const std::string& name : ours.names()) {
+    const std::string own = file_contents(ours.path() + "/" + name);
+    if (name.ends_with(".dat")) {
+      EXPECT_EQ(own, file_contents(theirs + name)) << name;
+    } else {
+      const Value::Map tensor =
+          Value::from_json(file_contents(theirs + name)).as_map().at("_tensor").as_map();
+      for (const char* key : {"shape", "dtype", "labels", "units"})
+        EXPECT_EQ(Value::from_json(own).as_map().at("_tensor").as_map().at(key), tensor.at(key));
+    }
+  }
 }
 
 }  // namespace

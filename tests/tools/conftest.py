@@ -29,6 +29,7 @@ def samples():
 def _own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BIFROST_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("BIFROST_RUNTIME_DIR", str(tmp_path_factory.mktemp("runtime")))
     monkeypatch.setenv("BIFROST_FFT_PLANNING", "estimate")
     monkeypatch.setenv("BIFROST_DEVICE", "cpu")
 

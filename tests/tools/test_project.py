@@ -69,7 +69,18 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
 
 
 @pytest.mark.parametrize(
-    "name", ["info", "convert", "spectrometer", "simulate", "blocks", "doctor", "bench"]
+    "name",
+    [
+        "info",
+        "convert",
+        "spectrometer",
+        "simulate",
+        "capture",
+        "trigger",
+        "blocks",
+        "doctor",
+        "bench",
+    ],
 )
 def test_each_subcommand_has_an_example(bifrost, name):
     assert f"Example:\n  bifrost {name} " in bifrost(name, "--help").stdout

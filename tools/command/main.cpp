@@ -293,6 +293,10 @@ void add_capture(CLI::App& app) {
   add_seconds(command, "--keep", arguments->dump.seconds, "How much of the past to keep")
       ->capture_default_str()
       ->needs(folder);
+  add_seconds(command, "--dump-timeout", arguments->dump.timeout_s,
+              "How long a trigger waits while the stream stands still")
+      ->capture_default_str()
+      ->needs(folder);
   command.add_option("--dump-format", arguments->dump.format, "By default dada")
       ->transform(
           CLI::IsMember({"dada", "serialize", "guppi", "sigproc", "npy", "wav"}, CLI::ignore_case))
@@ -377,7 +381,8 @@ void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<BenchArguments>();
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
-      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "map", "gpu"}));
+      ->check(
+          CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "capture", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

@@ -16,8 +16,8 @@ constexpr auto longest_wait = 20ms;
 constexpr auto housekeeping_interval = 100ms;
 // How long packets may be held before a course is chosen from what there is.
 constexpr auto patience = 500ms;
-// How long a stop goes on taking what the kernel already has.
-constexpr auto longest_drain = 250ms;
+// After a stop, for packets that the kernel has but does not show yet.
+constexpr auto grace = 50ms;
 constexpr Index gulp_nbyte = 1 << 20;
 constexpr Index gulps_per_second = 10;
 
@@ -81,6 +81,7 @@ class CaptureBlock final : public Capture {
       if (sorter_.sort(1)) await_packets();
     }
     const Window& window = *sorter_.window();
+    reporter_->report_sequence(window);
     const Placement& placement = window.placement();
     Index nset = gulp_nbyte / placement.set_nbyte();
     if (const auto seconds = set_duration(window.layout()))
@@ -109,6 +110,7 @@ class CaptureBlock final : public Capture {
       if (!await_packets() && window.nready() > 0) break;
     }
     const Index nframe = window.pass_on(out);
+    if (window.is_spent()) reporter_->note_end(window);
     if (window.is_spent() && nframe > 0) reporter_->report_sources(window, stats_);
     publish();
     return nframe;
@@ -138,7 +140,10 @@ class CaptureBlock final : public Capture {
     if (!is_input_over_) {
       const bool is_live = intake_.receiver().is_live();
       const bool stopping = stop_token().stop_requested();
-      const bool came = (is_live || !stopping) && intake_.refill(stopping ? 0ms : longest_wait);
+      const bool is_draining =
+          stopping && (!is_live || (stopped_at_ && Clock::now() - *stopped_at_ > grace));
+      const bool came = (is_live || !stopping) && intake_.refill(is_draining ? 0ms : longest_wait);
+      if (is_draining) drained_nbyte_ += intake_.batch_nbyte();
       const Clock::time_point now = Clock::now();
       if (came || std::exchange(has_paused_, false)) heard_at_ = now;
       if (stopping && !stopped_at_) stopped_at_ = now;
@@ -147,7 +152,8 @@ class CaptureBlock final : public Capture {
           is_live && heard_at_ && options_.idle_timeout_s &&
           now - *heard_at_ > std::chrono::duration<double>(*options_.idle_timeout_s);
       is_input_over_ = is_idle || intake_.receiver().has_ended() ||
-                       (stopping && (!came || now - *stopped_at_ > longest_drain));
+                       (is_draining && (!came || drained_nbyte_ > 2 * options_.socket_nbyte *
+                                                                      std::ssize(addresses_)));
       if (is_live && is_impatient(now)) sorter_.hurry(false);
       return !intake_.empty();
     }
@@ -201,6 +207,8 @@ class CaptureBlock final : public Capture {
   std::optional<Clock::time_point> stopped_at_;
   std::optional<Clock::time_point> held_since_;
   Index good_when_held_ = 0;
+  /// Since a stop. Past what the kernel can have held, the rest came after it.
+  Index drained_nbyte_ = 0;
   /// Packets may have been spooled since they were last heard.
   bool has_paused_ = false;
   bool is_input_over_ = false;

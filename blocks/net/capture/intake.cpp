@@ -15,6 +15,12 @@ bool Intake::refill(std::chrono::milliseconds wait) {
   return !batch_.empty();
 }
 
+Index Intake::batch_nbyte() const {
+  Index nbyte = 0;
+  for (const Bytes bytes : batch_) nbyte += std::ssize(bytes) + Index{sizeof(Kept)};
+  return nbyte;
+}
+
 void Intake::put_back(std::vector<Kept> packets) {
   kept_.insert(kept_.begin(), std::make_move_iterator(packets.begin()),
                std::make_move_iterator(packets.end()));
@@ -33,7 +39,7 @@ void Intake::start_spooling() {
       Index nbyte = 0;
       for (const Kept& packet : kept_) nbyte += std::ssize(packet.bytes) + Index{sizeof packet};
       while (!stop.stop_requested() && nbyte < most_spooled_nbyte) {
-        for (const Bytes bytes : batch_) nbyte += std::ssize(bytes) + Index{sizeof(Kept)};
+        nbyte += batch_nbyte();
         keep_batch();
         refill(spooling_pause);
       }

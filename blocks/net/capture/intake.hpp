@@ -31,6 +31,8 @@ class Intake {
 
   /// For an empty line. Returns whether anything came.
   bool refill(std::chrono::milliseconds wait);
+  /// What the latest packets took of the kernel's buffer, at least.
+  Index batch_nbyte() const;
   /// Puts packets at the head of the line.
   void put_back(std::vector<Kept> packets);
 

@@ -13,6 +13,10 @@ Index nbyte_of(const Suspect& suspect) {
 
 bool is_behind(Misfit misfit) { return misfit >= Misfit::late; }
 
+bool proves_nothing(Misfit misfit) {
+  return misfit == Misfit::duplicate || misfit == Misfit::overdue;
+}
+
 /// Suspects of one setup, each within the window's width of the next.
 struct Run {
   std::vector<std::size_t> members;
@@ -32,6 +36,7 @@ bool Pen::is_full() const { return nbyte_ >= most_held_nbyte; }
 void Pen::count_in(const Suspect& suspect) {
   nbyte_ += nbyte_of(suspect);
   if (suspect.misfit == Misfit::retuned) retune_expiry_ = std::min(retune_expiry_, suspect.expiry);
+  if (suspect.misfit == Misfit::ahead) least_ahead_ = std::min(least_ahead_, suspect.number);
   if (suspect.progress != progress_) return;
   ++nfresh_;
   if (suspect.misfit != Misfit::undetermined) fresh_numbers_.insert(suspect.number);
@@ -40,7 +45,7 @@ void Pen::count_in(const Suspect& suspect) {
 
 void Pen::recount() {
   nbyte_ = nfresh_ = 0;
-  retune_expiry_ = never;
+  retune_expiry_ = least_ahead_ = never;
   fresh_numbers_ = conflicting_numbers_ = {};
   for (const Suspect& suspect : suspects_) count_in(suspect);
 }
@@ -61,21 +66,47 @@ bool Pen::is_due(Index width, Index nsource) const {
 }
 
 void Pen::count_out(const Suspect& suspect) {
-  ++(suspect.misfit == Misfit::late ? stats_.packets_late
-     : is_behind(suspect.misfit)    ? stats_.packets_duplicate
-                                    : stats_.invalid_stray);
+  ++(suspect.is_remote                                                     ? stats_.invalid_stray
+     : suspect.misfit == Misfit::late || suspect.misfit == Misfit::overdue ? stats_.packets_late
+     : is_behind(suspect.misfit) ? stats_.packets_duplicate
+                                 : stats_.invalid_stray);
 }
 
-void Pen::expire(Index newest) {
+bool Pen::has_stale_early(Index end) const {
+  return std::ranges::any_of(suspects_, [&](const Suspect& each) {
+    return each.misfit == Misfit::ahead && each.number < end && !is_fresh(each);
+  });
+}
+
+std::vector<Kept> Pen::release_early(Index end) {
+  std::vector<Kept> released;
+  std::deque<Suspect> rest;
+  for (Suspect& suspect : suspects_) {
+    if (suspect.misfit == Misfit::ahead && suspect.number < end)
+      released.push_back(std::move(suspect.kept));
+    else
+      rest.push_back(std::move(suspect));
+  }
+  suspects_ = std::move(rest);
+  recount();
+  return released;
+}
+
+void Pen::expire(Index newest, Index width) {
   if (nfresh_ > 0) fresh_numbers_ = conflicting_numbers_ = {};
   nfresh_ = nfresh_at_failure_ = 0;
-  // A restart is never overtaken by the old course, so those behind need not wait.
-  while (!empty() && (suspects_.front().expiry < newest || is_behind(suspects_.front().misfit))) {
+  const auto has_expired = [&](const Suspect& suspect) {
+    // It may merely have overtaken others, around a gap.
+    if (suspect.misfit == Misfit::ahead && suspect.number <= newest + 2 * width) return false;
+    // A restart is never overtaken by the old course, so those behind need not wait.
+    return suspect.expiry < newest || is_behind(suspect.misfit);
+  };
+  while (!empty() && has_expired(suspects_.front())) {
     count_out(suspects_.front());
     nbyte_ -= nbyte_of(suspects_.front());
     suspects_.pop_front();
   }
-  if (empty()) retune_expiry_ = never;
+  if (empty()) retune_expiry_ = least_ahead_ = never;
 }
 
 void Pen::give_up(const std::function<bool(const Suspect&)>& which) {
@@ -97,7 +128,7 @@ void Pen::make_room(Index number) {
   give_up([&](const Suspect& suspect) {
     const bool is_stale = position++ < nstale && suspect.misfit != Misfit::undetermined &&
                           suspect.setup.nbyte == std::ssize(suspect.packet.payload);
-    return nold-- > 0 || is_stale || suspect.misfit == Misfit::duplicate ||
+    return nold-- > 0 || is_stale || proves_nothing(suspect.misfit) ||
            (suspect.misfit == Misfit::retuned && suspect.expiry < number);
   });
   nfresh_at_failure_ = nfresh_;
@@ -122,7 +153,7 @@ std::vector<std::size_t> Pen::choose(Index width, Index max_gap, bool hurried,
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < suspects_.size(); ++i) {
     const Suspect& each = suspects_[i];
-    const bool may_be_early = each.misfit == Misfit::foreign;
+    const bool may_be_early = each.misfit == Misfit::foreign || each.misfit == Misfit::ahead;
     if (each.misfit != Misfit::undetermined && (is_fresh(each) || may_be_early)) order.push_back(i);
   }
   const auto place = [&](std::size_t i) {
@@ -145,7 +176,7 @@ std::vector<std::size_t> Pen::choose(Index width, Index max_gap, bool hurried,
     run.members.push_back(order[k]);
     run.is_behind = run.is_behind && is_behind(each.misfit);
     run.is_ahead = run.is_ahead && each.misfit == Misfit::ahead;
-    if (!is_fresh(each) || each.misfit == Misfit::duplicate ||
+    if (!is_fresh(each) || proves_nothing(each.misfit) ||
         (k > 0 && place(order[k]) == place(order[k - 1]) && run.npacket > 0))
       continue;
     if (run.npacket++ == 0 || each.number != counted_number) ++run.nfresh_set;

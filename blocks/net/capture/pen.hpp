@@ -28,6 +28,8 @@ enum class Misfit : std::uint8_t {
   ahead,
   retuned,
   late,
+  /// Late, for a place that was left empty: no sign of a restart.
+  overdue,
   conflict,
   duplicate
 };
@@ -41,6 +43,8 @@ struct Decoded {
 struct Suspect : Decoded {
   Kept kept{};
   Misfit misfit = Misfit::none;
+  /// So far before the sequence that it cannot be merely late.
+  bool is_remote = false;
   /// It is given up when the open sequence gets past this number.
   Index expiry = 0;
   /// How often the sequence had moved on when it came. While that stays so, it is fresh.
@@ -72,10 +76,16 @@ class Pen {
   /// Whether a retune must be settled before the sequence moves on to that number.
   bool blocks(Index number) const { return number > retune_expiry_; }
 
-  void note_progress(Index newest) {
+  void note_progress(Index newest, Index width) {
     ++progress_;
-    if (!empty()) expire(newest);
+    if (!empty()) expire(newest, width);
   }
+  /// Whether some came too far ahead, but have numbers below `end`.
+  bool has_early(Index end) const { return least_ahead_ < end; }
+  /// Whether one of those has since been overtaken by the old course.
+  bool has_stale_early(Index end) const;
+  /// Hands those back.
+  std::vector<Kept> release_early(Index end);
   /// A packet of that band has been placed in that set.
   void note_placed(int band, Index number) {
     band_newest_[band] = std::max(band_newest_[band], number);
@@ -94,7 +104,7 @@ class Pen {
  private:
   static constexpr Index never = std::numeric_limits<Index>::max();
 
-  void expire(Index newest);
+  void expire(Index newest, Index width);
   void count_out(const Suspect& suspect);
   void recount();
   void count_in(const Suspect& suspect);
@@ -105,6 +115,7 @@ class Pen {
   Index progress_ = 0;
   std::array<Index, 2> band_newest_{-1, -1};
   Index retune_expiry_ = never;
+  Index least_ahead_ = never;
   Index nfresh_ = 0;
   Index nfresh_at_failure_ = 0;
   std::unordered_set<Index> fresh_numbers_;

@@ -65,7 +65,28 @@ std::vector<Index> without(const std::vector<Index>& all, const std::vector<Inde
   return result;
 }
 
+Rational position_of(const Window& window, Index number) {
+  const std::optional<Rational> seconds = set_duration(window.layout());
+  return seconds ? window.layout().header.axes[0].scale_in("s").offset +
+                       *seconds * (number - window.first())
+                 : number;
+}
+
 }  // namespace
+
+void Reporter::note_end(const Window& window) { end_ = position_of(window, window.unready()); }
+
+void Reporter::report_sequence(const Window& window) {
+  if (!end_) return;
+  const double jump = (position_of(window, window.first()) - *end_).to_double();
+  const std::string begins =
+      fmt::format("sequence {} begins", printable(window.layout().header.name));
+  if (jump == 0)
+    return log(Severity::notice, fmt::format("{}: the setup changes, so {}", block_, begins));
+  warn("{}: the packets disagree with those before: they jump {} by {:.9g} {}, so {}", block_,
+       jump < 0 ? "back" : "ahead", std::abs(jump),
+       set_duration(window.layout()) ? "s" : "sequence numbers", begins);
+}
 
 void Reporter::report_losses(const CaptureStats& stats, Time now, bool at_end) {
   if (!at_end && reported_at_ && now - *reported_at_ < report_interval) return;

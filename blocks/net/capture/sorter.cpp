@@ -56,7 +56,9 @@ inline Verdict Sorter::decode(Bytes bytes, Index serial, Decoded& decoded) const
 
 inline Misfit Sorter::misfit_of(const Decoded& decoded) const {
   if (!window_ || !(decoded.setup == setup_)) return Misfit::foreign;
-  if (window_->is_late(decoded.number)) return Misfit::late;
+  if (window_->is_late(decoded.number))
+    return window_->was_missed(decoded.number, decoded.packet.source) ? Misfit::overdue
+                                                                      : Misfit::late;
   if (decoded.number > window_->newest() + std::max<Index>(1, window_->width()))
     return Misfit::ahead;
   if (tunings_[decoded.packet.band] == decoded.packet.tuning) return Misfit::none;
@@ -69,6 +71,14 @@ void Sorter::count_refusal(Verdict verdict) {
      : verdict == Verdict::unknown_source ? stats_.invalid_source
      : verdict == Verdict::flagged        ? stats_.invalid_flag
                                           : stats_.invalid_header);
+}
+
+inline bool Sorter::readmit(Index end) {
+  if (!pen_.has_early(end)) return false;
+  std::vector<Kept> early = pen_.release_early(end);
+  const bool any = !early.empty();
+  intake_.put_back(std::move(early));
+  return any;
 }
 
 inline Sorter::Step Sorter::offer(Bytes bytes, Index& serial) {
@@ -88,7 +98,9 @@ inline Sorter::Step Sorter::offer(Bytes bytes, Index& serial) {
         return Step::again;
       }
       window_->advance(decoded.number);
-      pen_.note_progress(decoded.number);
+      pen_.note_progress(decoded.number, window_->width());
+      // Not sooner, so that a stray does not take the place of a packet that comes in order.
+      if (readmit(decoded.number)) return Step::again;
     }
     if (!window_->has_room(decoded.number)) return Step::pause;
     const Window::Outcome outcome = window_->place(decoded.number, decoded.packet);
@@ -120,6 +132,8 @@ void Sorter::hold(Bytes bytes, Index serial, Misfit misfit) {
   intake_.pop();
   decode(suspect.kept.bytes, serial, suspect);
   suspect.misfit = misfit;
+  suspect.is_remote =
+      misfit == Misfit::late && suspect.number < window_->first() - max_gap_ - window_->width();
   if (window_)
     suspect.expiry =
         (misfit == Misfit::retuned ? suspect.number : window_->newest()) + window_->width();
@@ -165,6 +179,11 @@ bool Sorter::relearn() {
 
 bool Sorter::choose_course(bool hurried, bool last_chance) {
   if (pen_.empty()) return false;
+  // A straggler from before a gap must not make strays of the packets after it.
+  if (const Index reach =
+          window_ ? window_->newest() + std::max(max_gap_ + 1, window_->width()) + 1 : 0;
+      pen_.has_stale_early(reach))
+    return readmit(reach);
   if (relearn()) {
     intake_.put_back(pen_.release(0));
     return true;

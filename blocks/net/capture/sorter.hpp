@@ -36,6 +36,7 @@ class Sorter {
   void count_refusal(Verdict verdict);
   Misfit misfit_of(const Decoded& decoded) const;
   void hold(Bytes bytes, Index serial, Misfit misfit);
+  bool readmit(Index end);
   bool relearn();
   bool choose_course(bool hurried, bool last_chance);
   Opening opening_for(const std::vector<std::size_t>& chosen, bool splits);

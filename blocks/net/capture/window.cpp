@@ -5,6 +5,8 @@
 namespace bifrost::detail::net {
 namespace {
 
+constexpr Index remembered_nslot = 1 << 22;
+
 // Never 0. It only has to tell a repeated packet from most others.
 Word digest(Bytes payload) {
   std::array<Word, 3> words{};
@@ -128,6 +130,12 @@ Window::Outcome Window::place_part(Index number, const Packet& packet) {
   return Outcome::placed;
 }
 
+bool Window::was_missed(Index number, Index source) const {
+  if (number >= head_) return number >= cleared_ || marks_[slot_of(number, source)] == 0;
+  return !missed_.empty() && number >= std::max(first_, head_ - missed_nset_) &&
+         missed_[number % missed_nset_ * placement_.nsource() + source];
+}
+
 void Window::note_gap(Index source, const Box& box) {
   Index& latest = latest_gaps_[source];
   if (latest < std::ssize(gaps_) &&
@@ -151,6 +159,14 @@ void Window::note_missing(Index number) {
     const Index slot = slot_of(number, source);
     return marks_[slot] == 0 && (parts_.empty() || parts_[slot].count == 0);
   };
+
+  if (missed_.empty()) {
+    missed_nset_ = std::max<Index>(1, remembered_nslot / nsource);
+    missed_.resize(missed_nset_ * nsource);
+  }
+  const auto missed = missed_row(number);
+  for (Index source = 0; source < nsource; ++source)
+    missed[source] = marks_[slot_of(number, source)] == 0;
 
   Index nempty = 0;
   for (Index source = 0; source < nsource; ++source) nempty += is_empty(source) ? 1 : 0;
@@ -190,9 +206,10 @@ Index Window::pass_on(WriteGulp& out) {
   for (Index number = head_; number < head_ + count; ++number) {
     if (!is_whole(number)) {
       note_missing(number);
-    } else if (std::exchange(has_silences_, false)) {
-      std::ranges::fill(silences_, 0);
+      continue;
     }
+    if (!missed_.empty()) std::fill_n(missed_row(number), placement_.nsource(), false);
+    if (std::exchange(has_silences_, false)) std::ranges::fill(silences_, 0);
   }
   for (const Box& box : gaps_) out.flag({box});
   head_ += count;

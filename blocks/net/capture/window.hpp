@@ -29,6 +29,7 @@ class Window {
   const Layout& layout() const { return layout_; }
   const Placement& placement() const { return placement_; }
   Index width() const { return width_; }
+  Index first() const { return first_; }
   Index newest() const { return newest_; }
   /// The first set that is not ready.
   Index unready() const { return unready_; }
@@ -36,6 +37,8 @@ class Window {
   bool is_closed() const { return is_closed_; }
   bool is_spent() const { return is_closed_ && head_ == unready_; }
   bool is_late(Index number) const { return number < first_ || number < newest_ - width_; }
+  /// For a late packet: whether its place is known to have been left without it.
+  bool was_missed(Index number, Index source) const;
   bool has_room(Index number) const { return number < head_ + room_; }
 
   /// `out` starts at the first set that has not been passed on.
@@ -74,6 +77,9 @@ class Window {
   void settle(Index least_unready);
   Outcome place_part(Index number, const Packet& packet);
   void note_missing(Index number);
+  std::vector<bool>::iterator missed_row(Index number) {
+    return missed_.begin() + number % missed_nset_ * placement_.nsource();
+  }
   void note_gap(Index source, const Box& box);
 
   Layout layout_;
@@ -105,6 +111,9 @@ class Window {
   Index largest_part_nbyte_ = 0;
   Index usual_nparts_ = 0;
 
+  /// For each slot of the latest sets that were passed on. Empty until one is missed.
+  std::vector<bool> missed_;
+  Index missed_nset_ = 1;
   std::vector<Box> gaps_;
   /// For each source, and then for whole sets: the latest of the gaps, which may yet grow.
   std::vector<Index> latest_gaps_;

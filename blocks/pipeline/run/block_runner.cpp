@@ -58,6 +58,9 @@ class BlockRunner final : public Runner {
     }
     overlap_ = block_.overlap_nframe();
     if (overlap_ < 0) fail("overlap_nframe is {}, but cannot be negative", overlap_);
+    const auto* sink = node_.as<SinkBlock>();
+    takes_partial_gulps_ = sink != nullptr && sink->takes_partial_gulps();
+    if (takes_partial_gulps_ && overlap_ > 0) fail("partial gulps cannot overlap");
     gulps_.clear();
     for (Input& input : inputs_) {
       const Index gulp = block_.input_nframe(static_cast<int>(gulps_.size()), first.gulp_nframe);
@@ -79,6 +82,13 @@ class BlockRunner final : public Runner {
 
   // Returns false if there is nothing new. The sequence ends with its shortest input.
   bool acquire_gulps(Index number) {
+    if (takes_partial_gulps_) {
+      const ReadGulp& last = read_gulps_.front();
+      return inputs_.front()
+                 .acquire_up_to(number == 0 ? 0 : last.first_frame() + last.nframe(),
+                                gulps_.front())
+                 .nframe() > 0;
+    }
     Index fewest = gulps_.front() + overlap_;
     Index most = 0;
     bool all_new = true;
@@ -130,6 +140,7 @@ class BlockRunner final : public Runner {
   std::vector<Index> gulps_;
   std::vector<GapForwarder> forwarders_;
   Index overlap_ = 0;
+  bool takes_partial_gulps_ = false;
   bool ended_ = false;
 };
 

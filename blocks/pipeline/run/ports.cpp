@@ -165,6 +165,14 @@ const ReadGulp& Input::acquire(Index first_frame, Index nframe) {
   return gulp_;
 }
 
+const ReadGulp& Input::acquire_up_to(Index first_frame, Index nframe) {
+  const Index frame_nbyte = layout_.frame_nbyte();
+  span_.release();
+  span_ = reader_.acquire(checked_product(first_frame, frame_nbyte), frame_nbyte);
+  return acquire(first_frame,
+                 std::clamp<Index>(reader_.available().end / frame_nbyte - first_frame, 1, nframe));
+}
+
 void Input::shorten(Index nframe) {
   gulp_.nframe_ = nframe;
   gulp_.data_ = layout_.view(rows_, nframe).read_only();

@@ -46,6 +46,8 @@ class Input {
   void expect(Index nframe);
   /// The gulp is short, or empty, at the end of the sequence.
   const ReadGulp& acquire(Index first_frame, Index nframe);
+  /// Waits for only one frame. The gulp is empty at the end of the sequence.
+  const ReadGulp& acquire_up_to(Index first_frame, Index nframe);
   void shorten(Index nframe);
   /// Whether the writer overran all of the gulp.
   bool lost() const { return lost_; }

@@ -1,0 +1,146 @@
+"""DADA, and the original Bifrost's serialize format."""
+
+import json
+import shutil
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from formats import random_voltages, write_guppi
+from packets import Stream, dada_start, noise, read_dada
+from test_samples import assert_checksums
+
+HEADER = """\
+HDR_SIZE 4096   # a comment
+UTC_START 2020-01-02-03:04:05
+OBS_OFFSET 24000000000
+TSAMP 0.5
+FREQ 1000
+BW -6
+NBIT 8
+NDIM 2
+NPOL 2
+NCHAN 3
+ORDER TFP
+FILE_SIZE 99999999
+"""
+
+
+def write_dada(path, data, header=HEADER):
+    Path(path).write_bytes(header.encode().ljust(4096, b"\0") + data.tobytes())
+
+
+def converted(bifrost, *inputs):
+    bifrost("convert", *inputs, "-o", "x.npy")
+    return np.load("x.npy")
+
+
+@pytest.mark.parametrize(
+    "header", [HEADER, "\ufeff" + HEADER.replace("\n", "\r\n").replace(" ", "\t")]
+)
+def test_a_foreign_file_gives_its_samples_and_coordinates(bifrost, header):
+    data = noise(50, 3, 2, 2).view(np.int8)
+    write_dada("in", data.ravel()[:-5], header)
+    assert np.array_equal(converted(bifrost, "in"), data[:49] @ [1, 1j])
+    info = bifrost.json("info", "in")
+    assert info["start_utc"].startswith("2020-01-02T03:20:45.000000000")
+    assert (info["tsamp_s"], info["first_chan_mhz"], info["chan_step_mhz"]) == (5e-7, 1002, -2)
+    assert np.array_equal(
+        converted(bifrost, "in", "--order", "TPF"),
+        (data[:49] @ [1, 1j]).reshape(49, 2, 3).swapaxes(1, 2),
+    )
+
+
+def test_the_files_of_one_run_are_one_stream(bifrost):
+    data = noise(50, 3, 2, 2).view(np.int8)
+    write_dada("a", data[:20])
+    write_dada("b", data[20:], HEADER.replace("24000000000", "24000000240"))
+    assert np.array_equal(converted(bifrost, "a", "b"), data @ [1, 1j])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("NBIT 8", "NBIT 2", "NBIT is 2"),
+        ("NCHAN 3", "NCHAN 0", "NCHAN is '0'"),
+        ("TSAMP 0.5", "", "give the sample rate"),
+        ("TSAMP 0.5", "TSAMP fast", "TSAMP is 'fast'"),
+        ("ORDER TFP", "ORDER FTP", "'FTP' is not read"),
+        ("ORDER TFP", "INSTRUMENT CASPSR", "CASPSR"),
+        ("4096", "999999", "ends inside its header"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_name(bifrost, old, new, cause):
+    write_dada("in", noise(120), HEADER.replace(old, new))
+    assert cause in bifrost.refuses("convert", "in", "-o", "x.npy")
+
+
+def test_our_files_have_the_standard_keys_and_keep_the_exact_time(bifrost):
+    voltages = random_voltages((300, 4, 2))
+    write_guppi("in.raw", voltages, 100)
+    source = bifrost.json("info", "in.raw")
+    bifrost("convert", "in.raw", "-o", "x.dada")
+    keys, data = read_dada("x.dada")
+    assert np.array_equal(np.frombuffer(data, np.int8).reshape(300, 4, 2, 2) @ [1, 1j], voltages)
+    assert [keys[key] for key in ("NBIT", "NDIM", "NPOL", "NCHAN", "FILE_SIZE")] == [
+        "8",
+        "2",
+        "2",
+        "4",
+        "4800",
+    ]
+    assert float(keys["FREQ"]) == source["first_chan_mhz"] + 1.5 * source["chan_step_mhz"]
+    assert abs((Fraction(keys["MJD_START"]) - 40587) * 86400 - dada_start(keys)) < 1e-11
+
+    # As a program that knows only the standard keys would rewrite it.
+    write_dada(
+        "plain",
+        np.frombuffer(data, np.int8),
+        "".join(f"{key} {value}\n" for key, value in keys.items() if "BIFROST" not in key),
+    )
+    bifrost("convert", "x.dada", "-o", "x.bf")
+    for name in "x.dada", "plain", "x.bf", "x.bf.json":
+        info = bifrost.json("info", name)
+        for key in "start_utc", "tsamp_s", "first_chan_mhz", "chan_step_mhz", "shape":
+            assert info[key] == source[key]
+        assert np.array_equal(converted(bifrost, name), voltages)
+
+
+@pytest.mark.parametrize("name", ["effelsberg_complex", "effelsberg_stokes", "meerkat_beamformer"])
+def test_real_files(bifrost, samples, name):
+    files = json.loads((samples / "manifest.json").read_text())["files"]
+    (expected,) = [entry["expected"] for entry in files if entry["file"] == f"{name}.dada"]
+    bifrost("convert", samples / f"{name}.dada", "-o", "copy.dada")
+    for path in samples / f"{name}.dada", "copy.dada":
+        assert_checksums(converted(bifrost, path), expected["values"])
+        info = bifrost.json("info", path)
+        late = np.datetime64(info["start_utc"]) - np.datetime64(expected["start_utc"])
+        assert late.astype(int) == pytest.approx(
+            int(expected["header"].get("PICOSECONDS", 0)) / 1e3, abs=2
+        )
+        assert info["tsamp_s"] == pytest.approx(expected["tsamp_s"], rel=1e-14)
+        nchan = expected["shape"][1]
+        assert info["chan_step_mhz"] * nchan == expected["bandwidth_mhz"]
+        assert (
+            info["first_chan_mhz"] + info["chan_step_mhz"] * (nchan - 1) / 2
+            == expected["centre_mhz"]
+        )
+
+
+@pytest.mark.parametrize("name", ["plain", "ringlets"])
+def test_what_the_original_bifrost_serialized(bifrost, samples, name):
+    shutil.copytree(samples.parent / "serialize", "in", copy_function=shutil.copyfile)
+    t, p, f = np.indices((20, 2, 4))
+    expected = (100 * t + 10 * p + f).astype("<f4")
+    assert np.array_equal(converted(bifrost, f"in/{name}.bf"), expected)
+    bifrost("convert", f"in/{name}.bf", "-o", "out.bf")
+    theirs, ours = Stream(f"in/{name}.bf"), Stream()
+    assert (ours.scales, ours.bytes) == (theirs.scales, expected.tobytes())
+
+    Path("in").chmod(0o755)
+    for path in Path("in").glob(f"{name}.bf.000000000008*"):
+        path.unlink()
+    expected[8:16] = 0
+    assert "frames 8 to 15" in bifrost("convert", f"in/{name}.bf", "-o", "x.npy").stderr
+    assert np.array_equal(np.load("x.npy"), expected)
