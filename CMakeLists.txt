@@ -100,7 +100,7 @@ if(NOT BIFROST_SANITIZE)
   set(kernel_optimisation -O3)
 endif()
 set(kernels ${sources})
-list(FILTER kernels INCLUDE REGEX "(_cpu|packing)\\.cpp$")
+list(FILTER kernels INCLUDE REGEX "(_cpu|packing|streaming)\\.cpp$")
 set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})"

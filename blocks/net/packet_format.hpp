@@ -108,7 +108,7 @@ class PacketFormat {
 
   /// Throws if the settings will not do for reading.
   virtual void check_for_reading() const {}
-  /// A packet may be decoded more than once.
+  /// A packet may be decoded more than once. What it sets in `packet` for one, it must set for all.
   virtual Verdict decode(Bytes bytes, Packet& packet) = 0;
   /// Works out what single packets do not say, from a run that fits no sequence yet.
   virtual void learn(std::span<const Bytes> /*run*/) {}

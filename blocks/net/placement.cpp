@@ -1,6 +1,7 @@
 #include <bifrost/blocks/net/placement.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/ops/copy/streaming.hpp>
 #include <cstring>
 
 namespace bifrost::detail::net {
@@ -57,6 +58,7 @@ Placement::Placement(const Header& header, const Shape& extent)
   while (row_axis > 0 && extent[row_axis] == 1) --row_axis;
   row_stride_ = strides[row_axis] * element_nbit_ / 8;
   copy_rows_ = row_copier(row_nbyte_);
+  scatter_rows_ = row_nbyte_ % 64 == 0 || row_nbyte_ >= 1024 ? stream_rows : copy_rows_;
   offsets_.reserve(nsource_);
   for (Index source = 0; source < nsource_; ++source) {
     offsets_.push_back(offset_of(box(0, source).begin, strides) * element_nbit_ / 8);

@@ -23,8 +23,9 @@ class Placement {
   bool has_whole_bytes() const { return has_whole_bytes_; }
 
   Index offset(Index source) const { return offsets_[source]; }
+  /// Long rows go past the caches, so `finish_streaming` must follow.
   void scatter(const std::byte* payload, std::byte* set, Index source) const {
-    copy_rows_(payload, row_nbyte_, set + offsets_[source], row_stride_, nrow_, row_nbyte_);
+    scatter_rows_(payload, row_nbyte_, set + offsets_[source], row_stride_, nrow_, row_nbyte_);
   }
   void gather(const std::byte* set, std::byte* payload, Index source) const {
     copy_rows_(set + offsets_[source], row_stride_, payload, row_nbyte_, nrow_, row_nbyte_);
@@ -51,6 +52,7 @@ class Placement {
   bool has_whole_bytes_ = true;
   std::vector<Index> offsets_;
   CopyRows copy_rows_ = nullptr;
+  CopyRows scatter_rows_ = nullptr;
 };
 
 }  // namespace bifrost::detail::net

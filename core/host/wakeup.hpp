@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -16,19 +17,19 @@ class alignas(cache_line) Wakeup {
   template <class Condition>
   void wait(const Condition& ready) {
     if (ready()) return;
-    const auto give_up = std::chrono::steady_clock::now() + spin_time;
-    do {
-      for (int i = 0; i < 16; ++i) {
-        relax();
-        if (ready()) return;
-      }
-    } while (std::chrono::steady_clock::now() < give_up);
-    while (true) {
+    const auto start = std::chrono::steady_clock::now();
+    const int nlong = nlong_waits_.load(std::memory_order_relaxed);
+    bool is_ready = nlong < most_long_waits && spin(ready, start + spin_time);
+    const bool sleeps = !is_ready;
+    while (!is_ready) {
       const std::uint32_t announced = state_.fetch_or(sleeper_bit) | sleeper_bit;
-      if (ready()) return;
+      if (ready()) break;
       sleep(announced);
-      if (ready()) return;
+      is_ready = ready();
     }
+    const bool was_long = sleeps && std::chrono::steady_clock::now() - start > long_wait;
+    if (const int count = was_long ? std::min(nlong + 1, most_long_waits) : 0; count != nlong)
+      nlong_waits_.store(count, std::memory_order_relaxed);
   }
 
   void notify() {
@@ -42,6 +43,21 @@ class alignas(cache_line) Wakeup {
   // About what a sleep and a wake-up cost, so spinning never wastes more than it can save.
   static constexpr std::chrono::microseconds spin_time{12};
 
+  // After so many long waits in a row, spinning would only take the core from a thread with work.
+  static constexpr int most_long_waits = 4;
+  static constexpr std::chrono::microseconds long_wait = 8 * spin_time;
+
+  template <class Condition>
+  static bool spin(const Condition& ready, std::chrono::steady_clock::time_point until) {
+    do {
+      for (int i = 0; i < 16; ++i) {
+        relax();
+        if (ready()) return true;
+      }
+    } while (std::chrono::steady_clock::now() < until);
+    return false;
+  }
+
   static void relax() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -53,6 +69,7 @@ class alignas(cache_line) Wakeup {
   void wake_all();
 
   std::atomic<std::uint32_t> state_{0};
+  std::atomic<int> nlong_waits_{0};
 };
 
 }  // namespace bifrost::detail

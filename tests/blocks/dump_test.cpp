@@ -17,9 +17,9 @@ std::atomic<bool> disk_hangs = false;
 }
 
 // The library calls this in place of the system's, to finish a file.
-extern "C" int fsync(int fd) {
+extern "C" int fdatasync(int fildes) {
   disk_hangs.wait(true);
-  return static_cast<int>(syscall(SYS_fsync, fd));
+  return static_cast<int>(syscall(SYS_fdatasync, fildes));
 }
 
 namespace bifrost::test {

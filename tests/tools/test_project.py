@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
+from packets import Listener, read_dada
 from scipy.io import wavfile
 
 
@@ -38,6 +40,21 @@ def test_the_raw_example(build):
     assert "fft_0" in run(build / "examples/raw_to_spectra", "in.raw")
     assert_close(read_sigproc("in.raw.fil")[1], spectra(voltages / 128, 1024, 64))
     assert Path("in.raw.png").exists()
+
+
+def test_the_capture_example(build):
+    samples = np.random.default_rng(0).integers(-999, 999, (4, 2048, 2)).astype("<i2")
+    samples[2, 5, 0] = 31_000
+    with subprocess.Popen(
+        [build / "examples/capture_and_dump", "127.0.0.1:0"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        listener = Listener(process)
+        process.send_signal(signal.SIGSTOP)
+        listener.send([number.to_bytes(8) + each.tobytes() for number, each in enumerate(samples)])
+        process.send_signal(signal.SIGCONT)
+        process.stderr.read()
+    assert read_dada("all.dada")[1] == samples.tobytes()
+    assert read_dada("dumps/loud.dada")[1] == samples.reshape(-1, 2)[3101:5101].tobytes()
 
 
 @pytest.mark.unsanitized

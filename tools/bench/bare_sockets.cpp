@@ -94,19 +94,23 @@ double recvfrom_rate(const Traffic& traffic, Index total_npacket) {
   const Index slot_mask = ring_nbyte / traffic.payload_nbyte - 1;
   double seconds = 0;
   Index ntaken = 0;
-  for (; ntaken < total_npacket; ntaken += npacket) {
+  bool is_short = false;
+  const auto fill_and_drain = [&] {
     sender.send(npacket);
     seconds += seconds_taken([&] {
-      for (Index i = 0; i < npacket; ++i) {
-        if (recvfrom(socket.get(), packet.data(), packet.size(), 0, nullptr, nullptr) < 0)
-          fail("the socket did not hold its packets");
+      for (Index i = 0; i < npacket && !is_short; ++i) {
+        is_short = recvfrom(socket.get(), packet.data(), packet.size(), 0, nullptr, nullptr) < 0;
         std::uint64_t number = 0;
         std::memcpy(&number, &packet[traffic.header.size() - 8], sizeof number);
         std::memcpy(&ring[(__builtin_bswap64(number) & slot_mask) * traffic.payload_nbyte],
                     &packet[traffic.header.size()], traffic.payload_nbyte);
       }
     });
-  }
+  };
+  seconds_taken(1, [&](int) {
+    for (; ntaken < total_npacket; ntaken += npacket) fill_and_drain();
+  });
+  if (is_short) fail("the socket did not hold its packets");
   return traffic.gigabits(ntaken) / seconds;
 }
 

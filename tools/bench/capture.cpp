@@ -42,6 +42,8 @@ class Tally : public SinkBlock {
 double drain_rate(const Traffic& traffic, bool gro) {
   const QuietLog quiet;
   Pipeline pipeline;
+  // Like the baseline, it has one core, in whose caches the packets were made.
+  const auto one_core = pipeline.scope({.core = available_cores()[0]});
   BlockChainer chain(pipeline);
   const Capture& capture = chain.blocks.capture(
       {.format = traffic.format, .listen = {"127.0.0.1:0"}, .idle_timeout_s = 5, .gro = gro});
@@ -75,10 +77,11 @@ struct Delivery {
   bool is_whole;
 };
 
-// One pipeline sends, and another captures.
+// One pipeline sends and another captures, each on one core as the bare sockets are.
 Delivery stream(const Traffic& traffic, std::optional<double> gigabit_rate) {
   const QuietLog quiet;
   Pipeline receiving;
+  const auto far_end = receiving.scope({.core = available_cores()[1 % available_cores().size()]});
   BlockChainer in(receiving);
   const Capture& capture = in.blocks.capture(
       {.format = traffic.format, .listen = {"127.0.0.1:0"}, .idle_timeout_s = 0.3});
@@ -89,6 +92,7 @@ Delivery stream(const Traffic& traffic, std::optional<double> gigabit_rate) {
   });
 
   Pipeline sending;
+  const auto near_end = sending.scope({.core = available_cores()[0]});
   BlockChainer out(sending);
   const Index nchan = traffic.payload_nbyte / 32;
   const Header header{"ci4",
@@ -115,6 +119,7 @@ Delivery stream(const Traffic& traffic, std::optional<double> gigabit_rate) {
   }
   running.get();
   const Index ngood = capture.stats().packets_good;
+
   return {traffic.gigabits(ngood) / std::chrono::duration<double>(last - first).count(),
           ngood == npacket};
 }

@@ -1,6 +1,7 @@
 
 
 #include <bifrost/tools/bench/harness.hpp>
+#include <future>
 #include <thread>
 
 namespace bifrost::bench {
@@ -41,15 +42,16 @@ double seconds_taken(const std::function<void()>& work) {
 
 double seconds_taken(int nthread, const std::function<void(int)>& work) {
   return seconds_taken([&] {
-    std::vector<std::jthread> threads;
+    std::vector<std::future<void>> threads;
     threads.reserve(nthread);
     for (int i = 0; i < nthread; ++i) {
       // Each on a core of its own, so that a baseline never suffers from the scheduler.
-      threads.emplace_back([&work, i] {
+      threads.push_back(std::async(std::launch::async, [&work, i] {
         bind_thread({available_cores()[i % available_cores().size()]});
         work(i);
-      });
+      }));
     }
+    for (std::future<void>& thread : threads) thread.get();
   });
 }
 

@@ -82,7 +82,7 @@ inline bool Sorter::readmit(Index end) {
 }
 
 inline Sorter::Step Sorter::offer(Bytes bytes, Index& serial) {
-  Decoded decoded;
+  Decoded& decoded = latest_;
   const Verdict verdict = decode(bytes, serial < 0 ? nvalid_ : serial, decoded);
   if (verdict != Verdict::data && verdict != Verdict::undetermined) {
     count_refusal(verdict);

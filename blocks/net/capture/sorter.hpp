@@ -52,6 +52,8 @@ class Sorter {
   CaptureStats& stats_;
   Pen pen_;
   Index nvalid_ = 0;
+  /// Kept, because clearing it would take a tenth of the time that a small packet has.
+  Decoded latest_;
 
   std::unique_ptr<Window> window_;
   Setup setup_;

@@ -1,14 +1,16 @@
 #include <bifrost/blocks/net/capture/window.hpp>
 #include <bifrost/blocks/net/ranges.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/ops/copy/streaming.hpp>
 
 namespace bifrost::detail::net {
 namespace {
 
 constexpr Index remembered_nslot = 1 << 22;
+constexpr Index cleared_at_once = 64;
 
 // Never 0. It only has to tell a repeated packet from most others.
-Word digest(Bytes payload) {
+[[gnu::always_inline]] inline Word digest(Bytes payload) {
   std::array<Word, 3> words{};
   if (payload.size() < sizeof(Word)) {
     std::memcpy(words.data(), payload.data(), payload.size());
@@ -17,9 +19,9 @@ Word digest(Bytes payload) {
     for (std::size_t i = 0; i < words.size(); ++i)
       std::memcpy(&words[i], &payload[last * i / 2], sizeof(Word));
   }
-  Word mixed = 0;
-  for (const Word word : words) mixed = std::rotl((mixed ^ word) * 0x9E3779B97F4A7C15, 29);
-  return mixed | 1;
+  return (words[0] * 0x9E3779B97F4A7C15 + words[1] * 0xC2B2AE3D27D4EB4F +
+          words[2] * 0x165667B19E3779F9) |
+         1;
 }
 
 }  // namespace
@@ -72,38 +74,41 @@ Window::Remainder Window::take_remainder(Index from) {
 }
 
 void Window::clear_up_to(Index end) {
-  for (; cleared_ < end; ++cleared_) {
-    nwhole_[row_of(cleared_)] = 0;
-    std::fill_n(&marks_[slot_of(cleared_, 0)], placement_.nsource(), 0);
-    if (parts_.empty()) continue;
-    for (Parts& each : std::span(parts_).subspan(slot_of(cleared_, 0), placement_.nsource())) {
+  while (cleared_ < end) {
+    const Index nrow = std::min(end - cleared_, row_mask_ + 1 - row_of(cleared_));
+    const Index nslot = nrow * placement_.nsource();
+    std::fill_n(&nwhole_[row_of(cleared_)], nrow, 0);
+    std::fill_n(&marks_[slot_of(cleared_, 0)], nslot, 0);
+    for (Index i = 0; i < nslot && !parts_.empty(); ++i) {
+      Parts& each = parts_[slot_of(cleared_, 0) + i];
       each.ranges.clear();
       each.count = 0;
       each.mark = 0;
     }
+    cleared_ += nrow;
   }
 }
 
 void Window::settle(Index least_unready) {
-  unready_ = std::max(unready_, least_unready);
+  if (least_unready > unready_) forced_until_ = unready_ = least_unready;
   while (is_whole(unready_)) ++unready_;
 }
 
 void Window::close(Index end) {
-  unready_ = end;
+  forced_until_ = unready_ = end;
   is_closed_ = true;
 }
 
 Window::Outcome Window::place(Index number, const Packet& packet) {
-  if (number >= cleared_) clear_up_to(number + 1);
+  if (number >= cleared_) clear_up_to(std::min(number + cleared_at_once, head_ + room_));
   const Index slot = slot_of(number, packet.source);
   if (std::ssize(packet.payload) != placement_.source_nbyte() ||
       (!parts_.empty() && parts_[slot].count > 0))
     return place_part(number, packet);
-  const Word mark = digest(packet.payload);
-  if (marks_[slot] != 0) return marks_[slot] == mark ? Outcome::duplicate : Outcome::conflict;
-  marks_[slot] = mark;
+  if (marks_[slot] != 0)
+    return marks_[slot] == digest(packet.payload) ? Outcome::duplicate : Outcome::conflict;
   placement_.scatter(packet.payload.data(), set_at(number), packet.source);
+  marks_[slot] = digest(packet.payload);
   if (++nwhole_[row_of(number)] == placement_.nsource() && number == unready_) settle(number);
   return Outcome::placed;
 }
@@ -117,8 +122,8 @@ Window::Outcome Window::place_part(Index number, const Packet& packet) {
     return range.begin == 0 && parts.mark != digest(packet.payload) ? Outcome::conflict
                                                                     : Outcome::duplicate;
   }
-  std::ranges::copy(packet.payload,
-                    set_at(number) + placement_.offset(packet.source) + range.begin);
+  stream_rows(packet.payload.data(), 0,
+              set_at(number) + placement_.offset(packet.source) + range.begin, 0, 1, range.size());
   if (range.begin == 0) parts.mark = digest(packet.payload);
   ++parts.count;
   largest_part_nbyte_ = std::max(largest_part_nbyte_, range.size());
@@ -199,11 +204,13 @@ void Window::note_missing(Index number) {
 }
 
 Index Window::pass_on(WriteGulp& out) {
+  finish_streaming();
   const Index count = nready();
   clear_up_to(head_ + count);
   if (layout_.recode != nullptr) layout_.recode({base_, set_at(head_ + count)});
   gaps_.clear();
-  for (Index number = head_; number < head_ + count; ++number) {
+  const bool has_news = has_silences_ || !missed_.empty() || forced_until_ > head_;
+  for (Index number = head_; has_news && number < head_ + count; ++number) {
     if (!is_whole(number)) {
       note_missing(number);
       continue;

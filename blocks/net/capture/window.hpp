@@ -89,6 +89,8 @@ class Window {
   Index first_;
   Index head_;
   Index unready_;
+  /// The ready sets from this one on are whole.
+  Index forced_until_ = 0;
   Index cleared_;
   Index newest_;
   bool is_closed_ = false;

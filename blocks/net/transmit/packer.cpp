@@ -99,7 +99,7 @@ void Packer::pack_sets(const ArrayView& frames, Index batch_npacket, Send send) 
     if (!batch_.empty()) send(batch_, position);
     batch_.clear();
   };
-  for (Index set = 0; set < frames.shape()[0] / set_nframe(); ++set, ++nset_) {
+  for (Index set = 0, nset = frames.shape()[0] / set_nframe(); set < nset; ++set, ++nset_) {
     for (Index source = 0; source < nsource; ++source) {
       if (!lost_.empty() && is_lost(source)) {
         nwithheld_ += nparts_;

@@ -13,6 +13,8 @@ namespace {
 // The kernel's limits on a run that it cuts into packets.
 constexpr std::size_t most_segments = 64;
 constexpr std::size_t longest_run_nbyte = 65'507;
+// Up to this size, it is faster to lay packets end to end than to have the kernel gather them.
+constexpr std::size_t small_packet_nbyte = 1500;
 constexpr int socket_nbyte = 16 << 20;
 
 class UdpSender final : public Sender {
@@ -64,6 +66,18 @@ class UdpSender final : public Sender {
 
   static constexpr std::size_t most_messages = 64;
 
+  void join(msghdr& message) {
+    std::byte* place = run_.data();
+    std::size_t nbyte = 0;
+    for (const iovec& piece : std::span(message.msg_iov, message.msg_iovlen)) {
+      if (piece.iov_len > 0) std::memcpy(place + nbyte, piece.iov_base, piece.iov_len);
+      nbyte += piece.iov_len;
+    }
+    joined_ = {place, nbyte};
+    message.msg_iov = &joined_;
+    message.msg_iovlen = 1;
+  }
+
   // One message of packets of one size, from the front of `pieces`.
   msghdr message_for(const Route& route, std::span<iovec> pieces, Control& control) const {
     const auto size_of = [&](std::size_t packet) {
@@ -95,25 +109,31 @@ class UdpSender final : public Sender {
 
   // Returns how many pieces have left.
   std::size_t send_some(Route& route, std::span<iovec> pieces) {
+    std::array<std::size_t, most_messages + 1> npiece_before{};
     unsigned count = 0;
-    for (; count < most_messages && !pieces.empty(); ++count) {
-      messages_[count].msg_hdr = message_for(route, pieces, controls_[count]);
-      pieces = pieces.subspan(messages_[count].msg_hdr.msg_iovlen);
+    bool is_joined = false;
+    for (; count < most_messages && npiece_before[count] < pieces.size() && !is_joined; ++count) {
+      msghdr& message = messages_[count].msg_hdr;
+      message = message_for(route, pieces.subspan(npiece_before[count]), controls_[count]);
+      npiece_before[count + 1] = npiece_before[count] + message.msg_iovlen;
+      is_joined = message.msg_iovlen > 2 &&
+                  message.msg_iov[0].iov_len + message.msg_iov[1].iov_len <= small_packet_nbyte;
+      if (is_joined) join(message);
     }
     const int nsent = sendmmsg(route.socket.get(), messages_.data(), count, 0);
     if (const int code = errno; nsent < 0 && code != EINTR && code != ENOBUFS) {
       // Packets above the link's MTU, and some devices, cannot be sent as runs.
-      if (messages_[0].msg_hdr.msg_iovlen == 2)
+      if (npiece_before[1] == 2)
         fail("{}: cannot send: {}", route.address.to_string(), system_message(code));
       route.segments = false;
     }
-    std::size_t npiece = 0;
-    for (int i = 0; i < nsent; ++i) npiece += messages_[i].msg_hdr.msg_iovlen;
-    return npiece;
+    return npiece_before[std::max(nsent, 0)];
   }
 
   std::vector<Route> routes_;
   std::vector<iovec> vectors_;
+  Buffer run_ = Buffer(longest_run_nbyte);
+  iovec joined_{};
   std::array<mmsghdr, most_messages> messages_{};
   std::array<Control, most_messages> controls_{};
 };

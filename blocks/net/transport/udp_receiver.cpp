@@ -9,6 +9,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <climits>
 #include <deque>
+#include <thread>
 
 namespace bifrost::detail::net {
 namespace {
@@ -16,8 +17,13 @@ namespace {
 constexpr int most_messages = 64;
 // An odd number of cache lines, so that the starts of the messages do not compete for one set.
 constexpr Index message_stride = largest_packet_nbyte + 17 * 64;
-// What one call fetches should still be in cache when it is placed.
-constexpr Index batch_nbyte = 128 << 10;
+// What one call fetches should still be in the second-level cache when it is placed.
+constexpr Index batch_nbyte = 384 << 10;
+
+// While packets flow, an empty socket is left alone for this long, since waking a reader for each
+// packet costs the kernel a fifth of its speed. That takes a buffer that cannot fill meanwhile.
+constexpr std::chrono::microseconds nap{50};
+constexpr Index least_nbyte_to_nap = 16 << 20;
 
 void join_group(const Descriptor& socket, const Address& group, unsigned interface) {
   const bool joined =
@@ -144,6 +150,7 @@ class UdpReceiver final : public Receiver {
     }
     // The kernel doubles what it grants, for its own overheads.
     const Index granted = sockets_.front().memory_facts()[SK_MEMINFO_RCVBUF] / 2;
+    may_nap_ = granted >= least_nbyte_to_nap;
     if (granted < std::min<Index>(options.socket_nbyte, INT_MAX / 2)) {
       log(Severity::notice, fmt::format("a socket may hold only {} of the {} asked for: for fast "
                                         "streams, raise net.core.rmem_max",
@@ -152,8 +159,13 @@ class UdpReceiver final : public Receiver {
   }
 
   std::span<const Bytes> receive(std::chrono::milliseconds wait) override {
+    const bool was_flowing = !packets_.empty();
     packets_.clear();
     gather();
+    if (packets_.empty() && wait.count() > 0 && was_flowing && may_nap_) {
+      std::this_thread::sleep_for(nap);
+      gather();
+    }
     if (packets_.empty() && wait.count() > 0 &&
         poll(waits_.data(), waits_.size(), static_cast<int>(wait.count())) > 0)
       gather();
@@ -200,6 +212,7 @@ class UdpReceiver final : public Receiver {
 
   std::deque<Socket> sockets_;
   std::vector<pollfd> waits_;
+  bool may_nap_ = false;
   std::vector<Bytes> packets_;
 };
 
