@@ -228,30 +228,32 @@ class DumpBlock final : public Dump {
 
   // Threads are started and joined here, so that the stream's own thread never waits for one.
   void dispatch() {
-    Index nevent = 0;
+    const std::chrono::duration<double> timeout(options_.timeout_s);
+    Index nseen = 0;
+    bool is_idle = true;
     auto quiet_since = std::chrono::steady_clock::now();
     while (true) {
       const auto now = std::chrono::steady_clock::now();
-      if (const Index total = nseen_ + nrequest_;
-          std::exchange(nevent, total) != total || options_.hold_back)
+      if (const Index total = nseen_; std::exchange(nseen, total) != total || options_.hold_back ||
+                                      std::exchange(is_idle, false))
         quiet_since = now;
-      const bool has_stalled =
-          now - quiet_since > std::chrono::duration<double>(options_.timeout_s);
+      const bool has_stalled = now - quiet_since > timeout;
       std::list<Running> done;
       {
         const std::lock_guard lock(mutex_);
         admit_queued(has_stalled);
         for (auto each = jobs_.begin(); each != jobs_.end();) {
           const auto current = each++;
-          if (has_stalled) current->job->give_up();
+          if (has_stalled && now - current->job->asked_at() > timeout) current->job->give_up();
           if (!current->writer.joinable() && current->job->is_ready()) start_writer(*current);
           if (current->is_done) done.splice(done.end(), jobs_, current);
         }
         if (is_closed_ && nopen_ == 0 && jobs_.empty()) return;
       }
       done.clear();
+      is_idle = nopen_ == 0;
       pollfd woken{wakeup_.get(), POLLIN, 0};
-      if (eventfd_t count = 0; poll(&woken, 1, nopen_ > 0 ? stall_check_ms : -1) > 0)
+      if (eventfd_t count = 0; poll(&woken, 1, is_idle ? -1 : stall_check_ms) > 0)
         eventfd_read(wakeup_.get(), &count);
     }
   }

@@ -104,6 +104,12 @@ class Job::Source final : public SourceBlock {
   double ninvalid_ = 0;
 };
 
+// A sequence that starts after the range must last a second first, in case it is a glitch.
+bool Job::has_passed(const Chunk& newest) const {
+  const Rational began = newest.passage->times.offset;
+  return newest.passage->has_times && newest.end() >= (began < end_ ? end_ : began + 1);
+}
+
 void Job::find_range(const History& history) {
   const Chunk& newest = *history.chunks().back();
   if (!newest.passage->has_times)
@@ -168,8 +174,13 @@ void Job::admit(const History& history) {
     is_whole = take(chunk) || is_whole;
   }
   const Chunk& newest = *history.chunks().back();
+  const bool has_expired = std::ranges::any_of(history.expired(),
+                                               [&](const History::Span& span) {
+                                                 return span.start < end_ && end_ <= span.end;
+                                               }) &&
+                           newest.end() >= end_;
   is_fed_ = is_fed_ || is_whole ||
-            (is_named ? passage_ && newest.passage != passage_ : newest.end() >= end_);
+            (is_named ? passage_ && newest.passage != passage_ : has_passed(newest) || has_expired);
   latest_ = newest.end();
   expired_.assign(history.expired().begin(), history.expired().end());
 }
@@ -201,7 +212,7 @@ void Job::feed(const ChunkPointer& chunk) {
   if (is_fed_) return;
   if (request_.sequence.empty()) {
     take(chunk);
-    is_fed_ = chunk->passage->has_times && chunk->end() >= end_;
+    is_fed_ = has_passed(*chunk);
   } else {
     if (!passage_ && chunk->passage->header.name == request_.sequence) passage_ = chunk->passage;
     if (chunk->passage == passage_) take(chunk);

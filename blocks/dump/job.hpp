@@ -20,6 +20,7 @@ class Job {
   void end_stream();
   /// Stops waiting for frames, unless it is for a sequence.
   void give_up();
+  std::chrono::steady_clock::time_point asked_at() const { return asked_at_; }
   /// Whether `write` has something to do.
   bool is_ready();
   bool has_backlog();
@@ -40,6 +41,7 @@ class Job {
   /// Returns whether the chunk reaches the end of the range.
   bool take(const ChunkPointer& chunk);
 
+  bool has_passed(const Chunk& newest) const;
   /// Waits for one. Nothing once all have been taken.
   std::optional<Part> next_part();
   void write_file(const std::filesystem::path& path, const FileFormat& format,
@@ -48,6 +50,7 @@ class Job {
 
   DumpRequest request_;
   Dump::Reply reply_;
+  std::chrono::steady_clock::time_point asked_at_ = std::chrono::steady_clock::now();
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -78,15 +78,21 @@ void FileSink::flush_gaps() {
   for (const Gap& gap : std::exchange(gaps_, {})) gap_file_->write(gap_report_row(gap));
 }
 
-void FileSink::report_gaps() {
+void FileSink::publish_gaps() {
+  flush_gaps();
   if (first_path_.empty()) return;
   if (gap_file_) {
-    gap_file_->commit();
+    gap_file_->publish();
   } else if (std::error_code absent; !OutputFile::is_stream(first_path_)) {
     // One from an earlier run would describe other data.
     fs::remove(gap_report_path(first_path_), absent);
   }
-  if (missing_nframe_ > 0) {
+}
+
+void FileSink::report_gaps() {
+  publish_gaps();
+  if (gap_file_) gap_file_->commit();
+  if (missing_nframe_ > 0 && !first_path_.empty()) {
     warn("{}: {:.3g}% of the samples behind it were lost and count as zeros{}",
          first_path_.string(), 100 * missing_nframe_ / static_cast<double>(nframe_),
          gap_file_ ? "; see " + gap_report_path(first_path_).string() : "");
@@ -118,8 +124,11 @@ void FileSink::keep_drafts() noexcept {
     if (first.empty()) first = draft;
     warn("what there is of {} is in {}", file.path().string(), draft.string());
   }
-  if (std::error_code ignored; gap_file_ && !first.empty())
-    fs::rename(gap_file_->keep_draft(), gap_report_path(first), ignored);
+  const fs::path gaps = gap_file_ && !first.empty() ? gap_file_->keep_draft() : fs::path();
+  // The first file may have its name already.
+  const bool is_named = files_.front().path() != first_path_;
+  if (std::error_code ignored; !gaps.empty())
+    fs::rename(gaps, gap_report_path(is_named ? first_path_ : first), ignored);
 }
 
 void FileSink::on_abort() noexcept {

@@ -38,6 +38,9 @@ class FileSink : public SinkBlock {
   /// Gives a file its name before the sequence ends.
   void complete(OutputFile& file);
 
+  /// For a sink that completes some files before the sequence ends: before it does.
+  void publish_gaps();
+
  private:
   void keep_drafts() noexcept;
   void record(const Gap& gap);

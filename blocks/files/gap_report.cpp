@@ -60,7 +60,7 @@ class Table {
   std::vector<std::string> row_;
 };
 
-void append_row(const Table& table, const Header& header, Index fine_nsample,
+void append_row(const Table& table, const Header& header, Index nframe, Index fine_nsample,
                 std::vector<Gap>& gaps) {
   Gap gap{.missing = table.number("missing")};
   for (std::size_t axis = 0; axis < header.axes.size(); ++axis) {
@@ -71,10 +71,12 @@ void append_row(const Table& table, const Header& header, Index fine_nsample,
     gap.box.extent.push_back(range.size());
   }
   if (gap.missing == 0 || gap.missing > 1) fail("a missing share is {}", gap.missing);
-  if (fine_nsample == 0) return gaps.push_back(gap);
+  // The file may have been cut short.
+  if (fine_nsample == 0) return append_gap(gaps, gap, header.frame_axis(), {0, nframe});
 
   const Range fine = table.range("fine_time");
-  const Range frames{gap.box.begin[0], gap.box.end(0)};
+  if (fine.end > fine_nsample) fail("a gap lies outside the samples");
+  const Range frames{gap.box.begin[0], std::min(gap.box.end(0), nframe / fine_nsample + 1)};
   const Index run = fine.size() == fine_nsample ? frames.size() : 1;
   for (Index frame = frames.begin; frame < frames.end; frame += run) {
     gaps.push_back({gap.box.with(0, checked_product(frame, fine_nsample) + fine.begin,
@@ -106,7 +108,7 @@ std::string gap_report_row(const Gap& gap) {
 }
 
 std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header& header,
-                                 Index fine_nsample) {
+                                 Index nframe, Index fine_nsample) {
   std::ifstream report(gap_report_path(file));
   std::string line;
   if (!std::getline(report, line)) return {};
@@ -116,7 +118,7 @@ std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header
     while (std::getline(report, line)) {
       if (trim(line).empty()) continue;
       table.read_row(trim(line));
-      append_row(table, header, fine_nsample, gaps);
+      append_row(table, header, nframe, fine_nsample, gaps);
     }
   });
   return gaps;

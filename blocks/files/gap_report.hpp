@@ -14,9 +14,10 @@ std::filesystem::path gap_report_path(const std::filesystem::path& file);
 std::string gap_report_title(const Header& stream);
 std::string gap_report_row(const Gap& gap);
 
-/// The gaps of a file with that header; none if it has no report. If the file has merged a
-/// `fine_time` axis of the stream into its frames, `fine_nsample` is the length of that.
+/// The gaps of a file with that header and that many frames; none if it has no report. If the file
+/// has merged a `fine_time` axis of the stream into its frames, `fine_nsample` is the length of
+/// that.
 std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header& header,
-                                 Index fine_nsample = 0);
+                                 Index nframe, Index fine_nsample = 0);
 
 }  // namespace bifrost::detail

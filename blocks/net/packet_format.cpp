@@ -60,14 +60,15 @@ std::vector<std::string> format_names() {
 std::unique_ptr<PacketFormat> make_format(FormatSettings settings) {
   const std::string name = lower_case(settings.name);
   // Backwards, so that drx8 is not taken for a variant of drx.
-  for (auto each = built_ins.rbegin(); each != built_ins.rend(); ++each) {
+  for (std::size_t i = built_ins.size(); i-- > 0;) {
+    const BuiltIn& each = built_ins.at(i);
     FormatSettings named = settings;
-    named.name = each->name;
-    if (!name.starts_with(each->name) || !read_numbers(name.substr(each->name.size()), named))
+    named.name = each.name;
+    if (!name.starts_with(each.name) || !read_numbers(name.substr(each.name.size()), named))
       continue;
     const bool has_variants =
         name.starts_with("ibeam") || named.name == "pbeam" || named.name == "tbx";
-    if (!named.variant || has_variants) return each->make(std::move(named));
+    if (!named.variant || has_variants) return each.make(std::move(named));
   }
   std::error_code absent;
   if (name.ends_with(".yaml") || name.ends_with(".yml") ||

@@ -33,8 +33,10 @@ enum class Verdict : std::uint8_t {
 
 /// What a header says of where its payload belongs.
 struct Packet {
-  /// The sequence number is `count / step`. The count is preset to that of the valid packets so
-  /// far.
+  /// -1 when a packet is first decoded, and afterwards what the format left there. What depends on
+  /// the packets before it belongs here, because a held packet is decoded again after later ones.
+  Index memo = -1;
+  /// The sequence number is `count / step`.
   Word count = 0;
   Word step = 1;
   /// Checked against nsrc by the caller.
@@ -69,6 +71,8 @@ struct Layout {
   /// What one source holds of one set.
   Shape extent{};
   Recode recode = nullptr;
+  /// Where sources are tuned in groups: how many are in each.
+  Index band_nsource = 0;
 };
 
 /// One packet of a stream that is being sent.

@@ -46,15 +46,19 @@ Yaml Yaml::load(const std::filesystem::path& file) {
   if (nbyte > largest_file_nbyte)
     fail("it has {}, which is too large for a YAML file",
          format_bytes(static_cast<std::int64_t>(nbyte)));
+  const std::string text = with_unix_line_ends(read_whole(file));
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(with_unix_line_ends(read_whole(file)));
+    std::vector<YAML::Node> documents = YAML::LoadAll(text);
     std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
     if (documents.empty()) fail("it is empty, or cannot be read");
     if (documents.size() > 1)
       fail("line {}: a second document starts here", documents[1].Mark().line + 1);
     return Yaml(std::make_shared<Place>(Place{documents[0], "", 1}));
   } catch (const YAML::Exception& problem) {
-    fail("line {}: this is not YAML: {}", problem.mark.line + 1, problem.msg);
+    const bool has_odd_blanks =
+        text.find("\n\t") != std::string::npos || text.find("\u00a0") != std::string::npos;
+    fail("line {}: this is not YAML: {}{}", problem.mark.line + 1, problem.msg,
+         has_odd_blanks ? "; use plain spaces, not tabs or no-break spaces" : "");
   }
 }
 
@@ -76,6 +80,7 @@ const Yaml& Yaml::allow(const std::vector<std::string>& keys) const {
     if (std::ranges::count(keys, name) == 0)
       key.refuse(fmt::format("there is no key '{}'{}", name, suggestion(name, keys)));
     if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice", name));
+    if (entry.second.IsNull()) key.refuse(fmt::format("'{}' has no value", name));
   }
   return *this;
 }

@@ -24,6 +24,12 @@ std::string chips(Index number, Index source, Index chan0, Index course = 0) {
          pattern(32, number, source + 16 * course);
 }
 
+void put_in_order(std::vector<Sent>& sent) {
+  std::ranges::sort(sent, {}, [](const Sent& each) {
+    return std::tie(each.order, each.course, each.number, each.source);
+  });
+}
+
 double unit(Random& random) { return static_cast<double>(pick(random, 0, 999)) / 1000; }
 
 /// Checks that each place holds its own packet, or flagged zeros if that is not in `kept`.
@@ -95,7 +101,7 @@ TEST(CaptureProperties, EveryPacketThatComesInTimeIsKeptInItsPlace) {
         if (pick(random, 0, 49) == 0) sent.push_back({0, number, source, order + 4 * unit(random)});
       }
     }
-    std::ranges::stable_sort(sent, {}, &Sent::order);
+    put_in_order(sent);
 
     std::vector<std::string> datagrams;
     std::set<std::pair<Index, Index>> in_time;
@@ -144,7 +150,7 @@ TEST(CaptureProperties, RetunesJumpsAndRestartsBeginSequencesAtTheRightFrame) {
         next.first = change == 0   ? last.end
                      : change == 1 ? last.end + 50'000
                                    : last.first - pick_one<Index>(random, {0, 5000});
-        next.chan0 = last.chan0 + (change == 0 ? 1 : 0);
+        next.chan0 = change == 0 ? 15 - last.chan0 : last.chan0;
         // Packets overtake each other across a retune, but a sender pauses to restart.
         if (change != 0) clock += spread;
       }
@@ -156,7 +162,7 @@ TEST(CaptureProperties, RetunesJumpsAndRestartsBeginSequencesAtTheRightFrame) {
       }
       courses.push_back(next);
     }
-    std::ranges::stable_sort(sent, {}, &Sent::order);
+    put_in_order(sent);
     std::vector<std::string> datagrams;
     datagrams.reserve(sent.size());
     for (const Sent& each : sent)
@@ -196,7 +202,7 @@ TEST(CaptureProperties, EitherTuningOfDrxSplitsTheStreamWhereItChanges) {
       const Index number = i / 4;
       sent.push_back({0, number, i % 4, static_cast<double>(number) + unit(random) * spread});
     }
-    std::ranges::stable_sort(sent, {}, &Sent::order);
+    put_in_order(sent);
     std::vector<std::string> datagrams;
     datagrams.reserve(sent.size());
     for (const Sent& each : sent) {

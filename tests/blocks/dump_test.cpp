@@ -154,6 +154,13 @@ TEST_F(DumpTest, TheAnswerSaysExactlyWhatIsMissingAndWhy) {
   expect_file(answers[2].files.at(1), {530, 600});
 }
 
+TEST_F(DumpTest, AGlitchInTheClockDoesNotEndARequest) {
+  const auto answers =
+      run({timed({0, 50}), timed({90'000, 90'010}), timed({50, 100})}, {{10, range(40, 80)}});
+  EXPECT_EQ(answers[0].outcome, Outcome::complete);
+  expect_file(answers[0].files.at(1), {50, 80});
+}
+
 TEST_F(DumpTest, SequencesAreAskedForByName) {
   const auto answers =
       run({timed({0, 40}), timed({40, 400}, "../second"), timed({400, 420}, "third")},

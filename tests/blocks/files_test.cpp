@@ -161,6 +161,23 @@ TEST_F(Files, AReaderRefusesAnotherFormat) {
   EXPECT_ERROR(pipeline.run(), "x.fil: it is WAV, not SIGPROC");
 }
 
+TEST(Serialize, DataFilesThatHaveTheirNamesHaveTheirGapsToo) {
+  const CapturedLog log;
+  const TemporaryFolder folder;
+  Pipeline pipeline;
+  BlockChainer chain(pipeline);
+  chain.source(counting(0, 4).header, [&](WriteGulp& out) {
+    out.flag_frames(1, 1);
+    if (out.first_frame() < 8) return out.nframe();
+    wait_until([&] { return std::filesystem::exists(folder.path() + "/x.bf.000000000000.dat"); });
+    throw Error("on purpose");
+  });
+  chain.blocks.serialize({.filename = folder.path() + "/x.bf", .max_file_size = 16});
+  EXPECT_ERROR(pipeline.run(), "on purpose");
+  EXPECT_THAT(file_contents(folder.path() + "/x.bf.json.gaps.csv"),
+              testing::HasSubstr("\n1,1,1\n"));
+}
+
 TEST(Serialize, WritesTheDataFilesOfTheOriginalBifrost) {
   const char* data = std::getenv("BIFROST_TEST_DATA");
   if (data == nullptr) GTEST_SKIP() << "BIFROST_TEST_DATA does not name the folder of sample files";

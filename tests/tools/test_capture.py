@@ -137,7 +137,9 @@ def test_a_file_of_packets_is_picked_up_again_after_damage(bifrost):
         + noise(4096, seed=i).tobytes()
         for i in range(12)
     ]
-    Path("a").write_bytes(b"half a packet" + b"".join(packets[:5]) + bytes(77) + packets[5])
+    Path("a").write_bytes(
+        b"half a packet" + b"".join(packets[:5]) + bytes(77) + packets[2][:999] + packets[5]
+    )
     Path("b").write_bytes(b"".join(packets[6:]))
     stats = bifrost.json(
         "capture", "--format", "drx", "--nsrc", 2, "--packets", "a", "b", "-o", "out.bf"

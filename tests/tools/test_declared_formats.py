@@ -27,14 +27,14 @@ payload:
 """
 
 
-def board_packets(values, first=65_500):
+def board_packets(values, first=0):
     return [
         struct.pack(
             ">H2sB3xQ",
             0xF00D,
-            ((first + t) % 65536).to_bytes(2, "little"),
+            ((65_500 + first + t) % 65536).to_bytes(2, "little"),
             0x8F | (s + 1) << 4,
-            1_700_000_000_250_000_000 + t * 10**6,
+            1_700_000_000_250_000_000 + (first + t) * 10**6,
         )
         + values[t, :, s].astype(">i2").tobytes()
         + b"CS"
@@ -98,6 +98,29 @@ def test_each_way_of_telling_time_in_both_directions(bifrost, fields, header):
     assert Stream().scales["time"] == Stream("direct.bf").scales["time"]
 
 
+@pytest.mark.parametrize(("width", "first"), [(1, 0), (1, 200), (2, 65_000)])
+def test_a_counter_that_wraps_keeps_the_time_whatever_strays_come(bifrost, width, first):
+    payload = "{dtype: u16, axes: [{label: time, length: 1}]}"
+    Path("f.yaml").write_text(
+        f"header_bytes: {width}\nsequence: {{offset: 0, width: {width}}}\npayload: {payload}"
+    )
+    numbers = [(first + t) % 256**width for t in range(2000)]
+    packets = [number.to_bytes(width) + t.to_bytes(2, "little") for t, number in enumerate(numbers)]
+    if width == 2:
+        packets[900:900] = [(numbers[900] ^ 0x8000).to_bytes(2) + b"??"] * 2
+    stats = replay(bifrost, packets, "--format", "f.yaml", "--sample-rate", 1000)
+    assert Stream().bytes == np.arange(2000, dtype="<u2").tobytes()
+    assert (Stream().scales["time"][0], stats["sequences"]) == (first / 1000, 1)
+
+
+def test_the_time_field_tells_how_often_a_counter_wrapped_in_an_outage(bifrost):
+    Path("boards.yaml").write_text(BOARDS)
+    values = board_values()
+    packets = board_packets(values) + board_packets(values, 65_536 + 150)
+    replay(bifrost, packets, "--format", "boards.yaml", "--nsrc", 2)
+    assert Stream("out.1.bf").scales["time"][0] == 1_700_000_065.936
+
+
 def test_packed_samples_and_a_channel_field_that_retunes(bifrost):
     Path("f.yaml").write_text("""
         header_bytes: 4
@@ -132,6 +155,7 @@ def test_a_file_as_editors_save_it(bifrost, save):
         ("sequence:", "sequnce:", "line 5.*did you mean 'sequence'"),
         ("offset: 8,", "offset: 9,", "line 7.*past the header's 16"),
         ("width: 1,", "width: 0,", "line 6.*width"),
+        ("order: big", "order:", "line 11.*has no value"),
         ("ci16", "ci17", "line 10.*ci17"),
         ("sample_rate: 8000", "sample_rate: 0", "line 8.*above 0"),
         ("sample_rate: 8000", "", "needs a sample_rate"),

@@ -214,6 +214,55 @@ def test_vdif_learns_its_rate_and_keeps_the_first_second(bifrost):
     assert "give the sample rate" in stats["stderr"]
 
 
+def test_vdif_learns_each_mode_and_no_stray_misleads_it(bifrost):
+    packets = [vdif(t // 100, t % 100, 0, noise(64)) for t in range(500)]
+    packets.insert(95, vdif(0, 130, 0, noise(64)))
+    packets += [vdif(5 + t // 50, t % 50, 0, noise(128)) for t in range(600)]
+    stats = replay(bifrost, packets, "--format", "vdif")
+    assert [Stream(name).scales["time"][1] for name in ("out.bf", "out.1.bf")] == [0.01, 0.02]
+    assert (stats["packets_good"], stats["packets_missing"]) == (1100, 0)
+
+
+@pytest.mark.parametrize("rate", [99, 101])
+def test_vdif_corrects_its_rate_aloud(bifrost, rate):
+    packets = [
+        vdif(s, frame, 0, noise(64)) for s in range(14) for frame in range(100 if s < 3 else rate)
+    ]
+    assert (
+        f"has {rate} frames a second, not 100"
+        in replay(bifrost, packets, "--format", "vdif")["stderr"]
+    )
+    assert Stream("out.1.bf").scales["time"][1] == 1 / rate
+
+
+@pytest.mark.parametrize("shift", [2, -1])
+def test_tbx_follows_a_retune_that_overlaps_the_old_band(bifrost, shift):
+    header = FORMATS["tbx"][0]
+    packets = [
+        header(t, s + shift * (t >= 300)) + bytes([t % 256, s]) * 1024
+        for t, s in np.ndindex(900, 3)
+    ]
+    stats = replay(bifrost, packets, "--format", "tbx", "--nsrc", 3)
+    assert Stream("out.1.bf").scales["freq"][0] == (800 + 16 * shift) * SNAP_MHZ
+    assert Stream("out.1.bf").bytes.endswith(b"".join(each[28:] for each in packets[1100:]))
+    assert stats["packets_good"] >= 2700 - 16
+
+
+def test_drx_never_labels_a_polarisation_with_the_others_tuning(bifrost):
+    def packet(t, s):
+        word = WORD + (1 << 20) * (t >= 400 + 20 * s)
+        return (
+            FORMATS["drx"][0](t, s)[:24]
+            + struct.pack(">2I", word, 0)
+            + bytes([word >> 20 & 1 | 2]) * 4096
+        )
+
+    packets = [packet(t, 1 - s) for t, s in np.ndindex(800, 2)]
+    replay(bifrost, packets, "--format", "drx", "--nsrc", 2)
+    assert set(Stream().bytes) <= {0, 2}
+    assert set(Stream("out.1.bf").bytes) <= {0, 3}
+
+
 def formula(sample):
     t, s, k = np.indices((sample["ntime"], sample["nsource"], sample["payload_bytes"]))
     if sample["payload_formula"] == "bytes":

@@ -119,6 +119,18 @@ def test_a_receiver_that_joins_late_waits_for_our_descriptor(bifrost):
     assert Stream().labels == ["time", "freq", "pol"]
 
 
+@pytest.mark.parametrize("descriptor_place", [0, 3])
+def test_a_second_run_never_gets_the_first_ones_header(bifrost, descriptor_place):
+    runs = []
+    for centre in 50, 60:
+        bifrost(*SKY[:3], "--centre", centre, *SKY[5:], "--format", "spead", "-o", "packets")
+        runs.append(list(split_packets(Path("packets").read_bytes())))
+    runs[1].insert(descriptor_place, runs[1].pop(0))
+    stats = replay(bifrost, runs[0] + runs[1], "--format", "spead")
+    assert [Stream(name).scales["freq"][0] for name in ("out.bf", "out.1.bf")] == [48.5, 58.5]
+    assert stats["packets_good"] == 2 * (len(runs[0]) - 2)
+
+
 def split_packets(content):
     while content:
         length = 8 + 8 * content[7] + int.from_bytes(content[34:40])

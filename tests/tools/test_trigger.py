@@ -86,6 +86,14 @@ def test_a_stream_that_stands_still_leaves_no_request_unanswered(bifrost):
         assert answer["missing"][0]["reason"] == "stream stalled"
 
 
+def test_sets_that_wait_for_a_lost_packet_reach_a_dump_once_the_stream_stops(bifrost):
+    with listening(bifrost, *CAPTURE, "--dump-timeout", 600) as capture:
+        capture.process.send_signal(signal.SIGSTOP)
+        capture.send(PACKETS[:21] + PACKETS[22:200])
+        capture.process.send_signal(signal.SIGCONT)
+        assert_dump(bifrost.json("trigger", capture.pid, *span(50, 100))[0], 50, 100)
+
+
 def test_a_full_disk_fails_the_request_and_not_the_capture(bifrost):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -51,7 +51,8 @@ class DadaRecording final : public DenseRecording {
       set_times(header_.axes[0].scale->offset, header_.axes[0].scale->step);
     if (frame_nbit % 8 != 0) header_.dtype = header_.dtype.with_nbit(8);
     if (is_ours)
-      gaps_ = read_gap_report(file_.path(), header_, keys.integer(fine_nsample_key, 1).value_or(0));
+      gaps_ = read_gap_report(file_.path(), header_, nframe_,
+                              keys.integer(fine_nsample_key, 1).value_or(0));
   }
 
   Shape storage_order() const override { return descending_order(stored_.strides); }

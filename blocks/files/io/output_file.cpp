@@ -106,6 +106,12 @@ fs::path OutputFile::keep_draft() noexcept {
   return std::exchange(draft_, {});
 }
 
+void OutputFile::publish() {
+  sync();
+  if (!draft_.empty() && rename(draft_.c_str(), target_.c_str()) != 0) fail_with("name");
+  draft_.clear();
+}
+
 void OutputFile::commit() {
   sync();
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with("write");

@@ -32,6 +32,8 @@ class OutputFile {
   /// Waits until the contents are on disk.
   void sync();
   void commit();
+  /// Gives what there is its name, and goes on under that.
+  void publish();
   /// Leaves what there is under the temporary name, and returns that.
   std::filesystem::path keep_draft() noexcept;
 

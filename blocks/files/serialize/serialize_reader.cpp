@@ -32,7 +32,7 @@ class SerializedRecording final : public JoinableRecording {
     if (stem.extension() != ".json")
       fail("its name must end in .json, so that its data files can be found");
     find_parts(stem.replace_extension());
-    gaps_ = read_gap_report(description.path(), header_);
+    gaps_ = read_gap_report(description.path(), header_, nframe_);
     note_holes();
   }
 
@@ -80,6 +80,8 @@ class SerializedRecording final : public JoinableRecording {
     for (const DataFile& found : data_files(stem)) {
       if ((found.ringlet < 0) != (axis_ == 0) || found.ringlet >= header_.nringlet())
         fail("{} does not belong to {}", found.path.string(), header_.summary());
+      if (found.first_frame > Index{1} << 60)
+        fail("the frame in the name of {} is out of range", found.path.string());
       InputFile file(found.path);
       file.close();
       const Range frames{found.first_frame, found.first_frame + file.size() / frame_nbyte};
@@ -95,6 +97,8 @@ class SerializedRecording final : public JoinableRecording {
       parts_.push_back({std::move(file), ringlet, frames});
     }
     if (parts_.empty()) warn("{}: it has no data files", paths_.front().string());
+    if (nframe_ > 0 && header_.nringlet() / most_missing_per_present > std::ssize(parts_))
+      fail("it has {} data files for {} ringlets", parts_.size(), header_.nringlet());
     if (nframe_ > 0 && nframe_ / most_missing_per_present > npresent / header_.nringlet())
       fail("its data files have {} frames, but their names reach frame {}", npresent, nframe_);
   }

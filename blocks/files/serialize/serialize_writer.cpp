@@ -33,6 +33,7 @@ class SerializeSink final : public FileSink {
     const Index limit = options().max_file_size;
     if (!files_.empty() && limit >= 0 && file_nbyte_ + nbyte > limit) {
       for (OutputFile* file : files_) file->sync();
+      publish_gaps();
       replace_earlier_run();
       for (OutputFile* file : std::exchange(files_, {})) complete(*file);
     }

@@ -16,6 +16,8 @@ constexpr auto longest_wait = 20ms;
 constexpr auto housekeeping_interval = 100ms;
 // How long packets may be held before a course is chosen from what there is.
 constexpr auto patience = 500ms;
+// After this much silence, dumps should have the sets that still lack packets.
+constexpr std::chrono::duration<double> longest_lag = 5s;
 // After a stop, for packets that the kernel has but does not show yet.
 constexpr auto grace = 50ms;
 constexpr Index gulp_nbyte = 1 << 20;
@@ -155,12 +157,19 @@ class CaptureBlock final : public Capture {
                        (is_draining && (!came || drained_nbyte_ > 2 * options_.socket_nbyte *
                                                                       std::ssize(addresses_)));
       if (is_live && is_impatient(now)) sorter_.hurry(false);
+      if (is_live && !came && has_fallen_silent(now)) sorter_.flush();
       return !intake_.empty();
     }
     if (sorter_.hurry(true)) return true;
     is_finished_ = true;
     sorter_.finish();
     return false;
+  }
+
+  bool has_fallen_silent(Clock::time_point now) const {
+    if (!heard_at_ || sorter_.window() == nullptr) return false;
+    const double set_seconds = set_duration(sorter_.window()->layout()).value_or(0).to_double();
+    return now - *heard_at_ > longest_lag + 2s * set_seconds;
   }
 
   bool is_impatient(Clock::time_point now) {

@@ -28,7 +28,7 @@ void Intake::put_back(std::vector<Kept> packets) {
 
 void Intake::keep_batch() {
   for (const Bytes bytes : std::exchange(batch_, {}))
-    kept_.push_back({{bytes.begin(), bytes.end()}, std::exchange(batch_serial_, -1)});
+    kept_.push_back({{bytes.begin(), bytes.end()}, std::exchange(batch_memo_, -1)});
 }
 
 void Intake::start_spooling() {

@@ -9,8 +9,8 @@ namespace bifrost::detail::net {
 /// A packet in memory of its own.
 struct Kept {
   Buffer bytes;
-  /// Its number among the valid packets, or -1 before it has one.
-  Index serial = -1;
+  /// See `Packet`.
+  Index memo = -1;
 };
 
 /// The line of packets that wait to be placed.
@@ -22,11 +22,11 @@ class Intake {
 
   bool empty() const { return batch_.empty() && kept_.empty(); }
   Bytes front() const { return kept_.empty() ? batch_.front() : Bytes(kept_.front().bytes); }
-  Index& front_serial() { return kept_.empty() ? batch_serial_ : kept_.front().serial; }
+  Index& front_memo() { return kept_.empty() ? batch_memo_ : kept_.front().memo; }
   void pop() {
     if (!kept_.empty()) return kept_.pop_front();
     batch_ = batch_.subspan(1);
-    batch_serial_ = -1;
+    batch_memo_ = -1;
   }
 
   /// For an empty line. Returns whether anything came.
@@ -48,7 +48,7 @@ class Intake {
   /// These come before the batch.
   std::deque<Kept> kept_;
   std::span<const Bytes> batch_;
-  Index batch_serial_ = -1;
+  Index batch_memo_ = -1;
   std::exception_ptr spooling_error_;
   std::jthread spooler_;
 };

@@ -72,6 +72,20 @@ void Pen::count_out(const Suspect& suspect) {
                                  : stats_.invalid_stray);
 }
 
+bool Pen::fills(Range numbers) const {
+  if (numbers.size() < 2) return false;
+  std::optional<Index> one;
+  for (auto each = suspects_.rbegin(); each != suspects_.rend() && each->progress == progress_;
+       ++each) {
+    if (each->misfit != Misfit::foreign || each->number < numbers.begin ||
+        each->number >= numbers.end)
+      continue;
+    if (one.value_or(each->number) != each->number) return true;
+    one = each->number;
+  }
+  return false;
+}
+
 bool Pen::has_stale_early(Index end) const {
   return std::ranges::any_of(suspects_, [&](const Suspect& each) {
     return each.misfit == Misfit::ahead && each.number < end && !is_fresh(each);
@@ -148,8 +162,8 @@ std::vector<Kept> Pen::release(std::size_t first) {
   return released;
 }
 
-std::vector<std::size_t> Pen::choose(Index width, Index max_gap, bool hurried,
-                                     bool last_chance) const {
+std::vector<std::size_t> Pen::choose(Index width, Index max_gap, std::optional<Index> newest,
+                                     Haste haste) const {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < suspects_.size(); ++i) {
     const Suspect& each = suspects_[i];
@@ -160,7 +174,7 @@ std::vector<std::size_t> Pen::choose(Index width, Index max_gap, bool hurried,
     const Suspect& each = suspects_[i];
     return std::tuple(each.setup, each.number, each.packet.source, each.packet.offset);
   };
-  std::ranges::stable_sort(order, {}, place);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(place(i), i); });
 
   std::vector<Run> runs;
   Index counted_number = 0;
@@ -192,9 +206,14 @@ std::vector<std::size_t> Pen::choose(Index width, Index max_gap, bool hurried,
     if (convinces && (best == nullptr || run.members[0] < best->members[0])) best = &run;
     if (!run.is_behind && (largest == nullptr || run.npacket > largest->npacket)) largest = &run;
   }
-  if (best == nullptr && largest != nullptr && (hurried || is_full()) &&
-      largest->npacket >= (last_chance ? 1 : 2))
-    best = largest;
+  // A single set will do for the first sequence, or as the next after a gap, or as the very last.
+  if (best == nullptr && largest != nullptr && (haste != Haste::none || is_full())) {
+    const Index step = suspects_[largest->members[0]].number - newest.value_or(0);
+    const bool follows =
+        step > 0 && step <= max_gap + 1 && (largest->is_ahead || haste == Haste::end);
+    const bool is_all = !newest && haste == Haste::end;
+    if (is_all || (largest->npacket >= 2 && (!newest || follows || is_full()))) best = largest;
+  }
   return best == nullptr ? std::vector<std::size_t>() : best->members;
 }
 

@@ -34,6 +34,9 @@ enum class Misfit : std::uint8_t {
   duplicate
 };
 
+/// Whether more packets are coming soon, not soon, or never.
+enum class Haste : std::uint8_t { none, pause, end };
+
 struct Decoded {
   Packet packet{};
   Setup setup{};
@@ -73,6 +76,8 @@ class Pen {
   void hold(Suspect suspect);
   /// Whether enough have come, with the sequence standing still, to choose a course.
   bool is_due(Index width, Index nsource) const;
+  /// Whether fresh ones of another setup have two or more of those numbers.
+  bool fills(Range numbers) const;
   /// Whether a retune must be settled before the sequence moves on to that number.
   bool blocks(Index number) const { return number > retune_expiry_; }
 
@@ -92,8 +97,9 @@ class Pen {
   }
 
   /// The suspects, by position and in the order in which they came, that make the likeliest new
-  /// course. When `hurried`, no more are coming soon.
-  std::vector<std::size_t> choose(Index width, Index max_gap, bool hurried, bool last_chance) const;
+  /// course. `newest` is that of the open sequence.
+  std::vector<std::size_t> choose(Index width, Index max_gap, std::optional<Index> newest,
+                                  Haste haste) const;
   /// Gives up those before the first of `chosen`, and hands the rest back.
   std::vector<Kept> release(std::size_t first);
   /// After a choice has failed.

@@ -2,6 +2,7 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/memory_budget.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <map>
 
@@ -39,10 +40,11 @@ Sorter::Sorter(std::unique_ptr<PacketFormat> format, const CaptureOptions& optio
       stats_(stats),
       pen_(stats) {}
 
-inline Verdict Sorter::decode(Bytes bytes, Index serial, Decoded& decoded) const {
+inline Verdict Sorter::decode(Bytes bytes, Index& memo, Decoded& decoded) const {
   Packet& packet = decoded.packet;
-  packet.count = serial;
+  packet.memo = memo;
   const Verdict verdict = format_->decode(bytes, packet);
+  memo = packet.memo;
   if (verdict != Verdict::data && verdict != Verdict::undetermined) return verdict;
   if (packet.source < 0 || packet.source >= nsource_) return Verdict::unknown_source;
   if (verdict == Verdict::undetermined) return verdict;
@@ -81,22 +83,24 @@ inline bool Sorter::readmit(Index end) {
   return any;
 }
 
-inline Sorter::Step Sorter::offer(Bytes bytes, Index& serial) {
+inline Sorter::Step Sorter::offer(Bytes bytes, Index& memo) {
   Decoded& decoded = latest_;
-  const Verdict verdict = decode(bytes, serial < 0 ? nvalid_ : serial, decoded);
+  const Verdict verdict = decode(bytes, memo, decoded);
   if (verdict != Verdict::data && verdict != Verdict::undetermined) {
     count_refusal(verdict);
     return Step::next;
   }
-  if (serial < 0) serial = nvalid_++;
 
   Misfit misfit = verdict == Verdict::data ? misfit_of(decoded) : Misfit::undetermined;
   if (misfit == Misfit::none) {
     if (decoded.number > window_->newest()) {
       if (pen_.blocks(decoded.number)) {
-        if (!choose_course(false, false)) pen_.make_room(decoded.number);
+        if (!choose_course()) pen_.make_room(decoded.number);
         return Step::again;
       }
+      // The sets that seem to be lost may have had another setup, for a short while.
+      if (!pen_.empty() && pen_.fills({window_->newest() + 1, decoded.number}) && choose_course())
+        return Step::again;
       window_->advance(decoded.number);
       pen_.note_progress(decoded.number, window_->width());
       // Not sooner, so that a stray does not take the place of a packet that comes in order.
@@ -112,25 +116,25 @@ inline Sorter::Step Sorter::offer(Bytes bytes, Index& serial) {
     }
     misfit = outcome == Window::Outcome::conflict ? Misfit::conflict : Misfit::duplicate;
   }
-  hold(bytes, serial, misfit);
+  hold(bytes, memo, misfit);
   return Step::again;
 }
 
 bool Sorter::sort(Index nset) {
   while (!next_window_ && (!window_ || window_->nready() < nset)) {
     if (intake_.empty()) return true;
-    const Step step = offer(intake_.front(), intake_.front_serial());
+    const Step step = offer(intake_.front(), intake_.front_memo());
     if (step == Step::pause) break;
     if (step == Step::next) intake_.pop();
   }
   return false;
 }
 
-void Sorter::hold(Bytes bytes, Index serial, Misfit misfit) {
+void Sorter::hold(Bytes bytes, Index memo, Misfit misfit) {
   Suspect suspect;
-  suspect.kept = {{bytes.begin(), bytes.end()}, serial};
+  suspect.kept = {{bytes.begin(), bytes.end()}, memo};
   intake_.pop();
-  decode(suspect.kept.bytes, serial, suspect);
+  decode(suspect.kept.bytes, suspect.kept.memo, suspect);
   suspect.misfit = misfit;
   suspect.is_remote =
       misfit == Misfit::late && suspect.number < window_->first() - max_gap_ - window_->width();
@@ -138,7 +142,7 @@ void Sorter::hold(Bytes bytes, Index serial, Misfit misfit) {
     suspect.expiry =
         (misfit == Misfit::retuned ? suspect.number : window_->newest()) + window_->width();
   pen_.hold(std::move(suspect));
-  if (pen_.is_due(present_width(), nsource_) && !choose_course(false, false)) pen_.make_room(0);
+  if (pen_.is_due(present_width(), nsource_) && !choose_course()) pen_.make_room(0);
 }
 
 Index Sorter::width_for(Index set_nbyte, const std::optional<Rational>& set_seconds) const {
@@ -167,7 +171,7 @@ bool Sorter::relearn() {
     const Setup before = suspect.setup;
     Decoded& decoded = suspect;
     decoded = {};
-    if (decode(suspect.kept.bytes, suspect.kept.serial, decoded) != Verdict::data) {
+    if (decode(suspect.kept.bytes, suspect.kept.memo, decoded) != Verdict::data) {
       suspect.misfit = Misfit::undetermined;
     } else if (!(suspect.setup == before)) {
       suspect.misfit = misfit_of(decoded);
@@ -177,7 +181,7 @@ bool Sorter::relearn() {
   return belongs;
 }
 
-bool Sorter::choose_course(bool hurried, bool last_chance) {
+bool Sorter::choose_course(Haste haste) {
   if (pen_.empty()) return false;
   // A straggler from before a gap must not make strays of the packets after it.
   if (const Index reach =
@@ -189,7 +193,8 @@ bool Sorter::choose_course(bool hurried, bool last_chance) {
     return true;
   }
   std::vector<std::size_t> chosen =
-      pen_.choose(std::max<Index>(1, present_width()), max_gap_, hurried, last_chance);
+      pen_.choose(std::max<Index>(1, present_width()), max_gap_,
+                  window_ ? std::optional(window_->newest()) : std::nullopt, haste);
   if (chosen.empty()) return false;
 
   const Suspect& leader = pen_.suspects()[chosen.front()];
@@ -269,6 +274,9 @@ void Sorter::open_next(const std::vector<std::size_t>& chosen) {
   header.time_tag = opening.packet.count;
 
   const Index width = width_for(set_nbyte, seconds);
+  constexpr Index ring_nwindow = 3;
+  MemoryBudget().claim(checked_product(set_nbyte, ring_nwindow * (width + 3)),
+                       "a ring for their window");
   next_window_ = std::make_unique<Window>(std::move(layout), first,
                                           std::min(leader.number, first + width), width, stats_);
   next_setup_ = leader.setup;
@@ -278,7 +286,17 @@ void Sorter::open_next(const std::vector<std::size_t>& chosen) {
   Index end = window_->newest() + 1;
   const bool same_grid = leader.setup.step == setup_.step && leader.setup.phase == setup_.phase;
   if (splits && first < end) {
-    next_window_->adopt(window_->take_remainder(first));
+    Window::Remainder remainder = window_->take_remainder(first);
+    // One source may be retuned later than another of its band, and would now be mislabelled.
+    for (std::size_t slot = 0; slot < remainder.marks.size(); ++slot) {
+      const Index band = static_cast<Index>(slot) % nsource_ / window_->layout().band_nsource;
+      if (remainder.marks[slot] == 0 || tunings_.at(band) == next_tunings_.at(band)) continue;
+      remainder.marks[slot] = 0;
+      --stats_.packets_good;
+      ++stats_.invalid_stray;
+      stats_.bytes_good -= setup_.nbyte;
+    }
+    next_window_->adopt(std::move(remainder));
     end = first;
   } else if (same_grid && first > end && first - end <= window_->width()) {
     end = first;
@@ -302,7 +320,11 @@ bool Sorter::begin_sequence() {
   return true;
 }
 
-bool Sorter::hurry(bool ever) { return choose_course(true, ever && !window_); }
+bool Sorter::hurry(bool ever) { return choose_course(ever ? Haste::end : Haste::pause); }
+
+void Sorter::flush() {
+  if (window_ && !next_window_ && !window_->is_closed()) window_->flush();
+}
 
 void Sorter::finish() {
   const auto nundetermined =

@@ -26,19 +26,21 @@ class Sorter {
   bool begin_sequence();
   /// Null before the first sequence.
   Window* window() const { return window_.get(); }
+  /// Passes on the sets that are waiting for packets, because none has come for long.
+  void flush();
   bool has_fresh_suspects() const { return pen_.has_fresh(); }
 
  private:
   enum class Step : std::uint8_t { next, again, pause };
 
-  Step offer(Bytes bytes, Index& serial);
-  Verdict decode(Bytes bytes, Index serial, Decoded& decoded) const;
+  Step offer(Bytes bytes, Index& memo);
+  Verdict decode(Bytes bytes, Index& memo, Decoded& decoded) const;
   void count_refusal(Verdict verdict);
   Misfit misfit_of(const Decoded& decoded) const;
-  void hold(Bytes bytes, Index serial, Misfit misfit);
+  void hold(Bytes bytes, Index memo, Misfit misfit);
   bool readmit(Index end);
   bool relearn();
-  bool choose_course(bool hurried, bool last_chance);
+  bool choose_course(Haste haste = Haste::none);
   Opening opening_for(const std::vector<std::size_t>& chosen, bool splits);
   void open_next(const std::vector<std::size_t>& chosen);
   Index width_for(Index set_nbyte, const std::optional<Rational>& set_seconds) const;
@@ -51,7 +53,7 @@ class Sorter {
   Intake& intake_;
   CaptureStats& stats_;
   Pen pen_;
-  Index nvalid_ = 0;
+
   /// Kept, because clearing it would take a tenth of the time that a small packet has.
   Decoded latest_;
 

@@ -36,7 +36,7 @@ class Window {
   Index nready() const { return std::min(unready_ - head_, room_); }
   bool is_closed() const { return is_closed_; }
   bool is_spent() const { return is_closed_ && head_ == unready_; }
-  bool is_late(Index number) const { return number < first_ || number < newest_ - width_; }
+  bool is_late(Index number) const { return number < std::max(flushed_, newest_ - width_); }
   /// For a late packet: whether its place is known to have been left without it.
   bool was_missed(Index number, Index source) const;
   bool has_room(Index number) const { return number < head_ + room_; }
@@ -49,6 +49,8 @@ class Window {
   }
   /// For a number that is not late or past the newest, and for which there is room.
   Outcome place(Index number, const Packet& packet);
+  /// Makes the sets so far ready, and packets for them late.
+  void flush() { settle(flushed_ = newest_ + 1); }
   /// Makes the sets before `end` ready, and takes no more.
   void close(Index end);
   Remainder take_remainder(Index from);
@@ -87,6 +89,7 @@ class Window {
   CaptureStats& stats_;
   Index width_;
   Index first_;
+  Index flushed_ = first_;
   Index head_;
   Index unready_;
   /// The ready sets from this one on are whole.

@@ -16,22 +16,34 @@ using Marks = Declaration::Marks;
 /// Lets a narrow counter run on past its wrap.
 class Unwrapper {
  public:
-  Word operator()(Word value, int nbit) {
-    if (nbit >= 62) return value;
-    if (!reference_) reference_ = previous_ = value;
-    const auto nearest = static_cast<Index>((value - *reference_) << (64 - nbit)) >> (64 - nbit);
-    const Word result =
-        static_cast<Index>(*reference_) + nearest < 0 ? value : *reference_ + nearest;
-    // It takes two packets to move the reference, so that a stray cannot.
-    if (std::abs(static_cast<Index>(result - previous_)) < Index{1} << std::max(0, nbit - 3))
-      reference_ = result;
-    previous_ = result;
-    return result;
+  /// `clock` is the time in counts, from any origin, where another field tells it.
+  Index operator()(Word value, int nbit, double clock) {
+    if (!anchor_) anchor_ = previous_ = {static_cast<Index>(value), clock};
+    const Index expected = anchor_->count_at(clock);
+    const Index nearest =
+        expected + (static_cast<Index>((value - expected) << (64 - nbit)) >> (64 - nbit));
+    const Mark own{nearest < 0 ? static_cast<Index>(value) : nearest, clock};
+    // It takes a run of packets to move the anchor, and a longer one to move it far.
+    const Index near = Index{1} << std::max(0, nbit - 3);
+    run_length_ = std::abs(own.count - previous_.count) < near ? run_length_ + 1 : 1;
+    if (run_length_ >= (std::abs(own.count - expected) < 2 * near ? 2 : 8)) anchor_ = own;
+    previous_ = own;
+    return own.count;
   }
 
  private:
-  std::optional<Word> reference_;
-  Word previous_ = 0;
+  struct Mark {
+    Index count = 0;
+    double clock = 0;
+    Index count_at(double now) const {
+      return static_cast<Index>(std::clamp(now - clock, -1e17, 1e17)) +
+             std::min(count, Index{1} << 61);
+    }
+  };
+
+  std::optional<Mark> anchor_;
+  Mark previous_;
+  Index run_length_ = 0;
 };
 
 class Declared final : public PacketFormat {
@@ -69,14 +81,14 @@ class Declared final : public PacketFormat {
 
     packet.step = step_;
     if (!own_.sequence) {
-      packet.count = unwrap_(time, own_.time->field.nbit);
+      packet.count = unwrapped(time, *own_.time, 0, packet);
     } else if (own_.marks == Marks::reset) {
       if (number - own_.sequence->first >= counts_per_tick_ ||
           __builtin_mul_overflow(time, counts_per_tick_, &packet.count))
         return Verdict::bad_header;
       packet.count += number - own_.sequence->first;
     } else {
-      packet.count = unwrap_(number, own_.sequence->field.nbit) - own_.sequence->first;
+      packet.count = unwrapped(number, *own_.sequence, time, packet) - own_.sequence->first;
     }
     packet.setup = {own_.marks == Marks::start ? time : 0, channel - packet.source * source_nchan_};
     return Verdict::data;
@@ -182,7 +194,16 @@ class Declared final : public PacketFormat {
       if (ticks.numerator() != 1)
         fail("a tick holds {} packets, which is not whole", (1 / ticks).to_double());
       counts_per_tick_ = (step_ / ticks).floor();
+    } else if (own_.marks == Marks::packet && 4 * step_ / ticks < own_.sequence->field.largest()) {
+      tick_ncount_ = (step_ / ticks).to_double();
     }
+  }
+
+  Word unwrapped(Word value, const Locator& counter, Word time, Packet& packet) {
+    if (counter.field.nbit >= 60) return value;
+    if (packet.memo < 0)
+      packet.memo = unwrap_(value, counter.field.nbit, static_cast<double>(time) * tick_ncount_);
+    return packet.memo;
   }
 
   Clock clock() const {
@@ -311,6 +332,8 @@ class Declared final : public PacketFormat {
   Index source_nchan_ = 0;
   Word step_ = 1;
   Word counts_per_tick_ = 1;
+  /// 0 unless the time field is fine enough to tell how often the sequence field has wrapped.
+  double tick_ncount_ = 0;
   Unwrapper unwrap_;
 };
 

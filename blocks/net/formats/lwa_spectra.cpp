@@ -151,6 +151,7 @@ class Tbf final : public PacketFormat {
     if (std::ssize(bytes) < header_nbyte_) return Verdict::wrong_size;
     if (length_of(bytes) == 0) return Verdict::bad_header;
     if (std::ssize(bytes) != length_of(bytes)) return Verdict::wrong_size;
+    if (!settings_.src0 && std::exchange(packet.memo, 0) < 0) follow_band(bytes);
     const Index above = chan0_.number(bytes) - first_channel_.value_or(0);
     const Index nchan = channels_in(bytes);
     if (!first_channel_ || above < 0 || above % nchan != 0 || above / nchan >= nsrc())
@@ -230,6 +231,24 @@ class Tbf final : public PacketFormat {
   static constexpr Index tbf_nstand = 256;
   static constexpr Field tbx_nchan{"channel count", 18, 2};
 
+  // Where a new band overlaps the old, the packets that still fit would keep the old one alive.
+  void follow_band(Bytes bytes) {
+    constexpr Index nset_of_silence = 16;
+    const Index nchan = channels_in(bytes);
+    const Index above = chan0_.number(bytes) - first_channel_.value_or(0);
+    if (!first_channel_ || above % nchan != 0) return;
+    const Index source = above / nchan;
+    if (source == 0) npast_top_ = 0;
+    if (source == nsrc() - 1) npast_bottom_ = 0;
+    if (source == nsrc() && ++npast_top_ == nset_of_silence)
+      *first_channel_ += nchan;
+    else if (source == -1 && ++npast_bottom_ == nset_of_silence)
+      *first_channel_ -= nchan;
+    else
+      return;
+    npast_top_ = npast_bottom_ = 0;
+  }
+
   Index channels_in(Bytes bytes) const { return is_tbx_ ? tbx_nchan.number(bytes) : tbf_nchan; }
 
   bool is_tbx_ = settings_.name == "tbx";
@@ -241,6 +260,9 @@ class Tbf final : public PacketFormat {
   FilterBank bank_{settings_, is_tbx_ ? newer_lwa_rate() : older_lwa_rate()};
   Word step_ = 0;
   std::optional<Index> first_channel_ = settings_.src0;
+  /// Packets from just past one edge of the band, since the last from the other edge.
+  Index npast_top_ = 0;
+  Index npast_bottom_ = 0;
 };
 
 }  // namespace

@@ -164,7 +164,9 @@ class Drx final : public PacketFormat {
              .axes = {lwa_clock(settings_).axis(opening.packet.count, decimation(bytes)), bands,
                       two_pols()},
              .keys = {{"beam", beam(bytes)}, {"bw", width.to_double()}, {"bw_units", "MHz"}}},
-            {nsample, 1, 1}};
+            {nsample, 1, 1},
+            nullptr,
+            2};
   }
 
   Index length_of(Bytes ahead) const override {

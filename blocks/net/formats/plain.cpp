@@ -15,8 +15,9 @@ class Generic final : public PacketFormat {
 
   Verdict decode(Bytes bytes, Packet& packet) override {
     if (std::ssize(bytes) != *settings_.size) return Verdict::wrong_size;
-    packet.source = static_cast<Index>(packet.count % nsrc());
-    packet.count /= nsrc();
+    if (packet.memo < 0) packet.memo = npacket_++;
+    packet.source = packet.memo % nsrc();
+    packet.count = packet.memo / nsrc();
     packet.payload = bytes;
     return Verdict::data;
   }
@@ -38,6 +39,9 @@ class Generic final : public PacketFormat {
     return {axes, is_cut ? Shape{1, 1, *settings_.size} : Shape{*settings_.size, 1, 1}, 0,
             [](const Slot&, std::byte*) {}};
   }
+
+ private:
+  Index npacket_ = 0;
 };
 
 class Simple final : public PacketFormat {

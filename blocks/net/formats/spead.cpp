@@ -15,17 +15,27 @@ using namespace spead;
 
 // The description of our own samples is this, and then the stream's header at the first heap.
 constexpr std::string_view own_description = "Bifrost stream: ";
-// Our heap counters have the sequence above this bit, so no heap meets the wrong descriptor.
+// Our heap counters have the sequence above this bit, so that none comes twice.
 constexpr int sequence_shift = 40;
 constexpr Word heap_mask = (Word{1} << sequence_shift) - 1;
 constexpr Index usual_payload_nbyte = 8192;
+// Our heaps and their descriptor share a tag: this mark, and below it a digest of the descriptor.
+// It travels as padding, which other receivers ignore.
+constexpr Word own_mark = 0xBF57;
+constexpr int mark_shift = 32;
+
+Word tag_of(const View& view) {
+  const Word tag = view.find(padding_id).value_or(Item{}).value;
+  return tag >> mark_shift == own_mark ? tag : 0;
+}
 
 struct Described {
   Word id = 0;
   npy::ArrayHeader array{};
   Index nbyte = 0;
   std::optional<Header> own{};
-  Word sequence = 0;
+  /// 0 unless it is ours.
+  Word tag = 0;
   /// Changes with the descriptor.
   Word digest = 0;
 };
@@ -45,7 +55,7 @@ npy::ArrayHeader array_from_fields(Bytes format, Bytes shape, int address_nbyte)
   return array;
 }
 
-std::optional<Described> read_descriptor(Bytes bytes, Word heap) try {
+std::optional<Described> read_descriptor(Bytes bytes, Word tag) try {
   View view;
   if (const Verdict verdict = view.parse(bytes);
       verdict != Verdict::data && verdict != Verdict::control)
@@ -62,19 +72,20 @@ std::optional<Described> read_descriptor(Bytes bytes, Word heap) try {
                      : npy::parse_dictionary(text_of(part(dtype_id)));
   if (result.array.fortran_order) std::ranges::reverse(result.array.shape);
   result.nbyte = nbyte_of(result.array.dtype, result.array.shape);
-  if (const auto text = text_of(part(description_id)); text.starts_with(own_description)) {
+  if (const auto text = text_of(part(description_id));
+      tag != 0 && text.starts_with(own_description)) {
     result.own = Header::from_json(text.substr(own_description.size()));
-    result.sequence = heap >> sequence_shift;
+    result.tag = tag;
     if (result.own->frame_axis() != 0 || 8 * result.nbyte % result.own->frame_nbit() != 0)
       return std::nullopt;
   }
-  result.digest = std::hash<std::string_view>()(text_of(view.payload)) | 1;
+  result.digest = (std::hash<std::string_view>()(text_of(view.payload)) + tag) >> 1 | 1;
   return result;
 } catch (const Error&) {
   return std::nullopt;
 }
 
-Buffer descriptor_heap(Word heap, const Header& header, Index nframe) {
+Buffer descriptor_heap(Word heap, Word tag, const Header& header, Index nframe) {
   DType dtype = header.dtype;
   Shape shape = header.shape(nframe);
   if (dtype.component_nbit() < 8 || shape.rank() == max_rank) {
@@ -94,7 +105,7 @@ Buffer descriptor_heap(Word heap, const Header& header, Index nframe) {
                                          {description_id, bytes_of(description)},
                                          {shape_id, lengths},
                                          {dtype_id, bytes_of(dictionary)}});
-  return heap_packet(heap, {}, {{descriptor_id, descriptor}});
+  return heap_packet(heap, {{padding_id, tag}}, {{descriptor_id, descriptor}});
 }
 
 class Spead final : public PacketFormat {
@@ -106,7 +117,7 @@ class Spead final : public PacketFormat {
     const Verdict verdict = view.parse(bytes);
     if (verdict != Verdict::data && verdict != Verdict::control) return verdict;
     if (view.nbyte != std::ssize(bytes)) return Verdict::wrong_size;
-    if (view.has_descriptors && view.offset == 0) read_descriptors(view);
+    if (view.has_descriptors && view.offset == 0 && packet.memo < 0) read_descriptors(view);
 
     // Samples that share a heap with descriptors come after them.
     Index start = 0;
@@ -119,16 +130,19 @@ class Spead final : public PacketFormat {
     packet.offset = view.offset + skipped - start;
     packet.whole_nbyte = view.heap_nbyte - start;
 
-    const Described* described = description_of(view.heap, packet.whole_nbyte);
+    const Word tag = tag_of(view);
+    const Described* described = description_of(tag, packet);
+    if (described != nullptr) packet.memo = static_cast<Index>(described->digest);
     // Our sender repeats its descriptor, so a receiver that joins late has only to wait.
-    if (described == nullptr && is_marked(view)) return Verdict::undetermined;
+    if (described == nullptr && tag != 0) return Verdict::undetermined;
     const bool is_own = described != nullptr && described->own;
     const Word number =
         is_own ? (view.heap & heap_mask) - 1 : view.heap - std::min<Word>(view.heap, src0(1));
     if (!is_own && view.heap < static_cast<Word>(src0(1))) return Verdict::unknown_source;
     packet.count = is_own ? number : number / nsrc();
     packet.source = is_own ? 0 : static_cast<Index>(number % nsrc());
-    packet.setup = {described == nullptr ? 0 : described->digest, is_own ? described->sequence : 0};
+    packet.setup = {described == nullptr ? 0 : described->digest,
+                    is_own ? view.heap >> sequence_shift : 0};
     return Verdict::data;
   }
 
@@ -172,32 +186,29 @@ class Spead final : public PacketFormat {
     if (heap_nbyte > largest_heap_nbyte)
       fail("a frame of {} is too large for a heap", header.summary());
     const Word base = (nsequence_++ & 0xFF) << sequence_shift;
+    const Word tag = own_mark << mark_shift |
+                     ((std::hash<std::string>()(header.to_json()) + nframe) & 0xFFFF'FFFF);
     return {.axes = axes,
             .extent = header.shape(nframe),
             .header_nbyte = header_nbyte(2),
             .write_header =
                 [=](const Slot& slot, std::byte* bytes) {
                   write_header(bytes, base + 1 + slot.set, heap_nbyte, slot.bytes,
-                               std::array{Item{samples_id, 0, false}, Item{padding_id, own_mark}});
+                               std::array{Item{samples_id, 0, false}, Item{padding_id, tag}});
                 },
             .part_nbyte = part_nbyte,
-            .announcement = descriptor_heap(base, header, nframe),
+            .announcement = descriptor_heap(base, tag, header, nframe),
             .farewell = heap_packet(base + heap_mask, {{stream_control_id, stream_stop}},
                                     {{padding_id, bytes_of(" ")}})};
   }
 
  private:
   static constexpr std::size_t nremembered = 8;
-  /// As padding, which other receivers ignore, it tells our heaps from those of others.
-  static constexpr Word own_mark = 0x42'49'46'52'53'54;
 
-  static bool is_marked(const View& view) {
-    return view.find(padding_id).value_or(Item{}).value == own_mark;
-  }
-
-  const Described* description_of(Word heap, Index nbyte) const {
+  const Described* description_of(Word tag, const Packet& packet) const {
     for (const Described& each : described_) {
-      if (each.nbyte == nbyte && (!each.own || each.sequence == heap >> sequence_shift))
+      if (each.nbyte == packet.whole_nbyte && each.tag == tag &&
+          (packet.memo < 0 || each.digest == static_cast<Word>(packet.memo)))
         return &each;
     }
     return nullptr;
@@ -210,7 +221,7 @@ class Spead final : public PacketFormat {
       if (item.id > stream_control_id && !item.is_immediate)
         start = std::min(start, static_cast<Index>(item.value));
       if (item.id != descriptor_id) continue;
-      const auto found = read_descriptor(view.contents(i), view.heap);
+      const auto found = read_descriptor(view.contents(i), tag_of(view));
       // Smaller items travel in the header.
       if (!found || (!found->own && 8 * found->nbyte <= view.address_nbit)) continue;
       std::erase_if(described_,

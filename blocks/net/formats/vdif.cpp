@@ -1,5 +1,6 @@
 #include <bifrost/blocks/net/formats/grids.hpp>
 #include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/blocks/net/formats/vdif_rate.hpp>
 #include <bifrost/core/header/leap_seconds.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -82,9 +83,8 @@ class Vdif final : public PacketFormat {
     packet.source = thread.number(bytes) - src0();
 
     const std::optional<Index> stated = stated_rate(bytes, nbit / sample_nbit(bytes));
-    if (!stated && learnt_rate_ == 0) return Verdict::undetermined;
-    if (!stated && frame.number(bytes) >= learnt_rate_) doubt_rate(bytes);
-    const Index rate = stated.value_or(learnt_rate_);
+    const Index rate = stated ? *stated : learnt_rate(bytes, std::exchange(packet.memo, 0) < 0);
+    if (!stated && rate == 0) return Verdict::undetermined;
     if (frame.number(bytes) >= rate) return Verdict::bad_header;
 
     if (const std::pair now(half_year.number(bytes), second.number(bytes)); now != latest_) {
@@ -97,18 +97,14 @@ class Vdif final : public PacketFormat {
     return Verdict::data;
   }
 
-  // The last frame of a second, once the next second is well under way.
   void learn(std::span<const Bytes> run) override {
-    std::map<Word, std::vector<Index>> frames;
-    for (const Bytes bytes : run) frames[second(bytes)].push_back(frame.number(bytes));
-    for (auto& [when, numbers] : frames) {
-      const auto next = frames.find(when + 1);
-      if (next == frames.end() || std::ssize(next->second) < 2 * nsrc() || numbers.size() < 2)
-        continue;
-      std::ranges::sort(numbers, std::greater());
-      const bool is_stray = numbers[0] - numbers[1] > most_lost;
-      if (std::ranges::min(next->second) <= most_lost)
-        learnt_rate_ = std::max(learnt_rate_, numbers[is_stray ? 1 : 0] + 1);
+    std::map<Word, std::map<Word, std::vector<Index>>> modes;
+    for (const Bytes bytes : run)
+      modes[mode_of(bytes)][second(bytes)].push_back(frame.number(bytes));
+    for (auto& [mode, frames] : modes) {
+      FrameRate rate = rates_.contains(mode) ? rates_[mode] : FrameRate();
+      rate.learn(std::move(frames), nsrc());
+      if (rate.value() > 0) rates_[mode] = rate;
     }
   }
 
@@ -192,8 +188,10 @@ class Vdif final : public PacketFormat {
   }
 
  private:
-  /// At the turn of a second, where the rate is learnt.
-  static constexpr Index most_lost = 64;
+  // Frames of another size or shape have a rate of their own.
+  static Word mode_of(Bytes bytes) {
+    return (length(bytes) << 5 | log_nchan(bytes)) << 6 | last_bit(bytes) << 1 | is_complex(bytes);
+  }
 
   static Index sample_nbit(Bytes bytes) {
     return (last_bit.number(bytes) + 1) << (log_nchan(bytes) + is_complex(bytes));
@@ -212,19 +210,11 @@ class Vdif final : public PacketFormat {
     return sample_rate % nsample == 0 ? sample_rate / nsample : 0;
   }
 
-  // The last frames may have been lost where the rate was learnt. Two seconds must agree on that.
-  void doubt_rate(Bytes bytes) {
-    const std::pair seen(frame.number(bytes), second(bytes));
-    if (seen.first >= learnt_rate_ + most_lost) return;
-    if (seen.first == beyond_.first && seen.second != beyond_.second) {
-      warn(
-          "VDIF has {} frames a second or more, not {}, so the times so far are wrong within each "
-          "second: give the sample rate",
-          seen.first + 1, learnt_rate_);
-      learnt_rate_ = seen.first + 1;
-    }
-    if (seen.second != beyond_.second || seen.first > beyond_.first)
-      beyond_ = {std::max(seen.first, beyond_.first), seen.second};
+  Index learnt_rate(Bytes bytes, bool is_new) {
+    const auto rate = rates_.find(mode_of(bytes));
+    if (rate == rates_.end()) return 0;
+    if (is_new) rate->second.check(second(bytes), frame.number(bytes));
+    return rate->second.value();
   }
 
   // A second must hold whole packets, of which the stream's first is one.
@@ -248,8 +238,7 @@ class Vdif final : public PacketFormat {
   }
 
   Index given_rate_ = settings_.sample_rate.value_or(0).round();
-  Index learnt_rate_ = 0;
-  std::pair<Index, Word> beyond_{};
+  std::map<Word, FrameRate> rates_;
   std::pair<Index, Index> latest_{-1, -1};
   Index unix_offset_ = 0;
 };

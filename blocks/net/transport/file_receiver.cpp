@@ -49,9 +49,22 @@ class FileReceiver final : public Receiver {
     return length <= largest_packet_nbyte ? length : 0;
   }
 
+  bool is_boundary(Bytes ahead, Index offset) const {
+    return offset == std::ssize(ahead) ||
+           (offset < std::ssize(ahead) && length_at(ahead.subspan(offset)) > 0);
+  }
+
   // What lies before the next packet is passed on as one, to be counted as invalid.
   Index next_length(Bytes ahead) const {
-    if (const Index length = length_at(ahead)) return length;
+    if (const Index length = length_at(ahead)) {
+      if (length >= std::ssize(ahead) || is_boundary(ahead, length)) return length;
+      // None follows, so this one may have been cut short, with the next starting inside it.
+      for (Index inner = 1; inner < length; ++inner) {
+        if (length_at(ahead.subspan(inner)) == length && is_boundary(ahead, inner + length))
+          return inner;
+      }
+      return length;
+    }
     Index skipped = 1;
     while (skipped < std::min(std::ssize(ahead), largest_packet_nbyte) &&
            length_at(ahead.subspan(skipped)) == 0)
