@@ -3,11 +3,14 @@
 
 #include <bifrost/blocks/dump/job.hpp>
 #include <bifrost/blocks/dump/trigger_socket.hpp>
+#include <bifrost/blocks/pipeline/lambda_blocks.hpp>
+#include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/descriptor.hpp>
+#include <bifrost/core/host/files.hpp>
 #include <bifrost/core/host/memory_budget.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/host/topology.hpp>
@@ -25,6 +28,25 @@ constexpr int most_open_requests = 128;
 constexpr int stall_check_ms = 100;
 // So that a writer and the stream never wait for the same buffer, however short the past.
 constexpr Index least_spare_nbuffer = 4;
+
+// What the format's writer has against a stream, if anything. Nothing is written.
+std::string objection_of(const FileFormat& format, const Header& header) try {
+  const TemporaryFolder folder;
+  Pipeline trial({.nthread = 1});
+  const Block& source =
+      trial.add(make_source({header}, [&](WriteGulp&) -> Index { throw Cancelled(); }), {},
+                {.gulp_nframe = 1});
+  const Block& writer = trial.add(format.make_sink({.path = folder.path()}), {source});
+  try {
+    trial.run();
+  } catch (const BlockError& error) {
+    if (error.block() == writer.name()) return error.cause();
+  }
+  return "";
+} catch (const std::exception&) {
+  // The trial got as far as data, or could not be made.
+  return "";
+}
 
 class DumpBlock final : public Dump {
  public:
@@ -90,6 +112,12 @@ class DumpBlock final : public Dump {
     const bool has_times = frames.scale && is_time_unit(frames.unit) && frames.scale->step > 0;
     if (!has_times && !options_.nframe)
       fail("the stream has no times: give its sample rate, or nframe in place of seconds");
+    // Better now than when the event comes. Once data flow, the rest of the pipeline must go on.
+    if (const std::string objection = format_.name == "dada" ? "" : objection_of(format_, input);
+        !objection.empty()) {
+      if (!passage_) fail("no dump could be written: {}", objection);
+      warn("{}: no dump of sequence {} can be written: {}", name(), input.name, objection);
+    }
     passage_ = std::make_shared<Passage>(
         Passage{input, has_times ? frames.scale_in("s") : Scale{}, has_times});
     length_ = options_.nframe ? *options_.nframe * passage_->times.step : options_.seconds;

@@ -169,7 +169,17 @@ void Job::admit(const History& history) {
   else
     find_range(history);
   bool is_whole = false;
-  for (const ChunkPointer& chunk : history.chunks()) {
+  auto first = history.chunks().begin();
+  if (!is_named && !request_.start) {
+    // Times from before the clock last went back are not the latest, whatever they say.
+    const auto goes_back = [](const ChunkPointer& later, const ChunkPointer& earlier) {
+      return later->start() < earlier->end();
+    };
+    const auto turn =
+        std::adjacent_find(history.chunks().rbegin(), history.chunks().rend(), goes_back);
+    if (turn != history.chunks().rend()) first = std::prev(turn.base());
+  }
+  for (const ChunkPointer& chunk : std::ranges::subrange(first, history.chunks().end())) {
     if (is_named && chunk->passage != passage_) continue;
     is_whole = take(chunk) || is_whole;
   }

@@ -60,6 +60,8 @@ struct Opening {
   Packet packet{};
   /// That one comes first.
   std::vector<Bytes> members{};
+  /// Of each of those.
+  std::vector<Word> counts{};
   Tunings tunings{};
 };
 
@@ -118,6 +120,8 @@ class PacketFormat {
   virtual void learn(std::span<const Bytes> /*run*/) {}
   /// What to tell the user if packets stay undetermined.
   virtual std::string lack() const { return "too few came to tell what they hold"; }
+  /// For a packet that it has refused: why, if it can say more than the verdict does.
+  virtual std::string objection(Bytes /*bytes*/) const { return ""; }
   virtual Layout describe(const Opening& opening) const = 0;
   /// Where packets lie end to end: the length of the first, or 0 if none starts there.
   virtual Index length_of(Bytes ahead) const = 0;

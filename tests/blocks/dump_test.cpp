@@ -231,10 +231,15 @@ TEST_F(DumpTest, SenselessRequestsAreRefusedAndTheStreamGoesOn) {
   EXPECT_EQ(answers[3].outcome, Outcome::complete);
 }
 
-TEST_F(DumpTest, AWriterThatRefusesTheStreamFailsOnlyTheRequest) {
-  const auto answers = run({timed({0, 40})}, {{20, range(0, 10)}}, {.format = "guppi"});
-  EXPECT_EQ(answers[0].outcome, Outcome::failed);
-  EXPECT_THAT(missing(answers[0]), ElementsAre("0 to 10 not written"));
+TEST_F(DumpTest, AFormatThatCannotHoldTheStreamIsRefusedBeforeAnyRequest) {
+  EXPECT_ERROR(run({timed({0, 40})}, {}, {.format = "guppi"}), "no dump could be written");
+}
+
+TEST_F(DumpTest, TheLastFramesAreNotThoseFromBeforeTheClockWentBack) {
+  const auto answers =
+      run({timed({0, 50}), timed({0, 50}, "second")}, {{80, {.duration_s = ms(10)}}});
+  EXPECT_EQ(answers[0].files.size(), 1);
+  EXPECT_EQ(answers[0].files.at(0).sequence, "second");
 }
 
 TEST_F(DumpTest, KeepsAStreamInAnySpaceAndOrderForABlockThatAsksLate) {

@@ -78,6 +78,10 @@ def test_further_sequences_go_to_numbered_files(bifrost):
     assert stats["sequences"] == 3
     assert "the setup changes" in stats["stderr"]
     assert "jump back by 0.0432 s" in stats["stderr"]
+    assert (
+        "x.1.dada is from an earlier run"
+        in replay(bifrost, packets[:80], *CHIPS, output="x.dada")["stderr"]
+    )
 
 
 @pytest.mark.parametrize("write", [write_pcap, write_pcapng])
@@ -144,7 +148,7 @@ def test_a_file_of_packets_is_picked_up_again_after_damage(bifrost):
     stats = bifrost.json(
         "capture", "--format", "drx", "--nsrc", 2, "--packets", "a", "b", "-o", "out.bf"
     )
-    assert (stats["packets_good"], stats["packets_invalid"], stats["sequences"]) == (12, 2, 1)
+    assert (stats["packets_good"], stats["packets_invalid"], stats["sequences"]) == (12, 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -158,6 +162,8 @@ def test_a_file_of_packets_is_picked_up_again_after_damage(bifrost):
         (["--format", "tbn", "--pcap", "in"], 1, "none of the 80 packets was valid tbn"),
         (["--format", "chips", "--pcap", "in", "--filter", "what"], 1, "the filter 'what'"),
         (["--format", "chips", "--pcap", "in", "--stats", "in"], 1, "it is an input"),
+        (["--format", "chips", "--pcap", "in", "--port", 5], 1, "was for --port 5"),
+        (["--format", "chips", "--packets", "in"], 1, "it is a pcap recording"),
         (["--format", "chips", "--listen", "4000"], 1, "not an address"),
     ],
 )

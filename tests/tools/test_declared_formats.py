@@ -113,6 +113,17 @@ def test_a_counter_that_wraps_keeps_the_time_whatever_strays_come(bifrost, width
     assert (Stream().scales["time"][0], stats["sequences"]) == (first / 1000, 1)
 
 
+@pytest.mark.parametrize("rate", [8000, 4000])
+def test_the_time_field_dates_a_narrow_counter_and_checks_the_rate(bifrost, rate):
+    Path("boards.yaml").write_text(BOARDS.replace("offset: 2, width: 2", "offset: 2, width: 1"))
+    values = np.tile(board_values(), (9, 1, 1, 1, 1))
+    options = "--format", "boards.yaml", "--nsrc", 2, "--sample-rate", rate
+    stats = replay(bifrost, board_packets(values), *options)
+    assert Stream().bytes == values.astype("<i2").tobytes()
+    assert ("is sample_rate right?" in stats["stderr"]) == (rate != 8000)
+    assert (Stream().scales["time"][0] == 1_700_000_000.25) == (rate == 8000)
+
+
 def test_the_time_field_tells_how_often_a_counter_wrapped_in_an_outage(bifrost):
     Path("boards.yaml").write_text(BOARDS)
     values = board_values()

@@ -226,7 +226,7 @@ def test_vdif_learns_each_mode_and_no_stray_misleads_it(bifrost):
 @pytest.mark.parametrize("rate", [99, 101])
 def test_vdif_corrects_its_rate_aloud(bifrost, rate):
     packets = [
-        vdif(s, frame, 0, noise(64)) for s in range(14) for frame in range(100 if s < 3 else rate)
+        vdif(s, frame, 0, noise(64)) for s in range(18) for frame in range(100 if s < 7 else rate)
     ]
     assert (
         f"has {rate} frames a second, not 100"
@@ -239,12 +239,12 @@ def test_vdif_corrects_its_rate_aloud(bifrost, rate):
 def test_tbx_follows_a_retune_that_overlaps_the_old_band(bifrost, shift):
     header = FORMATS["tbx"][0]
     packets = [
-        header(t, s + shift * (t >= 300)) + bytes([t % 256, s]) * 1024
+        header(t, s + shift * (t >= 600)) + bytes([t % 256, s]) * 1024
         for t, s in np.ndindex(900, 3)
     ]
     stats = replay(bifrost, packets, "--format", "tbx", "--nsrc", 3)
     assert Stream("out.1.bf").scales["freq"][0] == (800 + 16 * shift) * SNAP_MHZ
-    assert Stream("out.1.bf").bytes.endswith(b"".join(each[28:] for each in packets[1100:]))
+    assert Stream("out.1.bf").bytes.endswith(b"".join(each[28:] for each in packets[1900:]))
     assert stats["packets_good"] >= 2700 - 16
 
 

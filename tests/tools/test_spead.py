@@ -93,6 +93,28 @@ def test_heaps_are_placed_by_their_items_as_a_file_declares(bifrost):
     assert (stream.shape, stream.scales["time"]) == ([-1, 8, 128], [4, 2])
 
 
+@pytest.mark.parametrize("name", ["spead", "stamped.yaml"])
+def test_descriptors_may_come_anywhere_and_items_only_once_a_heap(bifrost, name):
+    Path("stamped.yaml").write_text("""
+        protocol: spead
+        sequence: {item: 0x1600, step: 100}
+        payload: {dtype: u8, axes: [{label: byte, length: 4000}]}
+    """)
+    values = noise(300, 4000)
+    items = spead2.send.ItemGroup(flavour=spead2.Flavour(4, 64, 48))
+    items.add_item(0x1234, "raw", "", (4000,), np.uint8)
+    items.add_item(0x1600, "timestamp", "", (), format=[("u", 48)])
+    heaps = []
+    for t, value in enumerate(values):
+        if t % 50 == 9:
+            heaps.append(items.get_heap(descriptors="all", data="none"))
+        items["raw"].value, items["timestamp"].value = value, 100 * t
+        heaps.append(items.get_heap(descriptors="all" if t % 7 == 0 else "none"))
+    stats = replay(bifrost, packets_of(heaps), "--format", name)
+    assert Stream().bytes == values.tobytes()
+    assert (stats["packets_invalid"], stats["packets_missing"]) == (0, 0)
+
+
 def test_spead2_receives_us(bifrost):
     bifrost(*SKY, "-o", "direct.npy")
     stream = spead2.recv.Stream(

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <bifrost/blocks/files/arrangement.hpp>
@@ -64,6 +66,13 @@ void write_stats(const std::string& path, const CaptureStats& stats) {
   file.commit();
 }
 
+void warn_of_earlier_run(std::filesystem::path next, Index nsequence) {
+  next.replace_extension(fmt::format(".{}{}", nsequence, next.extension().string()));
+  if (next.extension() == ".bf") next += ".json";
+  if (std::error_code absent; std::filesystem::exists(next, absent))
+    detail::warn("{} is from an earlier run, and does not follow these files", next.string());
+}
+
 void print_summary(const CaptureArguments& arguments, const CaptureStats& stats) {
   if (arguments.run.json) return fmt::print("{}\n", Value(stats.to_map()).to_json(2));
   fmt::print("{}\n", tally(stats));
@@ -124,9 +133,13 @@ void capture(const CaptureArguments& arguments) {
     const Index nother = stats.packets_invalid + stats.packets_unrelated + stats.packets_truncated +
                          stats.packets_control;
     if (nother == 0) fail("{}: no packet came, so nothing was written", places);
+    if (nother == stats.packets_unrelated && !options.ports.empty())
+      fail("{}: none of the {} packets was for --port {}, so nothing was written", places, nother,
+           fmt::join(options.ports, " "));
     fail("{}: none of the {} packets was valid {} with --nsrc {}, so nothing was written", places,
          nother, options.format, options.nsrc);
   }
+  warn_of_earlier_run(arguments.output, stats.sequences);
   print_summary(arguments, stats);
 }
 

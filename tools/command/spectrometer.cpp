@@ -51,6 +51,8 @@ void check(const Input& input, const Product& product) {
   const Header& header = input.samples;
   const Index nchan = length_of(header, "freq");
   const Index npol = length_of(header, "pol");
+  if (find(header.keys, "encoding") == Value("offset_binary"))
+    fail("{}: it holds offset-binary codes, whose offset would be a false line", input.name);
   if (!header.dtype.is_complex() && nchan > 1) {
     fail("{}: it holds powers in {} channels, but the spectrometer needs voltages or sound",
          input.name, nchan);

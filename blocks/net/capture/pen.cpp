@@ -1,4 +1,5 @@
 #include <bifrost/blocks/net/capture/pen.hpp>
+#include <bifrost/core/host/fail.hpp>
 #include <numeric>
 
 namespace bifrost::detail::net {
@@ -66,6 +67,15 @@ bool Pen::is_due(Index width, Index nsource) const {
 }
 
 void Pen::count_out(const Suspect& suspect) {
+  if (stats_.invalid_stray == 0 && (suspect.is_remote || !is_behind(suspect.misfit)) &&
+      suspect.misfit != Misfit::undetermined) {
+    log(Severity::notice,
+        fmt::format("the first stray packet is from source {}, with sequence number {}: {}",
+                    suspect.packet.source, suspect.number,
+                    suspect.misfit == Misfit::ahead ? "ahead of the rest"
+                    : suspect.is_remote             ? "far behind the rest"
+                                        : "its size, band or rate is not that of the rest"));
+  }
   ++(suspect.is_remote                                                     ? stats_.invalid_stray
      : suspect.misfit == Misfit::late || suspect.misfit == Misfit::overdue ? stats_.packets_late
      : is_behind(suspect.misfit) ? stats_.packets_duplicate

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <bifrost/blocks/net/capture/sorter.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
@@ -67,12 +70,28 @@ inline Misfit Sorter::misfit_of(const Decoded& decoded) const {
   return decoded.number < window_->unready() ? Misfit::conflict : Misfit::retuned;
 }
 
-void Sorter::count_refusal(Verdict verdict) {
-  ++(verdict == Verdict::control          ? stats_.packets_control
-     : verdict == Verdict::wrong_size     ? stats_.invalid_size
-     : verdict == Verdict::unknown_source ? stats_.invalid_source
-     : verdict == Verdict::flagged        ? stats_.invalid_flag
-                                          : stats_.invalid_header);
+void Sorter::count_refusal(Verdict verdict, Bytes bytes) {
+  const Index count = ++(verdict == Verdict::control          ? stats_.packets_control
+                         : verdict == Verdict::wrong_size     ? stats_.invalid_size
+                         : verdict == Verdict::unknown_source ? stats_.invalid_source
+                         : verdict == Verdict::flagged        ? stats_.invalid_flag
+                                                              : stats_.invalid_header);
+  if (count > 1 || verdict == Verdict::control || verdict == Verdict::flagged) return;
+  const Index source = latest_.packet.source;
+  const std::string detail =
+      verdict == Verdict::wrong_size   ? ""
+      : verdict == Verdict::bad_header ? format_->objection(bytes)
+      : source < 0 || source >= nsource_
+          ? fmt::format("it is number {} from src0, and nsrc is {}", source, nsource_)
+          : "";
+  log(Severity::notice,
+      fmt::format("the first packet {} has {} bytes, and starts {:02x}{}{}",
+                  verdict == Verdict::wrong_size   ? "of the wrong size"
+                  : verdict == Verdict::bad_header ? "with a bad header"
+                                                   : "from an unknown source",
+                  bytes.size(),
+                  fmt::join(bytes.first(std::min<std::size_t>(16, bytes.size())), " "),
+                  detail.empty() ? "" : ": ", detail));
 }
 
 inline bool Sorter::readmit(Index end) {
@@ -87,7 +106,7 @@ inline Sorter::Step Sorter::offer(Bytes bytes, Index& memo) {
   Decoded& decoded = latest_;
   const Verdict verdict = decode(bytes, memo, decoded);
   if (verdict != Verdict::data && verdict != Verdict::undetermined) {
-    count_refusal(verdict);
+    count_refusal(verdict, bytes);
     return Step::next;
   }
 
@@ -224,6 +243,7 @@ Opening Sorter::opening_for(const std::vector<std::size_t>& chosen, bool splits)
   Index first = leader.number;
   for (const std::size_t i : chosen) {
     opening.members.emplace_back(suspects[i].kept.bytes);
+    opening.counts.push_back(suspects[i].packet.count);
     if (suspects[i].number >= earliest) first = std::min(first, suspects[i].number);
   }
   opening.packet.count = first * leader.setup.step + leader.setup.phase;

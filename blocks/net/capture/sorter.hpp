@@ -35,7 +35,7 @@ class Sorter {
 
   Step offer(Bytes bytes, Index& memo);
   Verdict decode(Bytes bytes, Index& memo, Decoded& decoded) const;
-  void count_refusal(Verdict verdict);
+  void count_refusal(Verdict verdict, Bytes bytes);
   Misfit misfit_of(const Decoded& decoded) const;
   void hold(Bytes bytes, Index memo, Misfit misfit);
   bool readmit(Index end);

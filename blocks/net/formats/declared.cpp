@@ -3,6 +3,7 @@
 #include <bifrost/blocks/net/formats/declaration.hpp>
 #include <bifrost/blocks/net/formats/grids.hpp>
 #include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/blocks/net/formats/spead_heaps.hpp>
 #include <bifrost/blocks/net/formats/spead_packet.hpp>
 #include <bifrost/blocks/net/placement.hpp>
 #include <bifrost/core/header/units.hpp>
@@ -65,6 +66,7 @@ class Declared final : public PacketFormat {
 
   Verdict decode(Bytes bytes, Packet& packet) override {
     spead::View heap;
+    if (own_.is_spead && packet.memo < 0) remember_if_first(bytes);
     if (const Verdict verdict = open(bytes, heap, packet); verdict != Verdict::data) return verdict;
     bool whole = true;
     const auto read = [&](const Locator& where) { return value_of(where, bytes, heap, whole); };
@@ -76,6 +78,7 @@ class Declared final : public PacketFormat {
     const Word number = own_.sequence ? read(*own_.sequence) : 0;
     const Word channel = own_.channel ? read(*own_.channel) : 0;
     if (!whole) return Verdict::bad_header;
+
     if (own_.source && source % own_.source->step != 0) return Verdict::unknown_source;
     packet.source = own_.source ? static_cast<Index>(source / own_.source->step) : 0;
 
@@ -248,12 +251,17 @@ class Declared final : public PacketFormat {
       return Verdict::data;
     }
     if (const Verdict verdict = heap.parse(bytes); verdict != Verdict::data) return verdict;
-    if (heap.nbyte != std::ssize(bytes) || heap.heap_nbyte != payload_nbyte_)
-      return Verdict::wrong_size;
-    packet.payload = heap.payload;
-    packet.offset = heap.offset;
-    packet.whole_nbyte = payload_nbyte_;
-    return Verdict::data;
+    if (heap.nbyte != std::ssize(bytes)) return Verdict::wrong_size;
+    if (!heaps_.find_samples(heap, packet)) return Verdict::control;
+    if (heap.nitem() == spead::nplacing_item) heaps_.lend_items(heap);
+    return packet.whole_nbyte == payload_nbyte_ ? Verdict::data : Verdict::wrong_size;
+  }
+
+  void remember_if_first(Bytes bytes) {
+    spead::View heap;
+    heap.parse(bytes);
+    if (heap.offset == 0 && (heap.has_descriptors || std::ssize(heap.payload) < heap.heap_nbyte))
+      heaps_.remember(heap);
   }
 
   static Word value_of(const Locator& where, Bytes bytes, const spead::View& heap, bool& found) {
@@ -266,20 +274,23 @@ class Declared final : public PacketFormat {
   // The time of count 0, as most of the packets have it.
   Rational origin_of(const Opening& opening) const {
     std::vector<Rational> origins;
-    const int nbit = own_.sequence->field.nbit;
-    for (const Bytes bytes : opening.members) {
+    for (std::size_t i = 0; i < opening.members.size(); ++i) {
+      const Bytes bytes = opening.members[i];
       spead::View heap;
       Packet unused;
       bool found = open(bytes, heap, unused) == Verdict::data;
-      const Word number = value_of(*own_.sequence, bytes, heap, found) - own_.sequence->first;
-      const Index ahead =
-          static_cast<Index>((number - opening.packet.count) << (64 - nbit)) >> (64 - nbit);
+
       origins.push_back(value_of(*own_.time, bytes, heap, found) / own_.ticks_per_second -
-                        (Rational(opening.packet.count) + ahead) / *clock().rate);
+                        Rational(opening.counts[i]) / *clock().rate);
     }
-    const auto middle = origins.begin() + std::ssize(origins) / 2;
-    std::ranges::nth_element(origins, middle, std::less());
-    return *middle;
+    std::sort(origins.begin(), origins.end());
+    const Rational spread = origins[origins.size() * 3 / 4] - origins[origins.size() / 4];
+    if (origins.size() >= 8 && spread > 2 / own_.ticks_per_second + 2 * step_ / *clock().rate)
+      warn(
+          "{}: the time field strays from the sequence field by {:.3g} s within {} packets: is "
+          "sample_rate right?",
+          own_.name, spread.to_double(), origins.size());
+    return origins[origins.size() / 2];
   }
 
   Stamps stamps_for(const Header& header, Index nframe) const {
@@ -335,6 +346,7 @@ class Declared final : public PacketFormat {
   /// 0 unless the time field is fine enough to tell how often the sequence field has wrapped.
   double tick_ncount_ = 0;
   Unwrapper unwrap_;
+  spead::Heaps heaps_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/files/npy/npy_header.hpp>
 #include <bifrost/blocks/net/formats/grids.hpp>
 #include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/blocks/net/formats/spead_heaps.hpp>
 #include <bifrost/blocks/net/formats/spead_packet.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -23,6 +24,9 @@ constexpr Index usual_payload_nbyte = 8192;
 // It travels as padding, which other receivers ignore.
 constexpr Word own_mark = 0xBF57;
 constexpr int mark_shift = 32;
+// A packet's memo has the digest of its descriptor, and above it the heaps skipped before its own.
+constexpr int digest_nbit = 28;
+constexpr Word digest_mask = (Word{1} << digest_nbit) - 1;
 
 Word tag_of(const View& view) {
   const Word tag = view.find(padding_id).value_or(Item{}).value;
@@ -79,7 +83,8 @@ std::optional<Described> read_descriptor(Bytes bytes, Word tag) try {
     if (result.own->frame_axis() != 0 || 8 * result.nbyte % result.own->frame_nbit() != 0)
       return std::nullopt;
   }
-  result.digest = (std::hash<std::string_view>()(text_of(view.payload)) + tag) >> 1 | 1;
+  result.digest = (std::hash<std::string_view>()(text_of(view.payload)) + 2 * tag) & digest_mask;
+  result.digest |= 1;
   return result;
 } catch (const Error&) {
   return std::nullopt;
@@ -117,27 +122,24 @@ class Spead final : public PacketFormat {
     const Verdict verdict = view.parse(bytes);
     if (verdict != Verdict::data && verdict != Verdict::control) return verdict;
     if (view.nbyte != std::ssize(bytes)) return Verdict::wrong_size;
-    if (view.has_descriptors && view.offset == 0 && packet.memo < 0) read_descriptors(view);
-
-    // Samples that share a heap with descriptors come after them.
-    Index start = 0;
-    for (const auto& [heap, heap_nbyte, address] : mixed_heaps_) {
-      if (heap == view.heap && heap_nbyte == view.heap_nbyte) start = address;
-    }
-    const Index skipped = std::max<Index>(0, start - view.offset);
-    if (verdict == Verdict::control || skipped >= std::ssize(view.payload)) return Verdict::control;
-    packet.payload = view.payload.subspan(skipped);
-    packet.offset = view.offset + skipped - start;
-    packet.whole_nbyte = view.heap_nbyte - start;
-
     const Word tag = tag_of(view);
+    if (view.offset == 0 && packet.memo < 0) {
+      if (view.has_descriptors) read_descriptors(view);
+      if (verdict == Verdict::control && tag == 0) heaps_.skip(view.heap);
+    }
+    if (verdict == Verdict::control || !heaps_.find_samples(view, packet)) return Verdict::control;
     const Described* described = description_of(tag, packet);
-    if (described != nullptr) packet.memo = static_cast<Index>(described->digest);
     // Our sender repeats its descriptor, so a receiver that joins late has only to wait.
     if (described == nullptr && tag != 0) return Verdict::undetermined;
-    const bool is_own = described != nullptr && described->own;
-    const Word number =
-        is_own ? (view.heap & heap_mask) - 1 : view.heap - std::min<Word>(view.heap, src0(1));
+
+    const bool is_own = tag != 0 && described->own;
+    const Index nskipped = packet.memo >= 0 ? packet.memo >> digest_nbit
+                           : is_own         ? 0
+                                            : heaps_.nskipped_before(view.heap);
+    packet.memo =
+        nskipped << digest_nbit | static_cast<Index>(described == nullptr ? 0 : described->digest);
+    const Word number = is_own ? (view.heap & heap_mask) - 1
+                               : view.heap - std::min<Word>(view.heap, src0(1) + nskipped);
     if (!is_own && view.heap < static_cast<Word>(src0(1))) return Verdict::unknown_source;
     packet.count = is_own ? number : number / nsrc();
     packet.source = is_own ? 0 : static_cast<Index>(number % nsrc());
@@ -206,21 +208,19 @@ class Spead final : public PacketFormat {
   static constexpr std::size_t nremembered = 8;
 
   const Described* description_of(Word tag, const Packet& packet) const {
+    const Word known = packet.memo < 0 ? 0 : packet.memo & digest_mask;
     for (const Described& each : described_) {
       if (each.nbyte == packet.whole_nbyte && each.tag == tag &&
-          (packet.memo < 0 || each.digest == static_cast<Word>(packet.memo)))
+          (known == 0 || each.digest == known))
         return &each;
     }
     return nullptr;
   }
 
   void read_descriptors(const View& view) {
-    Index start = view.heap_nbyte;
+    heaps_.remember(view);
     for (Index i = 0; i < view.nitem(); ++i) {
-      const Item item = view.item(i);
-      if (item.id > stream_control_id && !item.is_immediate)
-        start = std::min(start, static_cast<Index>(item.value));
-      if (item.id != descriptor_id) continue;
+      if (view.item(i).id != descriptor_id) continue;
       const auto found = read_descriptor(view.contents(i), tag_of(view));
       // Smaller items travel in the header.
       if (!found || (!found->own && 8 * found->nbyte <= view.address_nbit)) continue;
@@ -229,15 +229,11 @@ class Spead final : public PacketFormat {
       described_.push_front(*found);
       if (described_.size() > nremembered) described_.pop_back();
     }
-    const std::tuple mixed(view.heap, view.heap_nbyte, start);
-    if (std::ranges::count(mixed_heaps_, mixed) == 0) mixed_heaps_.push_back(mixed);
-    if (mixed_heaps_.size() > nremembered) mixed_heaps_.erase(mixed_heaps_.begin());
   }
 
   /// The latest first.
   std::deque<Described> described_;
-  /// The counter and size of a heap with descriptors, and where its samples start.
-  std::vector<std::tuple<Word, Index, Index>> mixed_heaps_;
+  Heaps heaps_;
   Word nsequence_ = 0;
 };
 

@@ -25,6 +25,8 @@ enum Id : Word {
 };
 
 inline constexpr Word stream_stop = 2;
+/// The items that every packet has, which place its payload.
+inline constexpr Index nplacing_item = 4;
 inline constexpr Index largest_heap_nbyte = Index{1} << 30;
 
 struct Item {

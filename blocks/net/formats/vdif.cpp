@@ -112,6 +112,12 @@ class Vdif final : public PacketFormat {
     return "they state no rate, and no second ends among them: give the sample rate";
   }
 
+  std::string objection(Bytes bytes) const override {
+    if (length_of(bytes) != std::ssize(bytes) || !settings_.sample_rate) return "";
+    return fmt::format("frame {} of a second may not fit a sample rate of {} Hz", frame(bytes),
+                       given_rate_);
+  }
+
   Layout describe(const Opening& opening) const override {
     const Bytes bytes = opening.members.front();
     const Index nsample = 8 * std::ssize(opening.packet.payload) / sample_nbit(bytes);

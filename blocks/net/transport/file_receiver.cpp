@@ -11,7 +11,14 @@ constexpr Index buffer_nbyte = 8 * largest_packet_nbyte;
 class FileReceiver final : public Receiver {
  public:
   explicit FileReceiver(const CaptureOptions& options) : format_(format_for(options)) {
-    for (const std::string& path : options.files) files_.emplace_back(path).close();
+    for (const std::string& path : options.files) {
+      const std::string start = files_.emplace_back(path).read_text(0, 4);
+      files_.back().close();
+      for (const char* magic :
+           {"\xD4\xC3\xB2\xA1", "\xA1\xB2\xC3\xD4", "\x4D\x3C\xB2\xA1", "\x0A\x0D\x0D\x0A"}) {
+        if (start == magic) fail("{}: it is a pcap recording, so give it as pcap", path);
+      }
+    }
   }
 
   std::span<const Bytes> receive(std::chrono::milliseconds /*wait*/) override {
