@@ -20,7 +20,7 @@ constexpr auto patience = 500ms;
 constexpr std::chrono::duration<double> longest_lag = 5s;
 // After a stop, for packets that the kernel has but does not show yet.
 constexpr auto grace = 50ms;
-constexpr Index gulp_nbyte = 1 << 20;
+constexpr Index gulp_nbyte = 2 << 20;
 constexpr Index gulps_per_second = 10;
 
 std::unique_ptr<Receiver> receiver_for(const CaptureOptions& options) {

@@ -102,7 +102,7 @@ inline bool Sorter::readmit(Index end) {
   return any;
 }
 
-inline Sorter::Step Sorter::offer(Bytes bytes, Index& memo) {
+[[gnu::always_inline]] inline Sorter::Step Sorter::offer(Bytes bytes, Index& memo) {
   Decoded& decoded = latest_;
   const Verdict verdict = decode(bytes, memo, decoded);
   if (verdict != Verdict::data && verdict != Verdict::undetermined) {
