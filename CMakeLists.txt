@@ -104,7 +104,14 @@ list(FILTER kernels INCLUDE REGEX "(_cpu|packing|streaming)\\.cpp$")
 set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(${unused_targets})"
-  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;${kernel_optimisation}")
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math;${kernel_optimisation}"
+  SKIP_PRECOMPILE_HEADERS ON)
+
+# Parsing these again for each file would be a third of the build.
+set(common_headers <algorithm> <array> <atomic> <chrono> <cmath> <complex> <deque> <filesystem>
+    <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector>
+    <fmt/core.h>)
+target_precompile_headers(bifrost PRIVATE ${common_headers})
 
 add_subdirectory(tools)
 if(BIFROST_TESTS)

@@ -102,14 +102,14 @@ $(LINT_TOOLS)/installed: tools/dev/lint-requirements.txt
 lint:
 	@$(NEED) build test lint
 	@$(MAKE) --no-print-directory $(LINT_TOOLS)/installed
-	$(call build,$(BUILD),-DBIFROST_TESTS=ON,embedded_texts)
+	$(call build,$(BUILD)/lint,-DBIFROST_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON,embedded_texts)
 	$(PYTHON) tools/dev/check_layers.py
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(LINT_TOOLS)/bin/ruff format --check .
 	$(LINT_TOOLS)/bin/ruff check .
 	$(LINT_TOOLS)/bin/mypy
-	@sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/compile_commands.json | \
-	  xargs -d '\n' -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet
+	@sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/lint/compile_commands.json | \
+	  xargs -d '\n' -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD)/lint --quiet
 
 format:
 	@$(NEED) lint
