@@ -1,7 +1,6 @@
 """`bifrost capture` and `bifrost simulate --send`: sockets, recordings and outputs."""
 
 import signal
-
 from pathlib import Path
 
 import numpy as np

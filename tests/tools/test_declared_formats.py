@@ -83,7 +83,8 @@ def test_a_new_layout_needs_no_rebuild(bifrost):
 def test_each_way_of_telling_time_in_both_directions(bifrost, fields, header):
     payload = "{dtype: ci8, axes: [{label: time, length: 16}]}"
     Path("f.yaml").write_text(
-        f"header_bytes: 8\n{fields}\nsample_rate: 1600\nepoch_utc: 2025-01-01T00:00:00\npayload: {payload}"
+        f"header_bytes: 8\n{fields}\nsample_rate: 1600\n"
+        f"epoch_utc: 2025-01-01T00:00:00\npayload: {payload}"
     )
     values = noise(20, 32)
     replay(bifrost, [header(t) + values[t].tobytes() for t in range(20)], "--format", "f.yaml")
@@ -137,7 +138,10 @@ def test_packed_samples_and_a_channel_field_that_retunes(bifrost):
         header_bytes: 4
         sequence: {offset: 0, width: 2}
         channel: {offset: 2, width: 2}
-        payload: {dtype: u4, packing: low_first, axes: [{label: freq, length: 2, first: 10, step: 2}]}
+        payload:
+          dtype: u4
+          packing: low_first
+          axes: [{label: freq, length: 2, first: 10, step: 2}]
     """)
     packets = [struct.pack(">2HB", t, 5 if t < 13 else 6, 0x21) for t in range(30)]
     replay(bifrost, packets, "--format", "f.yaml", "--sample-rate", 10, output="x.npy")

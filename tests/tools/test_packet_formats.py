@@ -1,4 +1,4 @@
-"""Each built-in packet format: built by hand, as the original Bifrost wrote it, and from telescopes."""
+"""Each packet format: from its description, from the original Bifrost, and from telescopes."""
 
 import json
 import struct
