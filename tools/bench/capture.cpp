@@ -168,7 +168,7 @@ void measure_loopback(const Settings& settings, const Report& report, const Traf
 }  // namespace
 
 void measure_capture(const Settings& settings, const Report& report) {
-  const Traffic chips{"chips", std::string("\1\0\x20\1\0\1\0\0", 8) + std::string(8, 0), 1 << 10};
+  const Traffic chips{"chips", {1, 0, 32, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 1 << 10};
   measure_draining(settings, report, chips, 8);
   measure_draining(settings, report, {"simple", std::string(8, 0), 8 << 10}, 1.8);
 
