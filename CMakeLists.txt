@@ -112,6 +112,8 @@ set(common_headers <algorithm> <array> <atomic> <chrono> <cmath> <complex> <dequ
     <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector>
     <fmt/core.h>)
 target_precompile_headers(bifrost PRIVATE ${common_headers})
+include(tools/package/batches.cmake)
+compile_in_batches(bifrost 2)
 
 add_subdirectory(tools)
 if(BIFROST_TESTS)

@@ -108,8 +108,8 @@ lint:
 	$(LINT_TOOLS)/bin/ruff format --check .
 	$(LINT_TOOLS)/bin/ruff check .
 	$(LINT_TOOLS)/bin/mypy
-	@sed -n 's/^ *"file": "\(.*\.cpp\)".*/\1/p' $(BUILD)/lint/compile_commands.json | \
-	  xargs -d '\n' -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD)/lint --quiet
+	@sed -n 's/^ *"file": "\(.*\)".*/\1/p' $(BUILD)/lint/compile_commands.json | \
+	  xargs -d '\n' -P $(JOBS) -n 1 clang-tidy-19 --config-file=.clang-tidy -p $(BUILD)/lint --quiet
 
 format:
 	@$(NEED) lint

@@ -22,6 +22,7 @@ target_link_libraries(bifrost_command PRIVATE bifrost fmt::fmt CLI11::CLI11 Boos
                                               PkgConfig::SNDFILE PkgConfig::CAIRO)
 target_compile_definitions(bifrost_command PRIVATE "BIFROST_VERSION=\"${PROJECT_VERSION}\"")
 target_precompile_headers(bifrost_command PRIVATE ${common_headers})
+compile_in_batches(bifrost_command 2)
 set_source_files_properties(command/main.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 include(package/install.cmake)

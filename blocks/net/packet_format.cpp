@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index most_sources = 1 << 22;
 // With any header, this fits a jumbo frame.
-constexpr Index usual_payload_nbyte = 8192;
+constexpr Index default_payload_nbyte = 8192;
 
 struct BuiltIn {
   std::string_view name;
@@ -116,7 +116,7 @@ Index PacketFormat::packet_nchan(Index nchan, Index channel_nbyte, Index ngroup)
     return nchan / (*settings_.nsrc / ngroup);
   }
   constexpr Index most_in_a_byte = 255;
-  Index count = std::clamp<Index>(usual_payload_nbyte / channel_nbyte, 1, most_in_a_byte);
+  Index count = std::clamp<Index>(default_payload_nbyte / channel_nbyte, 1, most_in_a_byte);
   while (nchan % count != 0) --count;
   return count;
 }

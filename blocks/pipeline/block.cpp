@@ -36,6 +36,18 @@ bool Block::sleep_for(std::chrono::nanoseconds duration) const {
   return !stop_token().stop_requested();
 }
 
+WorkerPool& Block::workers() const {
+  const detail::Node& own = node();
+  if (own.shared_pool == nullptr) detail::fail("only a running MultiBlock has workers");
+  if (own.scope.core.numbers.empty()) return *own.shared_pool;
+  if (!own.own_pool) own.own_pool.emplace(0, own.scope.core.numbers);
+  return *own.own_pool;
+}
+
+std::shared_ptr<void> Block::claim_memory(Index nbyte, std::string_view purpose) const {
+  return node().graph->budget.claim(nbyte, purpose);
+}
+
 void Block::protect_input(const std::filesystem::path& file) const {
   const std::lock_guard lock(node().graph->mutex);
   node().graph->input_files.push_back(file);

@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/pipeline/gulp.hpp>
 #include <bifrost/blocks/pipeline/recording.hpp>
+#include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/core/ops/plan/plan.hpp>
 #include <chrono>
 #include <filesystem>
@@ -49,6 +50,11 @@ class Block {
   std::stop_token stop_token() const;
   /// Returns false, and early, if a stop is requested.
   bool sleep_for(std::chrono::nanoseconds duration) const;
+
+  /// The threads with which a `MultiBlock` may share its work, once the pipeline runs.
+  WorkerPool& workers() const;
+  /// Counts memory against the pipeline's limit while the result lives. Throws if it does not fit.
+  std::shared_ptr<void> claim_memory(Index nbyte, std::string_view purpose) const;
 
   /// Keeps the pipeline's writers from replacing a file.
   void protect_input(const std::filesystem::path& file) const;
@@ -119,7 +125,9 @@ class MultiBlock : public Block {
   // These are asked after `on_sequences`.
   /// How many frames of the next gulp each call also sees.
   virtual Index overlap_nframe() const { return 0; }
-  /// For inputs of different rates: the gulp of one, given that of the first.
+  /// Whether calls go on to the last frame of a sequence, with less and less overlap.
+  virtual bool takes_short_overlap() const { return false; }
+  /// The gulp of an input, given the one that the first was offered.
   virtual Index input_nframe(int /*input*/, Index gulp_nframe) const { return gulp_nframe; }
   /// The room that an output needs for that many frames of the first input, overlap not counted.
   virtual Index output_nframe(int /*output*/, Index nframe) const { return nframe; }

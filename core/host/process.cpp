@@ -57,7 +57,7 @@ fs::path find_program(const std::string& name) {
   return {};
 }
 
-Finished run_program(const std::vector<std::string>& arguments, Capture capture) {
+Finished run_program(const std::vector<std::string>& arguments, Collect collect) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     fail("cannot run {}: {}", arguments[0], system_message(errno));
@@ -65,7 +65,7 @@ Finished run_program(const std::vector<std::string>& arguments, Capture capture)
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  if (capture == Capture::output_and_errors) {
+  if (collect == Collect::output_and_errors) {
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
   }
   pid_t child = 0;

@@ -14,9 +14,9 @@ struct Finished {
   std::string output;
 };
 
-enum class Capture : bool { output, output_and_errors };
+enum class Collect : bool { output, output_and_errors };
 
 /// Runs the program whose path is the first argument, with messages in plain English.
-Finished run_program(const std::vector<std::string>& arguments, Capture capture = Capture::output);
+Finished run_program(const std::vector<std::string>& arguments, Collect collect = Collect::output);
 
 }  // namespace bifrost::detail

@@ -10,11 +10,9 @@
 #include <thread>
 
 namespace bifrost {
-namespace {
+namespace detail {
 
-constexpr int max_nthread = 4096;
-
-struct Job {
+struct PoolJob {
   std::int64_t ntask;
   FunctionRef<void(std::int64_t)> task;
   std::atomic<std::int64_t> next{0};
@@ -31,6 +29,14 @@ struct Job {
     }
   }
 };
+
+}  // namespace detail
+
+namespace {
+
+using Job = detail::PoolJob;
+
+constexpr int max_nthread = 4096;
 
 // A new thread inherits its creator's cores, which may be one block's single core.
 void confine(std::thread& thread, const std::vector<int>& cores) {

@@ -117,7 +117,7 @@ HostProgram::HostProgram(const std::string& source, const std::string& summary,
     command.insert(command.begin(), compiler);
     command.insert(command.end(),
                    {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lgcc"});
-    const Finished finished = run_program(command, Capture::output_and_errors);
+    const Finished finished = run_program(command, Collect::output_and_errors);
     std::string binary = read_whole(folder / "kernel.so");
     if (finished.succeeded && !binary.empty()) return binary;
     fail("{}", explain(finished.output.empty() ? compiler + " failed, and gave no reason"

@@ -9,11 +9,11 @@ namespace {
 
 using testing::ElementsAre;
 
-const Rational epoch = 1'700'000'000 + Rational(1, 196'000'000);
+const Rational odd_epoch = 1'700'000'000 + Rational(1, 196'000'000);
 
 Header voltages(int sideband = 1) {
   return {.dtype = "cf32",
-          .axes = {{"time", streamed, Scale{epoch, Rational(1, 1'000'000)}, "s"},
+          .axes = {{"time", streamed, Scale{odd_epoch, Rational(1, 1'000'000)}, "s"},
                    {"freq", 4, Scale{100, sideband}, "MHz"},
                    {"pol", 2, std::nullopt, "", {"X", "Y"}}},
           .gulp_nframe = 10,
@@ -54,7 +54,7 @@ TEST(Coordinates, AToneIsFoundAtItsSkyFrequencyInEitherSideband) {
       EXPECT_EQ(result.header.axis("freq").scale_in("MHz").at(peak),
                 100 + 2 * sideband + offset_mhz);
       EXPECT_EQ(result.header.axis("time").scale,
-                (Scale{epoch + Rational(3, 1'000'000), Rational(4 * nfft, 1'000'000)}));
+                (Scale{odd_epoch + Rational(3, 1'000'000), Rational(4 * nfft, 1'000'000)}));
     }
   }
 }
@@ -62,7 +62,7 @@ TEST(Coordinates, AToneIsFoundAtItsSkyFrequencyInEitherSideband) {
 TEST(Coordinates, SumsCentreFrequenciesAndKeepTheStartOfTimes) {
   const Header header = after(voltages(), ReduceOptions{"freq", 2}, ScrunchOptions{5});
   EXPECT_EQ(header.axis("freq").scale, (Scale{100.5, 2}));
-  EXPECT_EQ(header.axis("time").scale, (Scale{epoch, Rational(5, 1'000'000)}));
+  EXPECT_EQ(header.axis("time").scale, (Scale{odd_epoch, Rational(5, 1'000'000)}));
   EXPECT_EQ(header.gulp_nframe, 2);
 }
 
@@ -74,7 +74,7 @@ TEST(Coordinates, AnInverseTransformRestoresPositiveTimeSteps) {
       after(split, forward, FftOptions{.axes = {"fine"}, .inverse = true, .apply_fftshift = true}),
       split);
   EXPECT_EQ(after(split, SliceOptions{"fine", 2}, forward).axis("time").scale->offset,
-            epoch + Rational(2, 1'000'000));
+            odd_epoch + Rational(2, 1'000'000));
 }
 
 TEST(Coordinates, NamesFollowTheirEntries) {

@@ -12,11 +12,11 @@ namespace {
 constexpr Index lwa_hz = 196'000'000;
 constexpr Index lwa_tag = 333'200'000'000'000'000;
 
-Axis times(const Rational& start, const Rational& step) {
+Axis time_axis(const Rational& start, const Rational& step) {
   return {"time", streamed, Scale{start, step}, "s"};
 }
-Axis ticks(Index start, Index step) { return times({start, lwa_hz}, {step, lwa_hz}); }
-Axis channels(Index first, Index count, const Rational& width = {1, 40}) {
+Axis ticks(Index start, Index step) { return time_axis({start, lwa_hz}, {step, lwa_hz}); }
+Axis channel_axis(Index first, Index count, const Rational& width = {1, 40}) {
   return {"freq", count, Scale{first * width, width}, "MHz"};
 }
 Rational tuned_mhz(Index word) { return {196 * word, Index{1} << 32}; }
@@ -59,7 +59,7 @@ struct Case {
 
 std::vector<Case> cases_of_the_original() {
   const Axis pol{"pol", 2};
-  const Axis spectra = times({1, 25}, {1, 25'000});
+  const Axis spectra = time_axis({1, 25}, {1, 25'000});
   const Axis tunings{"tuning", 2,
                      Scale{tuned_mhz(832'697'741), tuned_mhz(1'621'569'285 - 832'697'741)}, "MHz"};
   const Value::Map link{{"link", 1}};
@@ -72,14 +72,16 @@ std::vector<Case> cases_of_the_original() {
       {"generic_64", {"u8", {{"time"}}}, 4, 2, 64},
       {"simple", {.dtype = "ci16", .axes = {{"time"}}, .time_tag = 1000}, 8, 1, 8192},
       {"chips_8",
-       {.dtype = "ci4", .axes = {spectra, channels(1234, 8), {"station", 64}, pol}, .keys = link},
+       {.dtype = "ci4",
+        .axes = {spectra, channel_axis(1234, 8), {"station", 64}, pol},
+        .keys = link},
        16,
        4,
        256,
        32},
       {"pbeam1_8",
        {.dtype = "f32",
-        .axes = {times({24, 25}, {24, 25'000}), channels(600, 24), {"pol", 4}},
+        .axes = {time_axis({24, 25}, {24, 25'000}), channel_axis(600, 24), {"pol", 4}},
         .keys = link},
        16,
        3,
@@ -88,7 +90,7 @@ std::vector<Case> cases_of_the_original() {
        {.dtype = "cf32",
         .axes = {ticks(lwa_tag, 5 * lwa_hz),
                  {"baseline", 6},
-                 channels(600, 4),
+                 channel_axis(600, 4),
                  {"pol_i", 2},
                  {"pol_j", 2}},
         .keys = {{"gain", 3}}},
@@ -106,7 +108,7 @@ std::vector<Case> cases_of_the_original() {
       {"drx", {"ci4", {ticks(lwa_tag + 163'840, 10), tunings, pol}}, 5, 4, 4096, 1},
       {"drx8", {"ci8", {ticks(lwa_tag + 163'840, 10), tunings, pol}}, 2, 4, 8192, 2},
       {"tbf",
-       {"ci4", {ticks(lwa_tag, 7840), channels(1200, 36), {"station", 256}, pol}},
+       {"ci4", {ticks(lwa_tag, 7840), channel_axis(1200, 36), {"station", 256}, pol}},
        4,
        3,
        6144},
@@ -115,7 +117,7 @@ std::vector<Case> cases_of_the_original() {
   for (Index nbeam = 1; nbeam <= 4; ++nbeam) {
     cases.push_back({fmt::format("ibeam{}_8", nbeam),
                      {.dtype = "cf32",
-                      .axes = {spectra, channels(600, 24), {"beam", nbeam}, pol},
+                      .axes = {spectra, channel_axis(600, 24), {"beam", nbeam}, pol},
                       .keys = link},
                      16,
                      3,
@@ -156,37 +158,54 @@ TEST(Transmit, WritesTheFormatsThatTheOriginalCannot) {
   const Axis pol{"pol", 2};
   const Rational narrow(196, 8192);
   const Axis spectra = ticks(lwa_tag, 8192);
+  expect_last_packet({"snap2",
+                      {"ci4", {spectra, channel_axis(400, 4, narrow), {"station", 64}, pol}},
+                      3,
+                      2,
+                      256,
+                      64},
+                     big(8, 2) + big(4, 1'700'000'000) + big(2, 64) + big(2, 128) + big(2, 4) +
+                         big(2, 4) + big(4, 0) + big(4, 400) + big(4, 64));
+  expect_last_packet({"zcu102_4",
+                      {"ci4", {spectra, channel_axis(400, 8, narrow), {"station", 16}, pol}},
+                      3,
+                      2,
+                      128},
+                     big(8, 2) + big(4, 1'700'000'000) + big(2, 32) + big(2, 32) + big(2, 4) +
+                         big(2, 8) + big(4, 1) + big(4, 404) + big(4, 0));
+  expect_last_packet({"tbx64_16",
+                      {"ci4", {spectra, channel_axis(400, 32, narrow), {"station", 64}, pol}},
+                      3,
+                      2,
+                      2048},
+                     big(4, 0xDEC0DE5C) + big(1, 8) + big(3, 2) + big(4, 0) + big(4, 416) +
+                         big(2, 64) + big(2, 16) + big(8, lwa_tag + 16'384));
   expect_last_packet(
-      {"snap2", {"ci4", {spectra, channels(400, 4, narrow), {"station", 64}, pol}}, 3, 2, 256, 64},
-      big(8, 2) + big(4, 1'700'000'000) + big(2, 64) + big(2, 128) + big(2, 4) + big(2, 4) +
-          big(4, 0) + big(4, 400) + big(4, 64));
-  expect_last_packet(
-      {"zcu102_4", {"ci4", {spectra, channels(400, 8, narrow), {"station", 16}, pol}}, 3, 2, 128},
-      big(8, 2) + big(4, 1'700'000'000) + big(2, 32) + big(2, 32) + big(2, 4) + big(2, 8) +
-          big(4, 1) + big(4, 404) + big(4, 0));
-  expect_last_packet(
-      {"tbx64_16", {"ci4", {spectra, channels(400, 32, narrow), {"station", 64}, pol}}, 3, 2, 2048},
-      big(4, 0xDEC0DE5C) + big(1, 8) + big(3, 2) + big(4, 0) + big(4, 416) + big(2, 64) +
-          big(2, 16) + big(8, lwa_tag + 16'384));
-  expect_last_packet(
-      {"ibeam-wide", {"cf32", {times(1, {1, 25'000}), channels(40, 600), pol}}, 3, 2, 4800},
+      {"ibeam-wide", {"cf32", {time_axis(1, {1, 25'000}), channel_axis(40, 600), pol}}, 3, 2, 4800},
       big(2, 2) + big(2, 0) + big(2, 300) + big(2, 1) + big(2, 2) + big(2, 340) + big(8, 25'003),
       {.nsrc = 2});
-  expect_last_packet(
-      {"cor-ticks",
-       {"cf32",
-        {ticks(lwa_tag, 2'000'000), {"baseline", 3}, channels(600, 2), {"pol_i", 2}, {"pol_j", 2}}},
-       3,
-       3,
-       64},
-      big(4, 0xDEC0DE5C) + big(4, 0x02010101) + big(4, 0) + big(2, 600) + big(2, 0) +
-          big(8, lwa_tag + 4'000'000) + big(4, 2'000'000) + big(4, 0x00020002));
+  expect_last_packet({"cor-ticks",
+                      {"cf32",
+                       {ticks(lwa_tag, 2'000'000),
+                        {"baseline", 3},
+                        channel_axis(600, 2),
+                        {"pol_i", 2},
+                        {"pol_j", 2}}},
+                      3,
+                      3,
+                      64},
+                     big(4, 0xDEC0DE5C) + big(4, 0x02010101) + big(4, 0) + big(2, 600) + big(2, 0) +
+                         big(8, lwa_tag + 4'000'000) + big(4, 2'000'000) + big(4, 0x00020002));
   // 2016-12-31T23:59:58.5 lies in half-year 33.
-  expect_last_packet(
-      {"vdif_1032", {"u8", {times({2'966'457'597, 2}, {1, 4000}), {"thread", 2}}}, 3, 2, 1000, 1},
-      little(4, 184 * 86'400 - 1) + little(4, 33 << 24) + little(4, 1 << 29 | 129) +
-          little(4, 7 << 26 | 1 << 16) + little(4, 1 << 24 | 2) + little(4, 0xACABFEED) +
-          little(8, 0));
+  expect_last_packet({"vdif_1032",
+                      {"u8", {time_axis({2'966'457'597, 2}, {1, 4000}), {"thread", 2}}},
+                      3,
+                      2,
+                      1000,
+                      1},
+                     little(4, 184 * 86'400 - 1) + little(4, 33 << 24) + little(4, 1 << 29 | 129) +
+                         little(4, 7 << 26 | 1 << 16) + little(4, 1 << 24 | 2) +
+                         little(4, 0xACABFEED) + little(8, 0));
 }
 
 TEST(Transmit, WhatItSendsIsCapturedWithTheSameCoordinates) {

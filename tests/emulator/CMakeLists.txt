@@ -12,6 +12,7 @@ add_dependencies(embedded_texts emulator_texts)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(emulator MODULE ${sources})
 add_dependencies(emulator emulator_texts)
+compile_in_batches(emulator 2)
 set_target_properties(emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 target_include_directories(emulator PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # The sanitizers cannot follow its fibers.

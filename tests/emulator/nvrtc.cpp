@@ -108,7 +108,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int /*numOptions*/,
        "-fvisibility=hidden", "-fno-exceptions", "-fno-strict-aliasing", "-fsanitize=alignment",
        "-fsanitize-undefined-trap-on-error", folder / "kernel.cpp", "-o", folder / "kernel.so",
        "-lm", "-lgcc"},
-      detail::Capture::output_and_errors);
+      detail::Collect::output_and_errors);
   prog->log = finished.output + '\0';
   if (!finished.succeeded) return NVRTC_ERROR_COMPILATION;
 

@@ -7,7 +7,7 @@ namespace bifrost::bench {
 namespace {
 
 constexpr Index nelement = 16 << 20;
-constexpr int nrepeat = 15;
+constexpr int nmap_call = 15;
 
 // The same values as in the NumPy script.
 MapValues operands(Index size) {
@@ -23,11 +23,12 @@ void measure_expression(const Settings& settings, const std::string& python,
                         const Report& report) {
   const MapValues data = operands(nelement);
   const auto ours = [&] {
-    return nelement / median_seconds(nrepeat, [&] { map(code, data); }) / 1e6;
+    return nelement / median_seconds(nmap_call, [&] { map(code, data); }) / 1e6;
   };
-  const Rounds rounds(settings.rounds,
-                      {ours, scripted(python, "numpy_map.py",
-                                      {name, std::to_string(nelement), std::to_string(nrepeat)})});
+  const Rounds rounds(
+      settings.rounds,
+      {ours, scripted(python, "numpy_map.py",
+                      {name, std::to_string(nelement), std::to_string(nmap_call)})});
   report({"map " + code, "Melement/s", rounds.rate(0), name == "add" ? "NumPy with out=" : "NumPy",
           rounds.rate(1), rounds.ratio(0, 1), target});
 }

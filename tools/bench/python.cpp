@@ -16,7 +16,7 @@ std::optional<std::string> python_with(const std::string& module) {
   for (const char* name : {"/usr/bin/python3", "python3"}) {
     std::string python = detail::find_program(name);
     if (!python.empty() &&
-        detail::run_program({python, "-c", "import " + module}, detail::Capture::output_and_errors)
+        detail::run_program({python, "-c", "import " + module}, detail::Collect::output_and_errors)
             .succeeded) {
       return python;
     }

@@ -10,7 +10,7 @@ namespace detail::net {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto longest_wait = 20ms;
 constexpr auto housekeeping_interval = 100ms;
@@ -77,7 +77,7 @@ class CaptureBlock final : public Capture {
   std::optional<Header> next_sequence() override {
     while (!sorter_.begin_sequence()) {
       if (is_finished_) {
-        keep_house(Clock::now(), true);
+        keep_house(SteadyClock::now(), true);
         return std::nullopt;
       }
       if (sorter_.sort(1)) await_packets();
@@ -143,10 +143,10 @@ class CaptureBlock final : public Capture {
       const bool is_live = intake_.receiver().is_live();
       const bool stopping = stop_token().stop_requested();
       const bool is_draining =
-          stopping && (!is_live || (stopped_at_ && Clock::now() - *stopped_at_ > grace));
+          stopping && (!is_live || (stopped_at_ && SteadyClock::now() - *stopped_at_ > grace));
       const bool came = (is_live || !stopping) && intake_.refill(is_draining ? 0ms : longest_wait);
       if (is_draining) drained_nbyte_ += intake_.batch_nbyte();
-      const Clock::time_point now = Clock::now();
+      const SteadyClock::time_point now = SteadyClock::now();
       if (came || std::exchange(has_paused_, false)) heard_at_ = now;
       if (stopping && !stopped_at_) stopped_at_ = now;
       if (now - housekept_at_ >= housekeeping_interval) keep_house(now, false);
@@ -166,13 +166,13 @@ class CaptureBlock final : public Capture {
     return false;
   }
 
-  bool has_fallen_silent(Clock::time_point now) const {
+  bool has_fallen_silent(SteadyClock::time_point now) const {
     if (!heard_at_ || sorter_.window() == nullptr) return false;
     const double set_seconds = set_duration(sorter_.window()->layout()).value_or(0).to_double();
     return now - *heard_at_ > longest_lag + 2s * set_seconds;
   }
 
-  bool is_impatient(Clock::time_point now) {
+  bool is_impatient(SteadyClock::time_point now) {
     if (!sorter_.has_fresh_suspects() || stats_.packets_good != good_when_held_ || !held_since_) {
       held_since_ = sorter_.has_fresh_suspects() ? std::optional(now) : std::nullopt;
       good_when_held_ = stats_.packets_good;
@@ -183,7 +183,7 @@ class CaptureBlock final : public Capture {
     return true;
   }
 
-  void keep_house(Clock::time_point now, bool at_end) {
+  void keep_house(SteadyClock::time_point now, bool at_end) {
     housekept_at_ = now;
     intake_.receiver().count_losses(stats_);
     const Window* window = sorter_.window();
@@ -210,11 +210,11 @@ class CaptureBlock final : public Capture {
   Sorter sorter_;
   std::optional<Reporter> reporter_;
 
-  Clock::time_point started_at_ = Clock::now();
-  Clock::time_point housekept_at_ = started_at_;
-  std::optional<Clock::time_point> heard_at_;
-  std::optional<Clock::time_point> stopped_at_;
-  std::optional<Clock::time_point> held_since_;
+  SteadyClock::time_point started_at_ = SteadyClock::now();
+  SteadyClock::time_point housekept_at_ = started_at_;
+  std::optional<SteadyClock::time_point> heard_at_;
+  std::optional<SteadyClock::time_point> stopped_at_;
+  std::optional<SteadyClock::time_point> held_since_;
   Index good_when_held_ = 0;
   /// Since a stop. Past what the kernel can have held, the rest came after it.
   Index drained_nbyte_ = 0;

@@ -27,7 +27,7 @@ constexpr Field second = word(0).bits("second", 0, 30), legacy = word(0).bits("l
 constexpr Word sync_word = 0xACABFEED;
 constexpr Index legacy_nbyte = 16;
 constexpr Index full_nbyte = 32;
-constexpr Index usual_payload_nbyte = 8192;
+constexpr Index usual_vdif_nbyte = 8192;
 
 Index header_nbyte(Bytes bytes) { return legacy(bytes) != 0 ? legacy_nbyte : full_nbyte; }
 
@@ -225,8 +225,7 @@ class Vdif final : public PacketFormat {
 
   // A second must hold whole packets, of which the stream's first is one.
   Index frames_per_packet(const Scale& times, Index frame_nbit, bool is_framed) const {
-    const Index most_nbit =
-        8 * (settings_.size ? *settings_.size - full_nbyte : usual_payload_nbyte);
+    const Index most_nbit = 8 * (settings_.size ? *settings_.size - full_nbyte : usual_vdif_nbyte);
     const Rational into_second = times.offset - times.offset.floor();
     for (Index count = is_framed ? 1 : std::max<Index>(1, most_nbit / frame_nbit); count > 0;
          --count) {

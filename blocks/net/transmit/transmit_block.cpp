@@ -9,7 +9,7 @@ namespace bifrost {
 namespace detail::net {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr Index largest_batch_nbyte = 256 << 10;
@@ -71,7 +71,7 @@ class Transmit final : public SinkBlock {
 
   void on_data(const ReadGulp& in) override {
     packer_->pack(in, batch_npacket_, [&](std::vector<Outgoing>& batch, Index position) {
-      const Clock::time_point now = await_turn(position);
+      const SteadyClock::time_point now = await_turn(position);
       if (!announced_at_ ||
           (options_.file.empty() && now - *announced_at_ > announcement_interval)) {
         send_to_all(packer_->sending().announcement);
@@ -105,12 +105,12 @@ class Transmit final : public SinkBlock {
  private:
   Index ndestination() const { return std::max<Index>(1, std::ssize(options_.to)); }
 
-  Clock::time_point await_turn(Index position) {
-    const Clock::time_point now = Clock::now();
+  SteadyClock::time_point await_turn(Index position) {
+    const SteadyClock::time_point now = SteadyClock::now();
     if (packet_rate_ == 0) return now;
-    const auto offset = std::chrono::duration_cast<Clock::duration>(
+    const auto offset = std::chrono::duration_cast<SteadyClock::duration>(
         Seconds(static_cast<double>(position) / packet_rate_));
-    const auto arrears = std::chrono::duration_cast<Clock::duration>(longest_arrears);
+    const auto arrears = std::chrono::duration_cast<SteadyClock::duration>(longest_arrears);
     started_at_ = std::max(started_at_.value_or(now - offset), now - offset - arrears);
     if (*started_at_ + offset > now) sleep_for(*started_at_ + offset - now);
     return now;
@@ -137,35 +137,36 @@ class Transmit final : public SinkBlock {
   std::optional<Packer> packer_;
   double packet_rate_ = 0;
   Index batch_npacket_ = 1;
-  std::optional<Clock::time_point> started_at_;
-  std::optional<Clock::time_point> announced_at_;
+  std::optional<SteadyClock::time_point> started_at_;
+  std::optional<SteadyClock::time_point> announced_at_;
   Index nwithheld_before_ = 0;
   std::atomic<Index> nsource_ = 0, nsent_ = 0, nbyte_ = 0, ndropped_ = 0, nwithheld_ = 0;
 };
 
-using Options = TransmitOptions;
-
-Declare<Options> declaration() {
-  Declare<Options> type("transmit", BlockKind::sink,
-                        "Sends a stream as packets, over UDP or to a file.");
-  type.required("format", &Options::format, "A built-in packet format, or a YAML file")
-      .optional("to", &Options::to, "UDP addresses, as HOST:PORT, which share the sources evenly")
-      .optional("file", &Options::file, "In place of those: a file of packets laid end to end")
-      .optional("nsrc", &Options::nsrc,
+Declare<TransmitOptions> transmit_declaration() {
+  Declare<TransmitOptions> type("transmit", BlockKind::sink,
+                                "Sends a stream as packets, over UDP or to a file.");
+  type.required("format", &TransmitOptions::format, "A built-in packet format, or a YAML file")
+      .optional("to", &TransmitOptions::to,
+                "UDP addresses, as HOST:PORT, which share the sources evenly")
+      .optional("file", &TransmitOptions::file,
+                "In place of those: a file of packets laid end to end")
+      .optional("nsrc", &TransmitOptions::nsrc,
                 "The packets for each sequence number; by default as few as fit jumbo frames");
   return declare_format_settings(type)
-      .optional("speed", &Options::speed, "Pacing, as a multiple of the stream's own rate")
-      .optional("packet_rate", &Options::packet_rate, "Pacing, in place of that", "1/s")
-      .optional("loss", &Options::loss, "For trying receivers: the share of packets to leave out")
-      .optional("reorder", &Options::reorder, "And by how many others one may be overtaken",
+      .optional("speed", &TransmitOptions::speed, "Pacing, as a multiple of the stream's own rate")
+      .optional("packet_rate", &TransmitOptions::packet_rate, "Pacing, in place of that", "1/s")
+      .optional("loss", &TransmitOptions::loss,
+                "For trying receivers: the share of packets to leave out")
+      .optional("reorder", &TransmitOptions::reorder, "And by how many others one may be overtaken",
                 "packets")
-      .optional("seed", &Options::seed, "The same seed loses and delays the same packets")
-      .optional("interface", &Options::interface, "Where multicast packets leave")
-      .optional("ttl", &Options::ttl, "How far multicast packets go", "hops")
-      .optional("segment", &Options::segment, "Give the kernel runs of packets as one");
+      .optional("seed", &TransmitOptions::seed, "The same seed loses and delays the same packets")
+      .optional("interface", &TransmitOptions::interface, "Where multicast packets leave")
+      .optional("ttl", &TransmitOptions::ttl, "How far multicast packets go", "hops")
+      .optional("segment", &TransmitOptions::segment, "Give the kernel runs of packets as one");
 }
 
-const Registration registration = declaration().made_by(transmit_block);
+const Registration transmit_registration = transmit_declaration().made_by(transmit_block);
 
 }  // namespace
 }  // namespace detail::net

@@ -18,7 +18,7 @@ constexpr int most_messages = 64;
 // An odd number of cache lines, so that the starts of the messages do not compete for one set.
 constexpr Index message_stride = largest_packet_nbyte + 17 * 64;
 // What one call fetches should still be in the second-level cache when it is placed.
-constexpr Index batch_nbyte = 384 << 10;
+constexpr Index receive_batch_nbyte = 384 << 10;
 
 // While packets flow, an empty socket is left alone for this long, since waking a reader for each
 // packet costs the kernel a fifth of its speed. That takes a buffer that cannot fill meanwhile.
@@ -82,8 +82,8 @@ class Socket {
     count_ = std::max(count_, 0);
     was_full_ = count_ == asked_;
     if (count_ > 0)
-      asked_ = static_cast<int>(
-          std::clamp<Index>(batch_nbyte / (messages_[0].msg_len + 1) + 1, 2, most_messages));
+      asked_ = static_cast<int>(std::clamp<Index>(
+          receive_batch_nbyte / (messages_[0].msg_len + 1) + 1, 2, most_messages));
   }
 
   Index arrival_ns() {

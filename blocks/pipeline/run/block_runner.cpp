@@ -58,6 +58,7 @@ class BlockRunner final : public Runner {
     }
     overlap_ = block_.overlap_nframe();
     if (overlap_ < 0) fail("overlap_nframe is {}, but cannot be negative", overlap_);
+    least_overlap_ = block_.takes_short_overlap() ? 0 : overlap_;
     const auto* sink = node_.as<SinkBlock>();
     takes_partial_gulps_ = sink != nullptr && sink->takes_partial_gulps();
     if (takes_partial_gulps_ && overlap_ > 0) fail("partial gulps cannot overlap");
@@ -65,7 +66,7 @@ class BlockRunner final : public Runner {
     for (Input& input : inputs_) {
       const Index gulp = block_.input_nframe(static_cast<int>(gulps_.size()), first.gulp_nframe);
       if (gulp < 1) fail("input_nframe is {}, but must be at least 1", gulp);
-      input.expect(gulp + overlap_);
+      input.expect(gulp, overlap_);
       gulps_.push_back(gulp);
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -94,8 +95,8 @@ class BlockRunner final : public Runner {
     bool all_new = true;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Index nframe = inputs_[i].acquire(number * gulps_[i], gulps_[i] + overlap_).nframe();
-      ended_ = ended_ || nframe < gulps_[i] + overlap_;
-      all_new = all_new && nframe > (number == 0 ? 0 : overlap_);
+      ended_ = ended_ || nframe < gulps_[i] + least_overlap_;
+      all_new = all_new && nframe > (number == 0 ? 0 : least_overlap_);
       if (gulps_[i] != gulps_.front()) continue;
       fewest = std::min(fewest, nframe);
       most = std::max(most, nframe);
@@ -114,9 +115,10 @@ class BlockRunner final : public Runner {
 
   void process_gulps(Stopwatch& stopwatch) {
     const Index seen = read_gulps_.front().nframe();
+    const Index overlap = std::max(least_overlap_, seen - gulps_.front());
     if (!outputs_.empty()) {
       for (std::size_t i = 0; i < outputs_.size(); ++i) {
-        outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap_)));
+        outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap)));
       }
       node_.counters.reserve_ns.add(stopwatch.lap_ns());
     }
@@ -127,10 +129,11 @@ class BlockRunner final : public Runner {
       block_.on_gulps(read_gulps_, write_gulps_);
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      forwarders_[i].forward(read_gulps_, overlap_, write_gulps_[i], outputs_[i]);
+      forwarders_[i].forward(read_gulps_, overlap, write_gulps_[i], outputs_[i]);
       outputs_[i].commit();
     }
-    node_.counters.frames_in.add(read_gulps_.front().first_frame() == 0 ? seen : seen - overlap_);
+    const bool is_first = read_gulps_.front().first_frame() == 0;
+    node_.counters.frames_in.add(is_first ? seen : std::max<Index>(0, seen - overlap_));
     node_.counters.ngulp.add(1);
     node_.work.busy_ns.fetch_add(stopwatch.lap_ns(), std::memory_order_relaxed);
   }
@@ -140,6 +143,7 @@ class BlockRunner final : public Runner {
   std::vector<Index> gulps_;
   std::vector<GapForwarder> forwarders_;
   Index overlap_ = 0;
+  Index least_overlap_ = 0;
   bool takes_partial_gulps_ = false;
   bool ended_ = false;
 };

@@ -64,6 +64,10 @@ struct Node {
   std::vector<Edge> inputs;
   std::vector<Outlet> outputs;
 
+  WorkerPool* shared_pool = nullptr;
+  /// For a block with cores of its own, from when it first asks.
+  mutable std::optional<WorkerPool> own_pool;
+
   Counters counters;
   StageOwner work;
   /// Under the graph's mutex.

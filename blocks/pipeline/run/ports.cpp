@@ -90,12 +90,14 @@ void Input::close_sequence() {
   reader_.close_sequence();
 }
 
-void Input::expect(Index nframe) {
+void Input::expect(Index nframe, Index overlap_nframe) {
   const Scope& scope = owner_.scope;
-  RingSizes sizes{.span_nbyte = checked_product(nframe, layout_.frame_nbyte())};
+  const Index gulp_nbyte = checked_product(nframe, layout_.frame_nbyte());
+  const Index overlap_nbyte = checked_product(overlap_nframe, layout_.frame_nbyte());
+  RingSizes sizes{.span_nbyte = gulp_nbyte + overlap_nbyte};
   sizes.buffer_nbyte =
-      checked_product(scope.buffer_factor.value_or(default_buffer_factor),
-                      std::max(sizes.span_nbyte, reader_.writer_sizes().span_nbyte));
+      overlap_nbyte + checked_product(scope.buffer_factor.value_or(default_buffer_factor),
+                                      std::max(gulp_nbyte, reader_.writer_sizes().span_nbyte));
   if (scope.buffer_nframe) {
     sizes.buffer_nbyte = checked_product(*scope.buffer_nframe, layout_.frame_nbyte());
   } else if (!scope.buffer_factor) {

@@ -43,7 +43,7 @@ class Input {
   const Header& header() const { return header_; }
 
   /// Has the ring sized for gulps of that many frames.
-  void expect(Index nframe);
+  void expect(Index nframe, Index overlap_nframe = 0);
   /// The gulp is short, or empty, at the end of the sequence.
   const ReadGulp& acquire(Index first_frame, Index nframe);
   /// Waits for only one frame. The gulp is empty at the end of the sequence.

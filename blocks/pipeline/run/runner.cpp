@@ -9,7 +9,10 @@ namespace bifrost::detail {
 
 std::unique_ptr<Runner> Runner::for_group(Group group, Startup& startup, WorkerPool& pool) {
   if (group.front()->as<SourceBlock>() != nullptr) return source_runner(std::move(group), startup);
-  if (group.front()->as<MultiBlock>() != nullptr) return block_runner(std::move(group), startup);
+  if (group.front()->as<MultiBlock>() != nullptr) {
+    group.front()->shared_pool = &pool;
+    return block_runner(std::move(group), startup);
+  }
   return chain_runner(std::move(group), startup, pool);
 }
 

@@ -7,16 +7,17 @@
 namespace bifrost::detail {
 namespace {
 
-constexpr int output = 0;
-constexpr int input = 1;
+constexpr int output_operand = 0;
+constexpr int input_operand = 1;
 
 // Whether neighbouring threads would read different sectors, though the input has closer elements.
 bool scatters_loads(const LoopNest& loops, DType from) {
   constexpr Index sector_nbit = Index{8} * 32;
-  const Index stride = std::abs(loops[0].strides[input]);
+  const Index stride = std::abs(loops[0].strides[input_operand]);
   for (int level = 1; level < loops.nloop() && stride * from.element_nbit() > sector_nbit;
        ++level) {
-    if (loops[level].strides[input] == 1 && loops[0].count * from.element_nbit() >= sector_nbit) {
+    if (loops[level].strides[input_operand] == 1 &&
+        loops[0].count * from.element_nbit() >= sector_nbit) {
       return true;
     }
   }
@@ -50,7 +51,7 @@ void launch(LoopNest loops, Index width, const ArrayView& in, const ArrayView& o
 
 void convert_on_gpu(const ArrayView& in, const ArrayView& out, const Conversion& how) {
   LoopNest loops(out.shape(), {out.strides(), in.strides()});
-  loops.follow(output);
+  loops.follow(output_operand);
   if (scatters_loads(loops, in.dtype()) && !how.low_bits_first) {
     // Transpose whichever side is smaller.
     Scratch scratch(Space::cuda);
@@ -68,7 +69,8 @@ void convert_on_gpu(const ArrayView& in, const ArrayView& out, const Conversion&
   const LoopNest::Loop run = loops[0];
   const Index odd = loops.nloop() == 1 && run.count >= long_run ? run.count % width : 0;
   loops[0].count -= odd;
-  const bool wide = loops.can_widen(output, out, width) && loops.can_widen(input, in, width);
+  const bool wide =
+      loops.can_widen(output_operand, out, width) && loops.can_widen(input_operand, in, width);
   if (!wide) loops[0] = run;
   launch(loops, wide ? width : 1, in, out, how);
   if (!wide || odd == 0) return;
