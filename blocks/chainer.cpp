@@ -141,6 +141,31 @@ Block& BlockChainer::Blocks::map(const std::string& code, const MapBlockOptions&
   return chain_.add(map_block(code, options), scope);
 }
 
+Block& BlockChainer::Blocks::clean(const CleanOptions& options, const Scope& scope) {
+  return chain_.add(clean_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::fdmt(const FdmtOptions& options, const Scope& scope) {
+  return chain_.add(fdmt_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::dedisperse(const DedisperseOptions& options, const Scope& scope) {
+  return chain_.add(dedisperse_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::coherent_dedisperse(const CoherentDedisperseOptions& options,
+                                                 const Scope& scope) {
+  return chain_.add(coherent_dedisperse_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::fold(const FoldOptions& options, const Scope& scope) {
+  return chain_.add(fold_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::search(const SearchOptions& options, const Scope& scope) {
+  return chain_.add(search_block(options), scope);
+}
+
 Block& BlockChainer::Blocks::print_header(const Scope& scope) {
   return chain_.add(detail::print_header_block(), scope);
 }

@@ -6,6 +6,8 @@
 #include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
+#include <bifrost/blocks/pulsar/pulsar.hpp>
+#include <bifrost/blocks/search/search.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
 #include <bifrost/core/ops/operations.hpp>
 
@@ -54,6 +56,14 @@ class BlockChainer {
 
     Block& map(const std::string& code, const MapBlockOptions& options = {},
                const Scope& scope = {});
+
+    Block& clean(const CleanOptions& options = {}, const Scope& scope = {});
+    Block& fdmt(const FdmtOptions& options, const Scope& scope = {});
+    Block& dedisperse(const DedisperseOptions& options, const Scope& scope = {});
+    Block& coherent_dedisperse(const CoherentDedisperseOptions& options, const Scope& scope = {});
+    Block& fold(const FoldOptions& options, const Scope& scope = {});
+    Block& search(const SearchOptions& options, const Scope& scope = {});
+
     Block& print_header(const Scope& scope = {});
     /// The extension of `options.filename` chooses the format.
     Block& write_file(const WriteOptions& options, const Scope& scope = {});

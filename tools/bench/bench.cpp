@@ -47,6 +47,7 @@ void bench(const BenchArguments& arguments) {
   bench::measure_spectrometer(settings, report);
   if (bench::wants(settings, "rings")) bench::measure_rings(settings, report);
   if (bench::wants(settings, "capture")) bench::measure_capture(settings, report);
+  if (bench::wants(settings, "search")) bench::measure_search(settings, report);
   if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);
   // Last, because it leaves the process without the user's cache.
   if (bench::wants(settings, "map")) bench::measure_map(settings, report);

@@ -34,6 +34,10 @@ double Rounds::ratio(std::size_t side, std::size_t baseline) const {
   return median(ratios);
 }
 
+Result within_limit(const std::string& name, const std::string& unit, double value, double limit) {
+  return {name + " (ratio: headroom)", unit, value, "limit", limit, limit / value, 1};
+}
+
 double seconds_taken(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();

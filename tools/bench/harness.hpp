@@ -34,6 +34,9 @@ struct Result {
 
 using Report = std::function<void(const Result&)>;
 
+/// For a figure that must stay below a limit.
+Result within_limit(const std::string& name, const std::string& unit, double value, double limit);
+
 double seconds_taken(const std::function<void()>& work);
 /// Runs `work(i)` on `nthread` threads at once.
 double seconds_taken(int nthread, const std::function<void(int)>& work);
@@ -48,6 +51,7 @@ bool wants(const Settings& settings, std::string_view group);
 void measure_spectrometer(const Settings& settings, const Report& report);
 void measure_rings(const Settings& settings, const Report& report);
 void measure_capture(const Settings& settings, const Report& report);
+void measure_search(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_gpu(const Settings& settings, const Report& report);
 

@@ -33,11 +33,6 @@ void measure_expression(const Settings& settings, const std::string& python,
           rounds.rate(1), rounds.ratio(0, 1), target});
 }
 
-void report_limit(const std::string& name, const std::string& unit, double value, double limit,
-                  const Report& report) {
-  report({name + " (ratio: headroom)", unit, value, "limit", limit, limit / value, 1});
-}
-
 }  // namespace
 
 void measure_map(const Settings& settings, const Report& report) {
@@ -58,8 +53,8 @@ void measure_map(const Settings& settings, const Report& report) {
     log(Severity::notice,
         "NumPy is left out: install the package python3-numpy to compare with it");
   }
-  report_limit("  first compile", "ms", compiling.rate(0), 300, report);
-  report_limit("  cached call", "ns", median_seconds(10'000, call) * 1e9, 10'000, report);
+  report(within_limit("  first compile", "ms", compiling.rate(0), 300));
+  report(within_limit("  cached call", "ns", median_seconds(10'000, call) * 1e9, 10'000));
 }
 
 }  // namespace bifrost::bench

@@ -52,6 +52,23 @@ struct SpectrometerArguments {
 };
 void spectrometer(const SpectrometerArguments& arguments);
 
+struct SearchArguments {
+  InputArguments input;
+  RunArguments run;
+  CleanOptions clean;
+  SearchOptions search;
+};
+void search(const SearchArguments& arguments);
+
+struct FoldArguments {
+  InputArguments input;
+  RunArguments run;
+  bool cleans = false;
+  CleanOptions clean;
+  FoldOptions fold;
+};
+void fold(const FoldArguments& arguments);
+
 struct SimulateArguments {
   RunArguments run;
   std::string output;

@@ -65,6 +65,12 @@ void Input::add_sample_view(BlockChainer& chain) const {
   chain.view(view_);
 }
 
+double Input::duration_s() const {
+  if (!samples.axis("time").scale)
+    detail::fail("{}: it does not state its sample rate: give --sample-rate", name);
+  return (samples.axis("time").scale_in("s").step * nsample).to_double();
+}
+
 Job::Job(const RunArguments& arguments)
     : arguments_(arguments),
       pipeline_({.nthread = arguments.nthread, .memory_limit = arguments.memory_limit}),
@@ -113,14 +119,16 @@ void Job::run(const std::function<std::string()>& progress) {
   pipeline_.run();
 }
 
-void Job::run() {
+void Job::run() { print_summary(run_timed()); }
+
+double Job::run_timed() {
   start_ = std::chrono::steady_clock::now();
   pipeline_.shutdown_on_signals();
   run([this] { return progress(); });
-  print_summary(std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-void Job::print_summary(double seconds) const {
+void Job::print_summary(double seconds, Value::Map results) const {
   const PipelineStatus status = pipeline_.status();
   Value::List outputs;
   for (const Output& output : outputs_) {
@@ -143,12 +151,12 @@ void Job::print_summary(double seconds) const {
                    {"reserve_s", block.reserve_seconds},
                    {"process_s", block.process_seconds}});
   }
-  const Value::Map summary{{"outputs", outputs},
-                           {"blocks", blocks},
-                           {"seconds", seconds},
-                           {"gpu", gpu_ ? Value(*gpu_) : Value()},
-                           {"peak_memory_bytes", peak_memory_nbyte()}};
-  fmt::print("{}\n", Value(summary).to_json(2));
+  results.insert({{"outputs", outputs},
+                  {"blocks", blocks},
+                  {"seconds", seconds},
+                  {"gpu", gpu_ ? Value(*gpu_) : Value()},
+                  {"peak_memory_bytes", peak_memory_nbyte()}});
+  fmt::print("{}\n", Value(results).to_json(2));
 }
 
 Index gulp_for(Index frame_nbyte, bool on_gpu) {

@@ -12,6 +12,8 @@ struct Input {
   /// Turns what the recording gives into single samples, with time first.
   void add_sample_view(BlockChainer& chain) const;
 
+  double duration_s() const;
+
   std::unique_ptr<FileRecording> recording;
   std::string name;
   Header samples;
@@ -38,7 +40,10 @@ class Job {
   /// Ends `chain` in a file whose extension chooses the format.
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
   void run();
-  /// The same without the summary. On a terminal, `progress` gives a line to show now and again.
+  /// In two steps, for a command with a summary of its own. The first returns the seconds taken.
+  double run_timed();
+  void print_summary(double seconds, Value::Map results = {}) const;
+  /// Without the summary. On a terminal, `progress` gives a line to show now and again.
   void run(const std::function<std::string()>& progress);
   /// The first block's share of its recordings, and the time still to go.
   std::string progress() const;
@@ -48,8 +53,6 @@ class Job {
     std::string file;
     std::string writer;
   };
-
-  void print_summary(double seconds) const;
 
   RunArguments arguments_;
   Pipeline pipeline_;

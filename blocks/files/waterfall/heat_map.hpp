@@ -1,22 +1,13 @@
 #pragma once
 
-#include <bifrost/core/array/shape.hpp>
-#include <string>
-#include <vector>
+#include <bifrost/blocks/plot/canvas.hpp>
 
 namespace bifrost::detail {
-
-struct PlotAxis {
-  std::string label;
-  /// The coordinates at the outer edges of the first cell and of the last.
-  double first = 0;
-  double last = 1;
-};
 
 struct HeatMap {
   std::string title;
   std::string subtitle;
-  /// Drawn rising to the right, and from the top down.
+  /// From the first cell to the last. They are drawn rising to the right, and from the top down.
   PlotAxis columns;
   PlotAxis rows;
   std::string value_label;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <bifrost/blocks/search/candidate_picture.hpp>
+#include <condition_variable>
+#include <deque>
+#include <fstream>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace bifrost::detail::search {
+
+/// A folder of candidates. Until the end they are appended to a list that survives a crash, and
+/// pictures are drawn on a thread of their own.
+class CandidateFiles {
+ public:
+  CandidateFiles(const std::filesystem::path& folder, bool pictures);
+
+  ~CandidateFiles();
+
+  static std::vector<std::filesystem::path> lists_in(const std::filesystem::path& folder);
+
+  /// It waits only if very many pictures do.
+  void add(CandidatePicture picture);
+  void finish();
+
+ private:
+  void append(std::string_view text);
+  void draw_until(const std::stop_token& stop);
+
+  std::filesystem::path folder_;
+  bool pictures_;
+  std::ofstream unsorted_;
+  bool keeps_unsorted_ = false;
+  /// The negated S/N and the text of each.
+  std::vector<std::pair<double, std::string>> rows_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<CandidatePicture> waiting_;
+  std::exception_ptr failure_;
+  std::jthread painter_;
+};
+
+}  // namespace bifrost::detail::search

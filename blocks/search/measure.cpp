@@ -1,0 +1,232 @@
+#include <bifrost/blocks/search/cutout.hpp>
+#include <bifrost/blocks/search/measure.hpp>
+#include <bifrost/core/host/statistics.hpp>
+#include <numeric>
+
+namespace bifrost::detail::search {
+namespace {
+
+double sum_of(const std::vector<float>& values, Range range) {
+  return std::accumulate(values.begin() + range.begin, values.begin() + range.end, 0.0);
+}
+
+Track scaled(Track track, double factor) {
+  return {track.begin * factor, track.width * factor, track.sweep * factor, track.grain};
+}
+
+// It works in samples of the history, and scales its results at the end.
+class Measurement {
+ public:
+  Measurement(const Event& event, const History& history, const Geometry& geometry, Index margin)
+      : history_(history),
+        geometry_(geometry),
+        found_(scaled(event.track, 1 / event.track.grain)),
+        noise_(event.noise),
+        cutout_(history, geometry, found_, margin),
+        band_{0, geometry.nchan()},
+        all_bins_{0, cutout_.nbin()} {}
+
+  Event run() {
+    refine();
+    profile_ = cutout_.sum(band_, best_.sweep, all_bins_);
+    const double excess = local_excess();
+    noise_ *= excess;
+    for (double& snr : pulse_.portrait.snrs) snr /= excess;
+    find_footprint();
+    compare_with_undispersed();
+    paint();
+    Footprint& footprint = pulse_.footprint;
+    const double grain = found_.grain;
+    footprint.extent = scaled(footprint.extent, grain);
+    footprint.width = track_of(best_.bins).width * grain;
+    for (double& fluence : footprint.fluences) fluence *= std::sqrt(grain);
+    return {best_.snr / excess, noise_, scaled(track_of(best_.bins), grain),
+            std::make_shared<const Pulse>(std::move(pulse_))};
+  }
+
+ private:
+  struct Fit {
+    double snr = -1e30;
+    double sweep = 0;
+    Range bins{};
+  };
+
+  double noise_of(Index nchan, Index nbin) const {
+    return noise_ * std::sqrt(static_cast<double>(nchan * nbin * cutout_.bin()));
+  }
+
+  Track track_of(Range bins) const {
+    return {static_cast<double>(cutout_.time_of(bins.begin, best_.sweep)),
+            static_cast<double>(bins.size() * cutout_.bin()), best_.sweep, found_.grain};
+  }
+
+  Fit fit_at(double sweep) const {
+    const Index width = std::llround(found_.width) / cutout_.bin();
+    const Index middle = cutout_.nbin() / 2;
+    const Index reach = std::min(middle, 2 * width + 3);
+    const std::vector<float> profile = cutout_.sum(band_, sweep, {middle - reach, middle + reach});
+    Fit best;
+    for (Index first = 0; first < 2 * reach; ++first) {
+      double sum = 0;
+      for (Index length = 1; length <= std::min(2 * width + 1, 2 * reach - first); ++length) {
+        sum += profile[first + length - 1];
+        const double snr = sum / noise_of(band_.size(), length);
+        const Index begin = middle - reach + first;
+        if (2 * length >= width && snr > best.snr) best = {snr, sweep, {begin, begin + length}};
+      }
+    }
+    return best;
+  }
+
+  // Close trials choose the sweep. The others only show how the S/N falls away.
+  void refine() {
+    constexpr int nclose = 18;
+    constexpr int nfar = 12;
+    const double step = std::max(0.25, found_.width / 6);
+    const double furthest = std::min(24 * found_.width + 24,
+                                     1.5 * static_cast<double>(all_bins_.end * cutout_.bin()) / 2);
+    const int ntrial = geometry_.nchan() > 1 ? nclose + nfar : 0;
+    for (int trial = -ntrial; trial <= ntrial; ++trial) {
+      const int beyond = std::max(0, std::abs(trial) - nclose);
+      const double distance =
+          step * std::min(std::abs(trial), nclose) *
+          std::pow(std::max(1.0, furthest / (step * nclose)), 1.0 * beyond / nfar);
+      const double sweep = found_.sweep + std::copysign(distance, trial);
+      if (sweep < 0) continue;
+      const Fit fit = fit_at(sweep);
+      pulse_.portrait.sweeps.push_back(sweep * found_.grain);
+      pulse_.portrait.snrs.push_back(fit.snr);
+      const bool is_allowed =
+          trial == 0 || (beyond == 0 && sweep * found_.grain <= geometry_.max_sweep);
+      // Where trials tie, because their delays round alike, the first estimate is the best guide.
+      if (is_allowed && (fit.snr > best_.snr || (fit.snr == best_.snr && trial <= 0))) best_ = fit;
+    }
+  }
+
+  // Noise that has only just risen has not yet shown in the level of the whole row.
+  double local_excess() const {
+    std::vector<float> others;
+    for (Index i = 0; i < all_bins_.end; ++i) {
+      const bool is_near =
+          i >= best_.bins.begin - best_.bins.size() && i < best_.bins.end + best_.bins.size();
+      if (!is_near && profile_[i] != 0) others.push_back(profile_[i]);
+    }
+    if (others.size() < 16) return 1;
+    const double sure = 1 - 3 / std::sqrt(static_cast<double>(others.size()));
+    return std::max(1.0, sure * spread_of(std::span(others)).sigma / noise_of(band_.size(), 1));
+  }
+
+  std::vector<double> subband_sums(Range bins) const {
+    std::vector<double> sums(geometry_.nsubband());
+    for (Index i = 0; i < geometry_.nsubband(); ++i)
+      sums[i] = sum_of(cutout_.sum(geometry_.subband(i), best_.sweep, bins), {0, bins.size()});
+    return sums;
+  }
+
+  // A bright pulse has wings or a tail far beyond its best boxcar.
+  void find_footprint() {
+    const Index step = best_.bins.size();
+    const auto is_lit = [&](Range bins) {
+      return bins.size() > 0 && sum_of(profile_, bins) > 2 * noise_of(band_.size(), bins.size());
+    };
+    Range extent = best_.bins;
+    while (is_lit({std::max<Index>(0, extent.begin - step), extent.begin}))
+      extent.begin = std::max<Index>(0, extent.begin - step);
+    while (is_lit({extent.end, std::min(all_bins_.end, extent.end + step)}))
+      extent.end = std::min(all_bins_.end, extent.end + step);
+    pulse_.footprint = {track_of(extent), 0, subband_sums(extent)};
+  }
+
+  struct Power {
+    /// The sum over subbands of their squared S/N, less what noise gives.
+    double excess = 0;
+    double strongest = 0;
+    Index strongest_subband = 0;
+  };
+
+  Power power_of(const std::vector<double>& sums) const {
+    Power power;
+    for (Index i = 0; i < std::ssize(sums); ++i) {
+      const double snr = sums[i] / std::max(1.0, 1 / noise_) /
+                         noise_of(geometry_.subband(i).size(), best_.bins.size());
+      power.excess += snr * snr - 1;
+      if (snr > power.strongest) power = {power.excess, snr, i};
+    }
+    return power;
+  }
+
+  // Interference in a few channels, or left over from zero-DM subtraction, has at least as much
+  // power in the spectra of one moment as it has along any sweep.
+  void compare_with_undispersed() {
+    constexpr Index fewest_subbands = 8;
+    constexpr double beyond_noise = 60;
+    if (geometry_.nsubband() < fewest_subbands) return;
+    const Power swept = power_of(subband_sums(best_.bins));
+    const Range strongest = geometry_.subband(swept.strongest_subband);
+    std::pair<double, Index> brightest{-1e30, 0};
+    for (Index channel = strongest.begin; channel < strongest.end; ++channel) {
+      const std::vector<float> bins = cutout_.sum({channel, channel + 1}, best_.sweep, best_.bins);
+      brightest = std::max(brightest, {sum_of(bins, {0, best_.bins.size()}), channel});
+    }
+    Track flat = track_of(best_.bins);
+    flat.begin += std::round(geometry_.delays[brightest.second] * flat.sweep);
+    flat.sweep = 0;
+    const Index width = std::llround(flat.width);
+    const Cutout moment(history_, geometry_, flat, 2 * width + 2);
+    std::vector<std::vector<float>> subbands;
+    subbands.reserve(geometry_.nsubband());
+    for (Index i = 0; i < geometry_.nsubband(); ++i)
+      subbands.push_back(moment.sum(geometry_.subband(i), 0, {0, moment.nbin()}));
+
+    const Index length = width / moment.bin();
+    double most = std::max(beyond_noise, 0.8 * swept.excess);
+    for (Index first = 0; first + length <= moment.nbin(); ++first) {
+      std::vector<double> sums(subbands.size());
+      for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i] = sum_of(subbands[i], {first, first + length});
+      const Power power = power_of(sums);
+      // Whoever leaves out zero-DM subtraction wants undispersed pulses, if they are broad.
+      const bool is_narrow = power.strongest * power.strongest > power.excess / 3;
+      if (power.excess <= most || !(geometry_.zero_dm || is_narrow)) continue;
+      most = power.excess;
+      flat.begin = static_cast<double>(moment.time_of(first, 0));
+      pulse_.is_interference = true;
+      pulse_.footprint = {flat, 0, std::move(sums)};
+    }
+  }
+
+  void paint() {
+    // Few enough rows that the pulse shows in each.
+    const Index nrow =
+        std::min(band_.size(), std::clamp<Index>(std::llround(best_.snr * best_.snr / 4), 16, 128));
+    Portrait& portrait = pulse_.portrait;
+    portrait.bin = static_cast<double>(cutout_.bin()) * found_.grain;
+    portrait.start = -portrait.bin * static_cast<double>(best_.bins.begin + best_.bins.end) / 2;
+    for (Index row = 0; row < nrow; ++row) {
+      const Range channels{row * band_.size() / nrow, (row + 1) * band_.size() / nrow};
+      for (const float sum : cutout_.sum(channels, best_.sweep, all_bins_))
+        portrait.waterfall.push_back(static_cast<float>(sum / noise_of(channels.size(), 1)));
+    }
+    for (const float sum : profile_)
+      portrait.profile.push_back(static_cast<float>(sum / noise_of(band_.size(), 1)));
+  }
+
+  const History& history_;
+  const Geometry& geometry_;
+  Track found_;
+  double noise_;
+  Cutout cutout_;
+  Range band_;
+  Range all_bins_;
+  Fit best_;
+  std::vector<float> profile_;
+  Pulse pulse_;
+};
+
+}  // namespace
+
+Event measure(const Event& event, const History& history, const Geometry& geometry, Index margin) {
+  return Measurement(event, history, geometry, margin).run();
+}
+
+}  // namespace bifrost::detail::search

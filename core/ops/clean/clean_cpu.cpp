@@ -1,0 +1,140 @@
+#include <bifrost/core/ops/clean/passes.hpp>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bifrost/core/ops/clean/clean_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include <bifrost/core/ops/plan/lanes-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace bifrost::detail::HWY_NAMESPACE {
+
+void moments_of_part(const gpu::MomentArguments& arguments) {
+  const gpu::CleanTile& tile = arguments.tile;
+  for_each_vector<float>(tile.nchan, [&](auto d, Index channel) HWY_ATTR {
+    const auto zero = hn::Zero(d);
+    const auto one = hn::Set(d, 1);
+    auto nfinite = zero, nfilled = zero, sum = zero, power = zero;
+    auto least = hn::Set(d, 3e38F), most = hn::Set(d, -3e38F);
+    for (Index i = 0; i < tile.nspectrum; ++i) {
+      const auto x = hn::LoadU(d, tile.data + i * tile.stride + channel);
+      const auto is_finite = hn::Eq(hn::Sub(x, x), zero);
+      const auto is_filled = hn::AndNot(hn::Eq(x, zero), is_finite);
+      const auto filled = hn::IfThenElseZero(is_filled, x);
+      nfinite = hn::Add(nfinite, hn::IfThenElseZero(is_finite, one));
+      nfilled = hn::Add(nfilled, hn::IfThenElseZero(is_filled, one));
+      sum = hn::Add(sum, filled);
+      power = hn::MulAdd(filled, filled, power);
+      least = hn::Min(least, hn::IfThenElse(is_filled, x, hn::Set(d, 3e38F)));
+      most = hn::Max(most, hn::IfThenElse(is_filled, x, hn::Set(d, -3e38F)));
+    }
+    const auto level = hn::Div(sum, hn::Max(nfilled, one));
+    const auto scatter = hn::NegMulAdd(level, level, hn::Div(power, hn::Max(nfilled, one)));
+    const auto is_far =
+        hn::Gt(hn::Mul(level, level),
+               hn::Mul(scatter, hn::Set(d, gpu::zero_distance * gpu::zero_distance)));
+    const auto skips = hn::And(hn::And(hn::Lt(least, most), is_far),
+                               hn::Gt(level, hn::Set(d, arguments.least_mean)));
+    const auto nvalid = hn::IfThenElse(skips, nfilled, nfinite);
+    const auto centre = hn::Div(sum, hn::Max(nvalid, one));
+
+    auto sum2 = zero, sum4 = zero, jumps = zero, previous = zero;
+    const auto add = [&](auto deviation, auto next) HWY_ATTR {
+      const auto square = hn::Mul(deviation, deviation);
+      const auto jump = hn::Sub(next, previous);
+      sum2 = hn::Add(sum2, square);
+      sum4 = hn::MulAdd(square, square, sum4);
+      jumps = hn::MulAdd(jump, jump, jumps);
+      previous = next;
+    };
+    const bool all_valid =
+        hn::AllTrue(d, hn::Eq(nvalid, hn::Set(d, static_cast<float>(tile.nspectrum))));
+    for (Index i = 0; i < tile.nspectrum; ++i) {
+      const auto x = hn::LoadU(d, tile.data + i * tile.stride + channel);
+      const auto deviation = hn::Sub(x, centre);
+      if (all_valid) {
+        add(deviation, deviation);
+      } else {
+        const auto is_valid =
+            hn::AndNot(hn::And(skips, hn::Eq(x, zero)), hn::Eq(hn::Sub(x, x), zero));
+        add(hn::IfThenElseZero(is_valid, deviation), hn::IfThenElse(is_valid, deviation, previous));
+      }
+    }
+    const auto put = [&](gpu::MomentRow row, auto value) HWY_ATTR {
+      hn::StoreU(value, d, tile.table + row * tile.table_nchan + channel);
+    };
+    put(gpu::count, nvalid);
+    put(gpu::mean, centre);
+    put(gpu::squares,
+        hn::IfThenZeroElse(hn::And(hn::Eq(least, most), hn::Eq(nfilled, nfinite)), sum2));
+    put(gpu::fourths, sum4);
+    put(gpu::steps, hn::MulAdd(previous, previous, jumps));
+    put(gpu::zeros_are_lost, hn::IfThenElseZero(skips, one));
+  });
+}
+
+void normalise_part(const gpu::NormaliseArguments& arguments, float* weights) {
+  const gpu::CleanTile tile = arguments.tile;
+  const hn::ScalableTag<float> full;
+  for (Index i = 0; i < tile.nspectrum; ++i) {
+    const float* in = tile.data + i * tile.stride;
+    float* out = arguments.out + i * arguments.out_stride;
+    const auto time = static_cast<float>(arguments.first + i);
+    auto sums = hn::Zero(full), counts = hn::Zero(full);
+    float sum = 0, nvalid = 0;
+    for_each_vector<float>(tile.nchan, [&](auto d, Index channel) HWY_ATTR {
+      const auto correction = [&](gpu::CorrectionRow row) HWY_ATTR {
+        return hn::LoadU(d, tile.table + row * tile.table_nchan + channel);
+      };
+      const auto zero = hn::Zero(d);
+      const auto x = hn::LoadU(d, in + channel);
+      const auto gain = correction(gpu::gain);
+      const auto is_lost = hn::And(hn::Eq(x, zero), hn::Gt(correction(gpu::skips_zeros), zero));
+      const auto is_valid =
+          hn::AndNot(is_lost, hn::And(hn::Eq(hn::Sub(x, x), zero), hn::Gt(gain, zero)));
+      const auto level =
+          hn::MulAdd(correction(gpu::slope), hn::Set(d, time), correction(gpu::baseline));
+      const auto value = hn::IfThenElseZero(
+          is_valid, hn::Clamp(hn::Mul(hn::Sub(x, level), gain), hn::Set(d, -gpu::largest_cleaned),
+                              hn::Set(d, gpu::largest_cleaned)));
+      const auto weight = hn::IfThenElseZero(is_valid, hn::Set(d, 1));
+      hn::StoreU(value, d, out + channel);
+      hn::StoreU(weight, d, weights + channel);
+      if constexpr (std::is_same_v<decltype(d), hn::ScalableTag<float>>) {
+        sums = hn::Add(sums, value);
+        counts = hn::Add(counts, weight);
+      } else {
+        sum += hn::GetLane(value);
+        nvalid += hn::GetLane(weight);
+      }
+    });
+    if (arguments.zero_dm == 0) continue;
+    const float common = (sum + hn::GetLane(hn::SumOfLanes(full, sums))) /
+                         std::max(1.0F, nvalid + hn::GetLane(hn::SumOfLanes(full, counts)));
+    for_each_vector<float>(tile.nchan, [&](auto d, Index channel) HWY_ATTR {
+      hn::StoreU(hn::NegMulAdd(hn::LoadU(d, weights + channel), hn::Set(d, common),
+                               hn::LoadU(d, out + channel)),
+                 d, out + channel);
+    });
+  }
+}
+
+}  // namespace bifrost::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bifrost::detail {
+
+HWY_EXPORT(moments_of_part);
+HWY_EXPORT(normalise_part);
+
+void moments_on_cpu(const gpu::MomentArguments& arguments) {
+  HWY_DYNAMIC_DISPATCH(moments_of_part)(arguments);
+}
+
+void normalise_on_cpu(const gpu::NormaliseArguments& arguments, float* weights) {
+  HWY_DYNAMIC_DISPATCH(normalise_part)(arguments, weights);
+}
+
+}  // namespace bifrost::detail
+#endif

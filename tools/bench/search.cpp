@@ -1,0 +1,161 @@
+#include <bifrost/core/header/dispersion.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/process.hpp>
+#include <bifrost/core/ops/delay/delay_sums.hpp>
+#include <bifrost/tools/bench/harness.hpp>
+#include <bifrost/tools/bench/plain_fdmt.hpp>
+#include <random>
+
+namespace bifrost::bench {
+namespace {
+
+constexpr double lowest_edge_mhz = 1200;
+constexpr double band_mhz = 300;
+constexpr double spectrum_s = 64e-6;
+
+/// Both kinds of FDMT on one array of noise. Their rates are in millions of its samples a second.
+class Transforms {
+ public:
+  Transforms(Index nchan, Index nsample, Index ndelay, int nthread)
+      : step_mhz_(band_mhz / static_cast<double>(nchan)),
+        pool_(nthread),
+        in_("f32", {nchan, nsample}),
+        out_("f32", {ndelay, nsample}),
+        plain_(nchan, nsample, ndelay, first_mhz(), step_mhz_),
+        ours_(std::make_shared<const detail::DelayPlan>(
+            detail::fdmt_graph({.nchan = nchan,
+                                .first_freq = first_mhz(),
+                                .freq_step = step_mhz_,
+                                .rows = {0, ndelay},
+                                .latency = ndelay}),
+            Space::system, getenv("CH") ? atoi(getenv("CH")) : detail::DelayPlan::usual_chunk)) {
+    // Whole numbers, so that the order of the additions cannot matter.
+    std::minstd_rand random;
+    for (float& value : in_.values<float>()) value = static_cast<float>(random() % 256);
+    ours_.push(in_, out_, pool_);
+    const ArrayView plain = plain_.run(in_, pool_);
+    for (const Index row : {Index{0}, ndelay / 3, ndelay - 1}) {
+      if (out_.at<float>({row, nsample - 1}) != plain.at<float>({row, nsample - 1 - ndelay + row}))
+        detail::fail("the two transforms disagree at a delay of {}", row);
+    }
+  }
+
+  Measure ours() {
+    return [this] { return rate([this] { ours_.push(in_, out_, pool_); }); };
+  }
+  Measure plain() {
+    return [this] { return rate([this] { plain_.run(in_, pool_); }); };
+  }
+
+  double dm_of(Index delay) const {
+    const double spread =
+        std::pow(first_mhz(), -2) - std::pow(first_mhz() + band_mhz - step_mhz_, -2);
+    return static_cast<double>(delay) * spectrum_s / (detail::dispersion_constant * spread);
+  }
+
+ private:
+  double first_mhz() const { return lowest_edge_mhz + step_mhz_ / 2; }
+  double rate(const std::function<void()>& work) const {
+    return static_cast<double>(in_.size()) / median_seconds(in_.size() < 1 << 26 ? 5 : 1, work) /
+           1e6;
+  }
+
+  double step_mhz_;
+  WorkerPool pool_;
+  Array in_;
+  Array out_;
+  PlainFdmt plain_;
+  detail::DelaySums ours_;
+};
+
+/// A filterbank of noise in 1024 channels, and the whole command on it.
+class NoiseFile {
+ public:
+  NoiseFile(const Settings& settings, DType dtype)
+      : folder_(settings.folder),
+        nthread_(settings.nthread),
+        nsample_((settings.nblock << 27) / nbyte_of(dtype, {nchan})) {
+    constexpr Index nvoltage = 19;
+    const double voltage_s = nchan / (band_mhz * 1e6);
+    Pipeline pipeline;
+    BlockChainer chain(pipeline);
+    chain.blocks.simulate(
+        {.voltages = false,
+         .nchan = nchan,
+         .centre_mhz = lowest_edge_mhz + band_mhz / 2,
+         .bandwidth_mhz = -band_mhz,
+         .duration_s = (static_cast<double>(nsample_) - 0.5) * nvoltage * voltage_s,
+         .frame_nsample = nvoltage});
+    // No whole number of voltages lasts 64 us.
+    chain.views.reinterpret_axis("time", std::nullopt, Scale{1'700'000'000, spectrum_s}, "s");
+    chain.blocks.quantize(dtype, 64);
+    chain.blocks.write_file({.filename = folder_ / "noise.fil"});
+    pipeline.run();
+  }
+
+  double duration_s() const { return static_cast<double>(nsample_) * spectrum_s; }
+  double rate(double seconds) const {
+    return static_cast<double>(nchan * nsample_) / seconds / 1e6;
+  }
+
+  /// Returns the seconds from the start of the process to its end.
+  double search(double max_dm) {
+    return seconds_taken([&] {
+      const detail::Finished finished = detail::run_program(
+          {std::filesystem::read_symlink("/proc/self/exe"), "search", folder_ / "noise.fil", "-o",
+           folder_ / "found", "--max-dm", fmt::format("{}", max_dm), "--threads",
+           std::to_string(nthread_), "--device", "cpu", "--json"});
+      if (!finished.succeeded) detail::fail("the search failed");
+      peak_nbyte =
+          find(Value::from_json(finished.output).as_map(), "peak_memory_bytes").as_number();
+    });
+  }
+
+  double peak_nbyte = 0;
+
+ private:
+  static constexpr Index nchan = 1024;
+
+  detail::TemporaryFolder folder_;
+  int nthread_;
+  Index nsample_;
+};
+
+void compare_transforms(Transforms& transforms, const std::string& shape, int nround,
+                        const Report& report) {
+  const Rounds rounds(nround, {transforms.ours(), transforms.plain()});
+  report({"fdmt " + shape, "Msample/s", rounds.rate(0), "level by level", rounds.rate(1),
+          rounds.ratio(0, 1), 4});
+}
+
+void measure_command(const Settings& settings, Transforms& transforms, DType dtype,
+                     const Report& report) {
+  NoiseFile file(settings, dtype);
+  const Rounds rounds(
+      settings.rounds,
+      {[&] { return file.rate(file.search(transforms.dm_of(1023))); }, transforms.plain()});
+  report({fmt::format("search, {} file, 1024 delays", dtype.name()), "Msample/s", rounds.rate(0),
+          "level-by-level FDMT", rounds.rate(1), rounds.ratio(0, 1), 1});
+  if (dtype.is_floating()) return;
+  const Rounds deep(settings.rounds, {[&] { return file.rate(file.search(2000)); }});
+  const double real_time = file.rate(file.duration_s());
+  report({"search to DM 2000 at 64 us", "Msample/s", deep.rate(0), "real time", real_time,
+          deep.rate(0) / real_time});
+  report(within_limit("  memory", "MB", file.peak_nbyte / 1e6, 2000));
+}
+
+}  // namespace
+
+void measure_search(const Settings& settings, const Report& report) {
+  {
+    Transforms large(4096, 65536, 2048, settings.nthread);
+    compare_transforms(large, "4096 x 65536 x 2048", settings.rounds, report);
+  }
+  Transforms small(1024, 16384, 1024, settings.nthread);
+  compare_transforms(small, "1024 x 16384 x 1024", settings.rounds, report);
+  if (getenv("FO")) return;
+  for (const char* dtype : {"f32", "u8"}) measure_command(settings, small, dtype, report);
+}
+
+}  // namespace bifrost::bench

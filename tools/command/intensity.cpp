@@ -1,0 +1,58 @@
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/ops/convert/convert.hpp>
+#include <bifrost/core/ops/plan/staging.hpp>
+#include <bifrost/tools/command/intensity.hpp>
+#include <numeric>
+
+namespace bifrost::command {
+namespace {
+
+// Files seldom say whether four products are IQUV or XX, YY and their cross terms. Only in the
+// second is the next product about as strong as the first, with little in the one after.
+bool starts_with_two_powers(FileRecording& recording) {
+  const Header& header = recording.header();
+  const int pol = header.index_of("pol");
+  const std::vector<std::string>& names = header.axes[pol].names;
+  if (!names.empty()) return names.front() != "I";
+  if (header.axes[pol].length == 2) return true;
+  const Index nframe = std::min<Index>(recording.nframe(), 256);
+  Scratch scratch;
+  const ArrayView start =
+      scratch.array(header.dtype, header.shape(nframe), recording.storage_order());
+  recording.will_read({0, nframe});
+  recording.read(Box::whole(start.shape()), start);
+  std::array<double, 3> sums{};
+  for (Index i = 0; i < std::ssize(sums); ++i) {
+    const ArrayView product = detail::converted(start.slice(pol, i, i + 1), "f64",
+                                                detail::natural_order(start.rank()), scratch);
+    for (const double value : product.values<const double>())
+      sums[i] += std::isfinite(value) ? value : 0;
+  }
+  return sums[1] > 0.3 * sums[0] && std::abs(sums[2]) < 0.3 * sums[1];
+}
+
+}  // namespace
+
+BlockChainer read_intensity(Job& job, Input& input) {
+  const Header& header = input.samples;
+  if (input.nsample == 0) detail::fail("{}: it holds no samples", input.name);
+  if (find(header.keys, "encoding") == Value("offset_binary"))
+    detail::fail("{}: it holds offset-binary codes of voltages, which are not read as levels",
+                 input.name);
+  const bool has_products =
+      !header.dtype.is_complex() && header.has_axis("pol") && header.axis("pol").length > 1;
+  const bool sums_two = has_products && starts_with_two_powers(*input.recording);
+
+  BlockChainer chain(job.pipeline());
+  const Header stored = input.recording->header();
+  chain.blocks.read_recording(std::move(input.recording));
+  if (job.claim_gpu())
+    chain.blocks.copy(Space::cuda,
+                      {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
+  input.add_sample_view(chain);
+  if (has_products) chain.blocks.slice({.axis = "pol", .end = sums_two ? 2 : 1});
+  if (sums_two) chain.blocks.reduce({.axis = "pol"});
+  return chain;
+}
+
+}  // namespace bifrost::command

@@ -1,0 +1,79 @@
+#include <bifrost/blocks/dsp/spectra.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
+#include <bifrost/tools/command/intensity.hpp>
+
+namespace bifrost::command {
+namespace {
+
+// Sweeps many times as long as the data would take memory and time, and hold almost nothing.
+double useful_dm(const Input& input, double max_dm) {
+  constexpr double longest_sweep = 4;
+  const double duration_s = input.duration_s();
+  return detail::concerning(input.name, [&] {
+    const detail::Spectra spectra(input.samples);
+    spectra.require_powers();
+    if (spectra.nchan() == 1) return spectra.removed_dm();
+    const detail::SkyBand band = spectra.band();
+    return std::min(
+        max_dm, spectra.removed_dm() + longest_sweep * duration_s /
+                                           band.delay_s(1, band.lowest_mhz(), band.highest_mhz()));
+  });
+}
+
+void print_brightest(const std::vector<Candidate>& brightest) {
+  if (brightest.empty()) return;
+  fmt::print("{:>8}{:>10}{:>13}{:>12}\n", "S/N", "DM", "time (s)", "width (ms)");
+  for (const Candidate& candidate : brightest)
+    fmt::print("{:8.1f}{:10.2f}{:13.5f}{:12.3f}\n", candidate.snr, candidate.dm, candidate.time_s,
+               1e3 * candidate.width_s);
+}
+
+}  // namespace
+
+void search(const SearchArguments& arguments) {
+  constexpr std::size_t nshown = 5;
+  std::unique_ptr<Block> cleaning = as_usage([&] { return clean_block(arguments.clean); });
+  as_usage([&] { return search_block(arguments.search); });
+  if (arguments.search.path.empty()) throw UsageError("-o is empty, but must name a folder");
+  Input input(arguments.input);
+  SearchOptions options = arguments.search;
+  options.max_dm = std::max(0.0, useful_dm(input, options.max_dm));
+  std::vector<Candidate> brightest;
+  options.on_candidate = [&](const Candidate& candidate) {
+    brightest.insert(
+        std::ranges::upper_bound(brightest, candidate.snr, std::greater(), &Candidate::snr),
+        candidate);
+    if (brightest.size() > nshown) brightest.pop_back();
+  };
+
+  Job job(arguments.run);
+  BlockChainer chain = read_intensity(job, input);
+  chain.add(std::move(cleaning), {.name = "clean"});
+  chain.blocks.search(options, {.name = "search"});
+  const double seconds = job.run_timed();
+
+  const std::vector<BlockStatus> blocks = job.pipeline().status().blocks;
+  Value::Map results = blocks.back().counters;
+  Value::Map cleaned = blocks[blocks.size() - 2].counters;
+  const double searched_s = input.duration_s() * static_cast<double>(blocks.back().frames_in) /
+                            static_cast<double>(input.nsample);
+  const double invalid =
+      cleaned["samples_invalid"].as_number() / std::max(1.0, cleaned["samples"].as_number());
+  const Index count = results["candidates"].as_integer();
+  if (!arguments.run.json) {
+    fmt::print("Searched {:.4g} s up to DM {:.6g} in {:.2f} s ({:.3g} times real time)\n",
+               searched_s, options.max_dm, seconds, searched_s / seconds);
+    fmt::print("Left out {:.3g}% of the samples, and {} bursts of interference\n", 100 * invalid,
+               results["interference"].as_integer());
+    fmt::print(
+        "{} candidate{} above S/N {:g} in {}\n", count, count == 1 ? "" : "s", options.min_snr,
+        detail::printable((std::filesystem::path(options.path) / "candidates.csv").string()));
+    print_brightest(brightest);
+  }
+  results.insert(
+      {{"searched_s", searched_s}, {"max_dm", options.max_dm}, {"invalid_share", invalid}});
+  job.print_summary(seconds, std::move(results));
+}
+
+}  // namespace bifrost::command
