@@ -13,20 +13,22 @@ namespace {
 class DelayBlock : public StatefulTransform {
  public:
   Header on_sequence(const Header& input) final {
-    constexpr Index chunk_nsample = DelayPlan::usual_chunk;
     spectra_ = Spectra(input);
     spectra_.require_powers();
     planes_.clear();
     memory_.reset();
+    // Small gulps are slow, but a live stream should not wait long for a large one.
+    gulp_ = std::max<Index>(input.gulp_nframe,
+                            std::llround(std::min(0.25 / spectra_.step_s(), 8192.0)));
     Design design = make_design(input, spectra_);
-    const auto plan = std::make_shared<const DelayPlan>(design.graph, input_space(), chunk_nsample);
+    const auto plan =
+        std::make_shared<const DelayPlan>(design.graph, input_space(), DelayPlan::chunk_for(gulp_));
     memory_ = claim_memory(plan->state_nbyte() * spectra_.nplane(),
                            fmt::format("a sweep of {} samples", design.latency));
     for (Index plane = 0; plane < spectra_.nplane(); ++plane) planes_.emplace_back(plan);
     latency_ = design.latency;
-    channel_reach_ = std::move(design.lags);
-    // Small gulps are slow, but a live stream should not wait long for a large one.
-    least_gulp_ = std::llround(std::clamp<double>(0.25 / spectra_.step_s(), 1, chunk_nsample));
+    channel_lags_ = std::move(design.lags);
+
     nframe_ = 0;
     gaps_.clear();
     design.output.dtype = "f32";
@@ -34,9 +36,7 @@ class DelayBlock : public StatefulTransform {
     return std::move(design.output);
   }
 
-  Index input_nframe(int /*input*/, Index gulp_nframe) const final {
-    return std::max(gulp_nframe, least_gulp_);
-  }
+  Index input_nframe(int /*input*/, Index /*gulp_nframe*/) const final { return gulp_; }
 
   void on_data(const ReadGulp& in, WriteGulp& out) final {
     nframe_ += in.nframe();
@@ -86,7 +86,7 @@ class DelayBlock : public StatefulTransform {
     const int time = spectra_.time_axis();
     const int freq = spectra_.freq_axis();
     if (freq < 0) return gaps_.push_back(gap);
-    if (channel_reach_.empty()) {
+    if (channel_lags_.empty()) {
       const double share =
           static_cast<double>(gap.box.extent[freq]) / static_cast<double>(spectra_.nchan());
       return spread_gap({gap.box.with(freq, 0, out.data().shape()[freq]), gap.missing * share},
@@ -94,7 +94,7 @@ class DelayBlock : public StatefulTransform {
     }
     for (Index channel = gap.box.begin[freq]; channel < gap.box.end(freq); ++channel) {
       Box box = gap.box.with(freq, channel, 1);
-      box.begin[time] += channel_reach_[channel] - latency_;
+      box.begin[time] += channel_lags_[channel] - latency_;
       gaps_.push_back({box, gap.missing});
     }
   }
@@ -103,8 +103,8 @@ class DelayBlock : public StatefulTransform {
   std::shared_ptr<void> memory_;
   std::vector<DelaySums> planes_;
   Index latency_ = 0;
-  std::vector<int> channel_reach_;
-  Index least_gulp_ = 1;
+  std::vector<int> channel_lags_;
+  Index gulp_ = 1;
   Index nframe_ = 0;
   /// In the output's frames, for those that have not all been given.
   std::vector<Gap> gaps_;

@@ -29,7 +29,7 @@ class Transforms {
                                 .freq_step = step_mhz_,
                                 .rows = {0, ndelay},
                                 .latency = ndelay}),
-            Space::system, getenv("CH") ? atoi(getenv("CH")) : detail::DelayPlan::usual_chunk)) {
+            Space::system, detail::DelayPlan::chunk_for(nsample))) {
     // Whole numbers, so that the order of the additions cannot matter.
     std::minstd_rand random;
     for (float& value : in_.values<float>()) value = static_cast<float>(random() % 256);
@@ -154,7 +154,7 @@ void measure_search(const Settings& settings, const Report& report) {
   }
   Transforms small(1024, 16384, 1024, settings.nthread);
   compare_transforms(small, "1024 x 16384 x 1024", settings.rounds, report);
-  if (getenv("FO")) return;
+
   for (const char* dtype : {"f32", "u8"}) measure_command(settings, small, dtype, report);
 }
 

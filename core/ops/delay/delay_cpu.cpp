@@ -14,7 +14,7 @@ namespace bifrost::detail::HWY_NAMESPACE {
 namespace {
 
 template <int nterm, bool streams>
-void add_terms(const float* const* terms, Index n, float* out) {
+void add_terms(const float* const* terms, Index n, float* out, const float* soon) {
   const float* rows[nterm];
   for (int k = 0; k < nterm; ++k) rows[k] = terms[k];
   const auto sum = [&](auto d, Index i) HWY_ATTR {
@@ -32,6 +32,19 @@ void add_terms(const float* const* terms, Index n, float* out) {
   const auto past_boundary = static_cast<Index>(reinterpret_cast<std::uintptr_t>(out) / 4) % lanes;
   Index i = streams ? (lanes - past_boundary) % lanes : 0;
   if (i > 0) hn::StoreU(sum(d, 0), d, out);
+  if (soon != nullptr) {
+    constexpr Index line = 16;
+    for (; i <= n - line; i += line) {
+      __builtin_prefetch(soon + i, 0, 2);
+      for (Index k = i; k < i + line; k += lanes) {
+        if constexpr (streams) {
+          hn::Stream(sum(d, k), d, out + k);
+        } else {
+          hn::StoreU(sum(d, k), d, out + k);
+        }
+      }
+    }
+  }
 #pragma GCC unroll 4
   for (; i <= n - lanes; i += lanes) {
     if constexpr (streams) {
@@ -44,12 +57,13 @@ void add_terms(const float* const* terms, Index n, float* out) {
 }
 
 template <bool streams>
-void add_any(const float* const* terms, int nterm, Index n, float* out) {
+void add_any(const float* const* terms, int nterm, Index n, float* out,
+             const float* soon = nullptr) {
   switch (nterm) {
-    case 1: return add_terms<1, streams>(terms, n, out);
-    case 2: return add_terms<2, streams>(terms, n, out);
-    case 3: return add_terms<3, streams>(terms, n, out);
-    default: return add_terms<4, streams>(terms, n, out);
+    case 1: return add_terms<1, streams>(terms, n, out, soon);
+    case 2: return add_terms<2, streams>(terms, n, out, soon);
+    case 3: return add_terms<3, streams>(terms, n, out, soon);
+    default: return add_terms<4, streams>(terms, n, out, soon);
   }
 }
 
@@ -65,7 +79,14 @@ void run_steps(const Schedule& schedule, const DelayTile& tile, FunctionRef<void
   const Index pitch = round_up(tile.nsample + schedule.most_extra, 32) + 16;
   auto* slots = scratch.values<float>(pitch * schedule.nslot);
   const gpu::DelayRows& source = tile.source;
+  auto fetch = schedule.fetches.begin();
   for (const gpu::DelayStep& step : schedule.steps) {
+    const float* soon = nullptr;
+    if (fetch->row >= 0) {
+      const Index start = source.position + fetch->offset + (fetch->is_for_next ? tile.nsample : 0);
+      soon = source.data + fetch->row * source.stride + start + (start < 0 ? source.capacity : 0);
+    }
+    ++fetch;
     float* out = step.target >= 0
                      ? slots + step.target * pitch
                      : tile.target.data + ~step.target * tile.target.stride + tile.target.position;
@@ -86,8 +107,9 @@ void run_steps(const Schedule& schedule, const DelayTile& tile, FunctionRef<void
         }
         terms[k] = source.data + ~step.rows[k] * source.stride + start;
       }
-      (tile.streams && step.target < 0 ? add_any<true> : add_any<false>)(terms, step.nterm, n,
-                                                                         out + done);
+      (tile.streams && step.target < 0 ? add_any<true>
+                                       : add_any<false>)(terms, step.nterm, n, out + done,
+                                                         soon == nullptr ? soon : soon + done);
     }
     if (step.target < 0) finished(~step.target);
   }

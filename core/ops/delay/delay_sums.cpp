@@ -9,11 +9,13 @@
 namespace bifrost::detail {
 namespace {
 
-const Index early_tile = getenv("ET") ? atoi(getenv("ET")) : 1024;
-const Index late_tile = getenv("LT") ? atoi(getenv("LT")) : 2048;
-const Index late_nrow = getenv("LR") ? atoi(getenv("LR")) : 128;
+// The slots of a tile then fit the second-level cache, and the rows of one step the first.
+constexpr Index tile_nsample = 1024;
+constexpr Index late_nrow = 80;
 // An output larger than this will have left the cache before anyone reads it.
 constexpr Index streamed_output_nbyte = 16 << 20;
+// Fetching lines only to overwrite them costs more than reading the kept values back from memory.
+constexpr Index streamed_kept_nbyte = 4 << 20;
 
 gpu::DelayRows rows_of(const ArrayView& array, Index position = 0) {
   return {pointer_to<float>(array), array.strides()[0], position, 0};
@@ -103,30 +105,32 @@ ArrayView DelaySums::staged(const ArrayView& in, Range rows, Range times, Scratc
   return stage;
 }
 
-void DelaySums::run_early(const ArrayView& in, WorkerPool& pool) {
+void DelaySums::run_early(const ArrayView& in, Range times, WorkerPool& pool) {
   const DelayPlan& plan = *plan_;
   const Index nsample = in.shape()[1];
   const bool is_gpu = plan.space == Space::cuda;
   const bool is_usable = in.dtype() == DType("f32") && in.strides()[1] == 1 && !is_gpu;
-  const Index step = is_gpu ? nsample : std::max(early_tile, 2 * plan.tail);
+  const Index step = is_gpu ? times.size() : std::max(tile_nsample, round_up(2 * plan.tail, 16));
+  const bool streams = nbyte_of("f32", {plan.nkept, times.size()}) >= streamed_kept_nbyte;
   pool.run(std::ssize(plan.early), [&](Index number) {
     const DelayPlan::Part& part = plan.early[number];
     const Range rows = part.schedule.rows;
     const Index reach = part.schedule.reach;
-    for (Index first = 0, end = 0; first < nsample; first = end) {
+    for (Index first = times.begin, end = 0; first < times.end; first = end) {
       // Of an input that needs no conversion, only the start has to be joined to the tails.
       const bool is_direct = is_usable && first >= reach;
-      end = std::min(nsample, is_usable && !is_direct ? round_up(reach, 16)
-                                                      : round_up(first + step / 2 + 1, step));
+      end = std::min(times.end, is_usable && !is_direct
+                                    ? round_up(reach, 16)
+                                    : times.begin + round_up(first - times.begin + 1, step));
       Scratch scratch(plan.space);
-      DelayTile tile{rows_of(in, first), kept_rows(first), end - first};
+      DelayTile tile{rows_of(in, first), kept_rows(first - times.begin), end - first, streams};
       if (!is_direct) {
         tile.source = rows_of(staged(in, rows, {first - reach, end}, scratch), reach);
         tile.source.data -= rows.begin * tile.source.stride;
       }
       is_gpu ? run_on_gpu(part, tile) : run_on_cpu(part.schedule, tile, [](Index) {});
     }
-    if (reach == 0) return;
+    if (reach == 0 || times.end < nsample) return;
     Scratch scratch(plan.space);
     strided_copy(staged(in, rows, {nsample - reach, nsample}, scratch),
                  tails_.window({{rows.begin, plan.tail - reach}, {rows.size(), reach}}));
@@ -137,13 +141,13 @@ void DelaySums::run_late(Index offset, const ArrayView& out, bool streams, Worke
   const Index nsample = out.shape()[1];
   const bool is_gpu = plan_->space == Space::cuda;
   const bool is_direct = out.strides()[1] == 1;
-  const Index step = is_gpu ? nsample : is_direct ? late_tile : late_tile / 4;
-  const Index ntile = divide_up(nsample, step);
+  const Index step = is_gpu ? nsample : is_direct ? tile_nsample : tile_nsample / 2;
   const Index nrow = is_gpu ? plan_->noutput : late_nrow;
-  pool.run(std::ssize(plan_->late) * ntile, [&](Index task) {
-    const DelayPlan::Part& part = plan_->late[task / ntile];
-    const Index row = task / ntile * nrow;
-    const Index first = task % ntile * step;
+  const Index share = step * (is_gpu ? 1 : 4);
+  const Index nshare = divide_up(nsample, share);
+  const auto run_tile = [&](Index number, Index first) {
+    const DelayPlan::Part& part = plan_->late[number];
+    const Index row = number * nrow;
     const ArrayView window = out.window(
         {{row, first}, {std::min(nrow, plan_->noutput - row), std::min(step, nsample - first)}});
     Scratch scratch(plan_->space);
@@ -153,6 +157,11 @@ void DelaySums::run_late(Index offset, const ArrayView& out, bool streams, Worke
     tile.target.data -= row * tile.target.stride;
     is_gpu ? run_on_gpu(part, tile) : run_on_cpu(part.schedule, tile, [](Index) {});
     if (!is_direct) strided_copy(target, window);
+  };
+  pool.run(std::ssize(plan_->late) * nshare, [&](Index task) {
+    const Index begin = task % nshare * share;
+    for (Index first = begin; first < std::min(nsample, begin + share); first += step)
+      run_tile(task / nshare, first);
   });
 }
 
@@ -161,7 +170,7 @@ void DelaySums::push(const ArrayView& in, const ArrayView& out, WorkerPool& pool
   const Index nskipped = nsample - out.shape()[1];
   for (Index first = 0, end = 0; first < nsample; first = end) {
     end = first + std::min({nsample - first, plan_->chunk, plan_->capacity - position_});
-    run_early(in.slice(1, first, end), pool);
+    run_early(in, {first, end}, pool);
     if (const Index wanted = std::max(first, nskipped); wanted < end) {
       run_late(wanted - first, out.slice(1, wanted - nskipped, end - nskipped),
                out.nbyte() >= streamed_output_nbyte, pool);
@@ -172,7 +181,7 @@ void DelaySums::push(const ArrayView& in, const ArrayView& out, WorkerPool& pool
 
 void DelaySums::push(const ArrayView& in, WorkerPool& pool, RowVisitor visit) {
   const Index nsample = in.shape()[1];
-  run_early(in, pool);
+  run_early(in, {0, nsample}, pool);
   pool.run(std::ssize(plan_->late), [&](Index part) {
     Scratch scratch;
     float* values = scratch.values<float>(row_margin + nsample) + row_margin;

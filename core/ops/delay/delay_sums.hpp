@@ -1,13 +1,18 @@
 #pragma once
 
+#include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/ops/delay/schedule.hpp>
 #include <bifrost/core/ops/plan/workspace.hpp>
+#include <bit>
 
 namespace bifrost::detail {
 
 /// A graph made ready for a CPU or for this thread's GPU. Any number of streams may share it.
 struct DelayPlan {
-  static constexpr Index usual_chunk = 2048;
+  /// For a stream that comes in pieces of that length. Longer chunks would gain nothing.
+  static Index chunk_for(Index nsample) {
+    return static_cast<Index>(std::bit_ceil(std::clamp<std::uint64_t>(nsample, 512, 16384)));
+  }
 
   /// Work is done `chunk_nsample` at a time.
   DelayPlan(const SumGraph& graph, Space space, Index chunk_nsample);
@@ -52,7 +57,7 @@ class DelaySums {
  private:
   gpu::DelayRows kept_rows(Index offset) const;
   ArrayView staged(const ArrayView& in, Range rows, Range times, Scratch& scratch) const;
-  void run_early(const ArrayView& in, WorkerPool& pool);
+  void run_early(const ArrayView& in, Range times, WorkerPool& pool);
   void run_late(Index offset, const ArrayView& out, bool streams, WorkerPool& pool) const;
 
   std::shared_ptr<const DelayPlan> plan_;

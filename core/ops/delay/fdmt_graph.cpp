@@ -11,7 +11,7 @@ class FdmtBuilder {
     graph_.ninput = static_cast<int>(shape.nchan);
     build_tree();
     // A subband of the first phase should be few enough channels to stay in cache.
-    kept_round_ = std::max(0, bands_.back().round - (shape.nchan > 2048 ? 6 : 4));
+    kept_round_ = std::max(0, bands_.back().round - (shape.nchan > 4096 ? 6 : 4));
   }
 
   SumGraph build() && {

@@ -11,6 +11,14 @@ struct Schedule {
   std::vector<gpu::DelayStep> steps;
   /// For a GPU: where each run of steps that do not depend on one another ends.
   std::vector<Index> level_ends;
+  /// For a CPU: what each step fetches of the source, some steps before it is first read. That may
+  /// be in the next tile.
+  struct Fetch {
+    int row = -1;
+    int offset = 0;
+    bool is_for_next = false;
+  };
+  std::vector<Fetch> fetches;
   int nslot = 0;
   int most_extra = 0;
   /// The source's rows that it reads, and how far back.
