@@ -35,13 +35,8 @@ all:
 
 demo:
 	@$(NEED) build
-	$(call build,$(BUILD),,bifrost_command)
-	@mkdir -p $(BUILD)/demo
-	$(BIFROST) simulate -o $(BUILD)/demo/sky.raw --centre 600 --bandwidth 16 --duration 1 \
-	  --tone 596.3:0.02 --tone 604.61:0.005 --pulse 0.12:800:0.006:2 --pulsar 0.23:60:0.008:0.5
-	$(BIFROST) spectrometer $(BUILD)/demo/sky.raw -o $(BUILD)/demo/sky.fil --nfft 64 --nint 32
-	$(BIFROST) info $(BUILD)/demo/sky.fil
-	$(BIFROST) convert $(BUILD)/demo/sky.fil -o $(BUILD)/demo/sky.png
+	$(call build,$(BUILD),,bifrost_command find_bursts)
+	@tools/demo/run $(BUILD)
 
 test:
 	@$(NEED) build test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/array/scratch.hpp>
+#include <bifrost/core/ops/plan/workspace.hpp>
 
 namespace bifrost::detail::search {
 
@@ -9,9 +10,6 @@ class History {
  public:
   History(Index nchan, Index capacity, Space space)
       : samples_("f32", {nchan, pitch_for(capacity)}, space), capacity_(capacity) {}
-
-  /// An odd number of cache lines, so that channels do not share sets.
-  static Index pitch_for(Index capacity) { return capacity + 16; }
 
   /// How many samples have been added.
   Index end() const { return end_; }

@@ -118,7 +118,9 @@ class SearchBlock final : public SinkBlock {
   std::string name_for(const Candidate& candidate) {
     std::string time = format_utc(candidate.time).substr(0, 26);
     std::erase(time, ':');
-    const std::string stem = fmt::format("{}_DM{:.2f}", time, candidate.dm);
+    std::string stem = fmt::format("{}_DM{:.2f}", time, candidate.dm);
+    // A dump's name has no dots.
+    std::ranges::replace(stem, '.', '_');
     // Sequences without a start time all begin at 0.
     const int nearlier = names_[stem]++;
     return nearlier == 0 ? stem : fmt::format("{}_{}", stem, nearlier);

@@ -12,7 +12,7 @@ Index Tier::Design::history_nsample() const {
 
 Index Tier::Design::nbyte() const {
   return BoxcarSearch::state_nbyte(*plan) +
-         nbyte_of("f32", {plan->ninput, History::pitch_for(history_nsample())});
+         nbyte_of("f32", {plan->ninput, pitch_for(history_nsample())});
 }
 
 Tier::Tier(const Design& design, const Geometry& geometry, double threshold, Findings& findings)
@@ -25,7 +25,7 @@ Tier::Tier(const Design& design, const Geometry& geometry, double threshold, Fin
       sifter_(geometry, threshold) {}
 
 void Tier::add(const ArrayView& spectra, std::span<const Gap> gaps, WorkerPool& pool) {
-  convert_with(pool, spectra.transposed({1, 0}), history_.extend(spectra.shape()[0]));
+  convert_past_cache(pool, spectra.transposed({1, 0}), history_.extend(spectra.shape()[0]));
   coverage_.add(spectra.shape()[0], gaps);
   filled_ = history_.end();
 }

@@ -5,6 +5,9 @@
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bit>
 #include <cmath>
+#include <deque>
+#include <map>
+#include <mutex>
 #include <numbers>
 
 namespace bifrost::detail {
@@ -49,6 +52,10 @@ class VoltageSky final : public Sky {
   }
 
  private:
+  /// A pulse's voltages as [sample, pol]; null where it has none.
+  using Segment = std::shared_ptr<const std::vector<Complex>>;
+  using SegmentKey = std::tuple<std::size_t, Index, Index>;
+
   void plan_dispersion() {
     double smear = 0;
     for (const Pulse& pulse : options_.pulses) {
@@ -82,8 +89,11 @@ class VoltageSky final : public Sky {
     for (std::size_t pulse = 0; pulse < options_.pulses.size(); ++pulse) {
       for (Index start = samples.begin / segment * segment; start < samples.end; start += segment) {
         const Range wanted{std::max(start, samples.begin), std::min(start + segment, samples.end)};
-        add_pulse(pulse, channel, start - margin_, wanted,
-                  out + (wanted.begin - samples.begin) * options_.npol);
+        const Segment signal = pulse_segment(pulse, channel, start);
+        if (!signal) continue;
+        Complex* into = out + (wanted.begin - samples.begin) * options_.npol;
+        std::transform(into, into + wanted.size() * options_.npol,
+                       signal->begin() + (wanted.begin - start) * options_.npol, into, std::plus());
       }
     }
   }
@@ -137,11 +147,31 @@ class VoltageSky final : public Sky {
     }
   }
 
-  void add_pulse(std::size_t number, Index channel, Index first, Range wanted, Complex* out) const {
+  // A segment is far longer than the tiles in which it is read, so the latest are kept.
+  Segment pulse_segment(std::size_t number, Index channel, Index start) const {
+    constexpr Index most_nbyte = 64 << 20;
+    const SegmentKey key{number, channel, start};
+    std::unique_lock lock(mutex_);
+    if (const auto known = segments_.find(key); known != segments_.end()) return known->second;
+    lock.unlock();
+    Segment segment = make_pulse(number, channel, start - margin_);
+    if (!segment) return nullptr;
+    lock.lock();
+    if (segments_.emplace(key, segment).second) oldest_first_.push_back(key);
+    if (std::ssize(segments_) * nbyte_of("cf32", {std::ssize(*segment)}) > most_nbyte) {
+      segments_.erase(oldest_first_.front());
+      oldest_first_.pop_front();
+    }
+    return segment;
+  }
+
+  Segment make_pulse(std::size_t number, Index channel, Index first) const {
     const Pulse& pulse = options_.pulses[number];
     Scratch scratch;
     auto* power = scratch.values<float>(transform_length_);
-    if (!fill_envelope(pulse, channel, first, power)) return;
+    if (!fill_envelope(pulse, channel, first, power)) return nullptr;
+    const Index length = transform_length_ - 2 * margin_;
+    std::vector<Complex> out(length * options_.npol);
     auto* chirp = scratch.values<Complex>(transform_length_);
     auto* signal = scratch.values<Complex>(transform_length_);
     auto* spectrum = scratch.values<Complex>(transform_length_);
@@ -156,9 +186,9 @@ class VoltageSky final : public Sky {
       for (Index i = 0; i < transform_length_; ++i) spectrum[i] *= chirp[i];
       inverse_.execute(reinterpret_cast<std::byte*>(spectrum),
                        reinterpret_cast<std::byte*>(signal));
-      for (Index i = 0; i < wanted.size(); ++i)
-        out[i * options_.npol + pol] += signal[wanted.begin - first + i];
+      for (Index i = 0; i < length; ++i) out[i * options_.npol + pol] = signal[margin_ + i];
     }
+    return std::make_shared<const std::vector<Complex>>(std::move(out));
   }
 
   double tick_s_;
@@ -167,6 +197,9 @@ class VoltageSky final : public Sky {
   Index transform_length_ = 1;
   FftwPlan forward_;
   FftwPlan inverse_;
+  mutable std::mutex mutex_;
+  mutable std::map<SegmentKey, Segment> segments_;
+  mutable std::deque<SegmentKey> oldest_first_;
 };
 
 }  // namespace

@@ -11,9 +11,9 @@ int main(int argc, char** argv) try {
   bf::BlockChainer bc(pipeline);
 
   const bf::Capture& capture =
-      bc.blocks.capture({.format = "spead", .listen = {argv[1]}, .idle_timeout_s = 1});
+      bc.blocks.capture({.format = "spead", .listen = {argv[1]}, .idle_timeout_s = 2});
   // It must keep the voltages for as long as the search takes to make up its mind.
-  bf::Dump& dump = bc.blocks.dump({.path = argv[2], .seconds = 5, .spare = 0.25});
+  bf::Dump& dump = bc.blocks.dump({.path = argv[2], .seconds = 6, .spare = 0.25});
 
   // 16 fine channels in each coarse one, and 32 spectra in each sum.
   bc.views.split_axis("time", 16, "fine_time");

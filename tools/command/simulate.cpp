@@ -98,7 +98,9 @@ void send_voltages(Job& job, const SimulateArguments& arguments) {
   chain.blocks.read_recording(checked_simulation(sky));
   chain.blocks.quantize(carried.value_or(DType("ci8").with_nbit(static_cast<int>(nbit))));
   add_sample_axis(chain);
-  chain.blocks.transmit(options, {.name = "transmit"});
+  // A pulse takes longer to make than noise, so the simulation runs ahead.
+  chain.blocks.transmit(options,
+                        {.name = "transmit", .buffer_nbyte = options.to.empty() ? 0 : 32 << 20});
   job.pipeline().shutdown_on_signals();
   job.run([&] { return job.progress(); });
 

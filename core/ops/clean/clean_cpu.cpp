@@ -18,6 +18,23 @@ void moments_of_part(const gpu::MomentArguments& arguments) {
     auto least = hn::Set(d, 3e38F), most = hn::Set(d, -3e38F);
     for (Index i = 0; i < tile.nspectrum; ++i) {
       const auto x = hn::LoadU(d, tile.data + i * tile.stride + channel);
+      sum = hn::Add(sum, x);
+      least = hn::Min(least, x);
+      most = hn::Max(most, x);
+    }
+    // Most spectra are positive throughout, and then need no masks. What they decide
+    // of zeros makes no difference, as they have none.
+    const bool is_plain =
+        hn::AllTrue(d, hn::And(hn::Eq(hn::Sub(sum, sum), zero), hn::Gt(least, zero)));
+    if (is_plain) {
+      nfinite = nfilled = hn::Set(d, static_cast<float>(tile.nspectrum));
+    } else {
+      sum = zero;
+      least = hn::Set(d, 3e38F);
+      most = hn::Neg(least);
+    }
+    for (Index i = 0; i < tile.nspectrum && !is_plain; ++i) {
+      const auto x = hn::LoadU(d, tile.data + i * tile.stride + channel);
       const auto is_finite = hn::Eq(hn::Sub(x, x), zero);
       const auto is_filled = hn::AndNot(hn::Eq(x, zero), is_finite);
       const auto filled = hn::IfThenElseZero(is_filled, x);
@@ -73,13 +90,53 @@ void moments_of_part(const gpu::MomentArguments& arguments) {
   });
 }
 
+// For a spectrum of whole vectors. Returns false unless all its samples are positive and moderate.
+HWY_INLINE bool normalise_plainly(const gpu::CleanTile& tile, const float* in, float time,
+                                  bool zero_dm, float nalive, float* out) {
+  const hn::ScalableTag<float> d;
+  const auto lanes = static_cast<Index>(hn::Lanes(d));
+  const Index nchan = tile.nchan;
+  const float* baselines = tile.table + gpu::baseline * tile.table_nchan;
+  const float* slopes = tile.table + gpu::slope * tile.table_nchan;
+  const float* gains = tile.table + gpu::gain * tile.table_nchan;
+
+  auto sums = hn::Zero(d), largest = hn::Zero(d), least = hn::Set(d, 1);
+  for (Index i = 0; i < nchan; i += lanes) {
+    const auto x = hn::LoadU(d, in + i);
+    const auto level =
+        hn::MulAdd(hn::LoadU(d, slopes + i), hn::Set(d, time), hn::LoadU(d, baselines + i));
+    const auto value = hn::Mul(hn::Sub(x, level), hn::LoadU(d, gains + i));
+    hn::StoreU(value, d, out + i);
+    sums = hn::Add(sums, value);
+    largest = hn::Max(largest, hn::Abs(value));
+    least = hn::Min(least, x);
+  }
+  const float sum = hn::GetLane(hn::SumOfLanes(d, sums));
+  if (!std::isfinite(sum) ||
+      !hn::AllTrue(d, hn::And(hn::Gt(least, hn::Zero(d)),
+                              hn::Le(largest, hn::Set(d, gpu::largest_cleaned)))))
+    return false;
+  const auto common = hn::Set(d, sum / std::max(1.0F, nalive));
+  for (Index i = 0; i < nchan && zero_dm; i += lanes) {
+    const auto is_alive = hn::Gt(hn::LoadU(d, gains + i), hn::Zero(d));
+    hn::StoreU(hn::IfThenElseZero(is_alive, hn::Sub(hn::LoadU(d, out + i), common)), d, out + i);
+  }
+  return true;
+}
+
 void normalise_part(const gpu::NormaliseArguments& arguments, float* weights) {
   const gpu::CleanTile tile = arguments.tile;
   const hn::ScalableTag<float> full;
+  bool is_plain = tile.nchan % static_cast<Index>(hn::Lanes(full)) == 0;
+  const float* gains = tile.table + gpu::gain * tile.table_nchan;
+  const auto nalive = static_cast<float>(
+      std::count_if(gains, gains + tile.nchan, [](float gain) { return gain > 0; }));
   for (Index i = 0; i < tile.nspectrum; ++i) {
     const float* in = tile.data + i * tile.stride;
     float* out = arguments.out + i * arguments.out_stride;
     const auto time = static_cast<float>(arguments.first + i);
+    is_plain = is_plain && normalise_plainly(tile, in, time, arguments.zero_dm != 0, nalive, out);
+    if (is_plain) continue;
     auto sums = hn::Zero(full), counts = hn::Zero(full);
     float sum = 0, nvalid = 0;
     for_each_vector<float>(tile.nchan, [&](auto d, Index channel) HWY_ATTR {

@@ -27,24 +27,28 @@ float valid_in_part(const float* moments, Index nchan) {
 Cleaner::Cleaner(Settings settings)
     : settings_(std::move(settings)), nchan_(std::ssize(settings_.mask)), masked_(nchan_) {}
 
-Cleaner::Channel Cleaner::summary(const Cell& cell, Index channel) const {
+struct Cleaner::Totals {
   double count = 0, sum = 0, within = 0, between = 0, fourths = 0, normal_fourths = 0, steps = 0;
   double origin = 0;
-  for (Index i = channel; i < std::ssize(cell.moments); i += gpu::nmoment * nchan_) {
-    const float* part = &cell.moments[i];
-    const double n = valid_in_part(part, nchan_);
-    if (n == 0) continue;
-    if (count == 0) origin = part[gpu::mean * nchan_];
-    const double offset = part[gpu::mean * nchan_] - origin;
-    const double squares = part[gpu::squares * nchan_];
+
+  void add(const float* part, Index nchan) {
+    const double n = valid_in_part(part, nchan);
+    if (n == 0) return;
+    if (count == 0) origin = part[gpu::mean * nchan];
+    const double offset = part[gpu::mean * nchan] - origin;
+    const double squares = part[gpu::squares * nchan];
     count += n;
     sum += n * offset;
     between += n * offset * offset;
     within += squares;
-    fourths += part[gpu::fourths * nchan_];
+    fourths += part[gpu::fourths * nchan];
     normal_fourths += 3 * squares * squares / n;
-    steps += part[gpu::steps * nchan_];
+    steps += part[gpu::steps * nchan];
   }
+  Channel summary() const;
+};
+
+Cleaner::Channel Cleaner::Totals::summary() const {
   if (count < 8) return {};
   const double mean = origin + sum / count;
   const double squares = within + std::max(0.0, between - sum * sum / count);
@@ -68,8 +72,12 @@ void Cleaner::measure(const ArrayView& spectra, std::vector<Gap> gaps, WorkerPoo
   find_padding(spectra, cell.gaps);
   take_moments(spectra, cell.gaps, cell.moments, pool);
   for_each_group(nchan_, pool, [&](Range group) {
-    for (Index channel = group.begin; channel < group.end; ++channel)
-      cell.channels[channel] = summary(cell, channel);
+    std::array<Totals, 2 * group_nchan> totals{};
+    for (Index part = 0; part < std::ssize(cell.moments); part += gpu::nmoment * nchan_) {
+      for (Index i = 0; i < group.size(); ++i)
+        totals[i].add(&cell.moments[part + group.begin + i], nchan_);
+    }
+    for (Index i = 0; i < group.size(); ++i) cell.channels[group.begin + i] = totals[i].summary();
   });
 }
 
@@ -89,9 +97,15 @@ Cleaner::Channel Cleaner::typical_of(Index number, Index channel) const {
   std::array<const Channel*, 2 * radius + 1> chosen{};
   std::size_t count = 0;
   const auto median = [&](const auto& field) {
-    std::array<float, 2 * radius + 1> values{};
-    for (std::size_t i = 0; i < count; ++i) values[i] = field(*chosen[i]);
-    return median_of(std::span(values).first(count));
+    // An insertion sort without branches, which would be mispredicted.
+    std::array<float, 2 * radius + 1> sorted{};
+    for (std::size_t i = 0; i < count; ++i) {
+      float value = field(*chosen[i]);
+      for (std::size_t k = 0; k < i; ++k)
+        value = std::max(std::exchange(sorted[k], std::min(sorted[k], value)), value);
+      sorted[i] = value;
+    }
+    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
   };
 
   for (Index cell = around.begin; cell < around.end; ++cell) {

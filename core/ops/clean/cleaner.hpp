@@ -52,7 +52,7 @@ class Cleaner {
     std::vector<Channel> typical;
   };
 
-  Channel summary(const Cell& cell, Index channel) const;
+  struct Totals;
   Channel typical_of(Index number, Index channel) const;
   const std::vector<Channel>& typical(Index number, WorkerPool& pool);
   void mask_outliers(const std::vector<Channel>& channels, Range group);

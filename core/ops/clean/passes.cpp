@@ -3,6 +3,7 @@
 #include <bifrost/core/ops/clean/passes.hpp>
 #include <bifrost/core/ops/clean/repeats.cuh>
 #include <bifrost/core/ops/convert/convert.hpp>
+#include <bifrost/core/ops/copy/streaming.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <limits>
 
@@ -10,14 +11,23 @@ namespace bifrost::detail {
 namespace {
 
 constexpr std::string_view clean_kernels = "core/ops/clean/clean.cu";
+// A ring of gulps this large does not fit in cache.
+constexpr Index streamed_nbyte = 8 << 20;
 
+// A CPU that reads it by column needs a copy whose rows share no cache sets.
 gpu::CleanTile load_tile(const ArrayView& spectra, std::span<const Gap> gaps, const Box& box,
-                         float* table, Scratch& scratch) {
-  // An odd number of cache lines, so that a column stays in the first-level cache.
-  const ArrayView values = scratch.array("f32", {box.extent[0], round_up(box.extent[1], 32) + 16})
-                               .slice(1, 0, box.extent[1]);
-  convert(spectra.window(box), values);
-  blank_gaps(gaps, box, values);
+                         bool by_column, float* table, Scratch& scratch) {
+  const auto touches = [&](const Gap& gap) {
+    return gap.box.begin[0] < box.end(0) && gap.box.end(0) > box.begin[0];
+  };
+  ArrayView values = spectra.window(box);
+  if (by_column || values.dtype() != DType("f32") || values.strides()[1] != 1 ||
+      std::ranges::any_of(gaps, touches)) {
+    values =
+        scratch.array("f32", {box.extent[0], pitch_for(box.extent[1])}).slice(1, 0, box.extent[1]);
+    convert(spectra.window(box), values);
+    blank_gaps(gaps, box, values);
+  }
   return {pointer_to<float>(values), values.strides()[0], box.extent[0], box.extent[1], table,
           spectra.shape()[1]};
 }
@@ -87,9 +97,9 @@ void take_moments(const ArrayView& spectra, std::span<const Gap> gaps, std::vect
   if (on_gpu(spectra.space())) {
     Scratch scratch(Space::cuda);
     const ArrayView table = scratch.array("u8", bytes_of(moments).shape());
-    const gpu::MomentArguments arguments{
-        load_tile(spectra, gaps, Box::whole(spectra.shape()), pointer_to<float>(table), scratch),
-        least_mean};
+    const gpu::MomentArguments arguments{load_tile(spectra, gaps, Box::whole(spectra.shape()),
+                                                   false, pointer_to<float>(table), scratch),
+                                         least_mean};
     cuda::Program(clean_kernels, {}).launch("take_moments", grid_for(npart * nchan), &arguments);
     return strided_copy(table, bytes_of(moments));
   }
@@ -101,9 +111,9 @@ void take_moments(const ArrayView& spectra, std::span<const Gap> gaps, std::vect
                     {std::min<Index>(gpu::part_nspectrum, nspectrum - first),
                      std::min(tile_nchan, nchan - channel)}};
       Scratch scratch;
-      moments_on_cpu(
-          {load_tile(spectra, gaps, box, &moments[part * gpu::nmoment * nchan + channel], scratch),
-           least_mean});
+      moments_on_cpu({load_tile(spectra, gaps, box, true,
+                                &moments[part * gpu::nmoment * nchan + channel], scratch),
+                      least_mean});
     }
   });
 }
@@ -115,9 +125,13 @@ void normalise(const ArrayView& spectra, std::span<const Gap> gaps, std::vector<
   const auto run = [&](Index first, Index count, float* table, Scratch& scratch) {
     const Box box{{first, 0}, {count, nchan}};
     const ArrayView window = out.window(box);
-    const bool is_direct = nchan == 1 || out.strides()[1] == 1;
-    const ArrayView target = is_direct ? window : scratch.array("f32", box.extent);
-    const gpu::NormaliseArguments arguments{load_tile(spectra, gaps, box, table, scratch),
+    const bool has_rows = nchan == 1 || out.strides()[1] == 1;
+    const bool streams =
+        has_rows && !on_gpu(out.space()) && nchan >= 256 && out.nbyte() >= streamed_nbyte;
+    const bool is_direct = has_rows && !streams;
+    const ArrayView target =
+        is_direct ? window : scratch.array("f32", {count, pitch_for(nchan)}).slice(1, 0, nchan);
+    const gpu::NormaliseArguments arguments{load_tile(spectra, gaps, box, false, table, scratch),
                                             first % gpu::part_nspectrum, pointer_to<float>(target),
                                             target.strides()[0], zero_dm ? 1 : 0};
     if (on_gpu(out.space())) {
@@ -125,7 +139,13 @@ void normalise(const ArrayView& spectra, std::span<const Gap> gaps, std::vector<
     } else {
       normalise_on_cpu(arguments, scratch.values<float>(nchan));
     }
-    if (!is_direct) strided_copy(target, window);
+    if (streams) {
+      stream_rows(target.data(), 4 * target.strides()[0], window.data(), 4 * window.strides()[0],
+                  count, 4 * nchan);
+      finish_streaming();
+    } else if (!is_direct) {
+      strided_copy(target, window);
+    }
   };
   if (on_gpu(out.space())) {
     Scratch scratch(Space::cuda);
@@ -133,7 +153,7 @@ void normalise(const ArrayView& spectra, std::span<const Gap> gaps, std::vector<
     strided_copy(bytes_of(corrections), table);
     return run(0, nspectrum, pointer_to<float>(table), scratch);
   }
-  const Index step = nchan > 256 ? 32 : gpu::part_nspectrum;
+  const Index step = nchan > 256 ? 16 : gpu::part_nspectrum;
   pool.run(divide_up(nspectrum, step), [&](Index task) {
     const Index first = task * step;
     Scratch scratch;

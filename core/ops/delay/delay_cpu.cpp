@@ -1,7 +1,7 @@
 #include <bifrost/core/array/scratch.hpp>
-#include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/copy/streaming.hpp>
 #include <bifrost/core/ops/delay/schedule.hpp>
+#include <bifrost/core/ops/plan/workspace.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bifrost/core/ops/delay/delay_cpu.cpp"
@@ -75,8 +75,7 @@ void add_some_rows(const float* const* terms, int nterm, Index n, float* out) {
 
 void run_steps(const Schedule& schedule, const DelayTile& tile, FunctionRef<void(Index)> finished) {
   Scratch scratch;
-  // An odd number of cache lines, so that slots do not share sets.
-  const Index pitch = round_up(tile.nsample + schedule.most_extra, 32) + 16;
+  const Index pitch = pitch_for(tile.nsample + schedule.most_extra);
   auto* slots = scratch.values<float>(pitch * schedule.nslot);
   const gpu::DelayRows& source = tile.source;
   auto fetch = schedule.fetches.begin();

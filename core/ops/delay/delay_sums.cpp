@@ -21,9 +21,6 @@ gpu::DelayRows rows_of(const ArrayView& array, Index position = 0) {
   return {pointer_to<float>(array), array.strides()[0], position, 0};
 }
 
-// An odd number of cache lines, so that rows do not share sets.
-Index pitch_for(Index nsample) { return round_up(nsample, 32) + 16; }
-
 void run_on_gpu(const DelayPlan::Part& part, const DelayTile& tile) {
   const Schedule& schedule = part.schedule;
   const Index longest = tile.nsample + schedule.most_extra;

@@ -2,6 +2,7 @@
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
+#include <bifrost/core/ops/copy/streaming.hpp>
 #include <bifrost/core/ops/plan/workspace.hpp>
 
 namespace bifrost::detail {
@@ -26,6 +27,29 @@ void convert_with(WorkerPool& pool, const ArrayView& in, const ArrayView& out) {
       box.extent[axis] = std::min(tile[axis], out.shape()[axis] - box.begin[axis]);
     }
     convert(in.window(box), out.window(box));
+  });
+}
+
+void convert_past_cache(WorkerPool& pool, const ArrayView& in, const ArrayView& out) {
+  constexpr Index tile_nrow = 512;
+  constexpr Index tile_length = 64;
+  const Index nrow = out.shape()[0];
+  const Index length = out.shape()[1];
+  if (on_gpu(out.space()) || nrow < tile_nrow / 2 || in.strides()[1] == 1)
+    return convert_with(pool, in, out);
+  pool.run(divide_up(length, tile_length), [&](Index task) {
+    for (Index row = 0; row < nrow; row += tile_nrow) {
+      const Box box{
+          {row, task * tile_length},
+          {std::min(tile_nrow, nrow - row), std::min(tile_length, length - task * tile_length)}};
+      Scratch scratch;
+      const ArrayView tile =
+          scratch.array("f32", {box.extent[0], pitch_for(tile_length)}).slice(1, 0, box.extent[1]);
+      convert(in.window(box), tile);
+      stream_rows(tile.data(), 4 * tile.strides()[0], out.window(box).data(), 4 * out.strides()[0],
+                  box.extent[0], 4 * box.extent[1]);
+    }
+    finish_streaming();
   });
 }
 

@@ -14,6 +14,12 @@ inline Space working_space(Space space) { return on_gpu(space) ? Space::cuda : S
 /// `convert`, shared among the workers.
 void convert_with(WorkerPool& pool, const ArrayView& in, const ArrayView& out);
 
+/// The same into f32 rows that will have left the cache before they are read.
+void convert_past_cache(WorkerPool& pool, const ArrayView& in, const ArrayView& out);
+
+/// The floats from one row to the next: an odd number of cache lines, so that rows share no sets.
+constexpr Index pitch_for(Index length) { return (length + 15) / 32 * 32 + 16; }
+
 /// One thread for each item.
 cuda::Grid grid_for(Index nitem);
 

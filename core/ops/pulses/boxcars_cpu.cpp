@@ -11,22 +11,51 @@ HWY_BEFORE_NAMESPACE();
 namespace bifrost::detail::HWY_NAMESPACE {
 namespace {
 
-float capped_squares(const float* series, Index n, float cap) {
+constexpr int stretch = 256;
+
+/// The largest sample of a stretch, and the largest sum of two neighbours.
+struct Extremes {
+  float single;
+  float pair;
+};
+
+// Returns the sum of the capped squares. The length is a power of two.
+float survey(const float* series, int n, float cap, Extremes* extremes) {
   const hn::ScalableTag<float> d;
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-  const auto capped = [&](Index i) HWY_ATTR {
-    const auto value = hn::LoadU(d, series + i);
-    return hn::Min(hn::Mul(value, value), hn::Set(d, cap));
-  };
-  auto sums = hn::Zero(d);
-  Index i = 0;
-  for (; i + 4 * lanes <= n; i += 4 * lanes) {
-    sums = hn::Add(sums, hn::Add(hn::Add(capped(i), capped(i + lanes)),
-                                 hn::Add(capped(i + 2 * lanes), capped(i + 3 * lanes))));
+  const auto lanes = static_cast<int>(hn::Lanes(d));
+  if (n < 2 * lanes) {
+    *extremes = {1e30F, 1e30F};
+    float total = 0;
+    for (int i = 0; i < n; ++i) total += std::min(series[i] * series[i], cap);
+    return total;
   }
-  float total = hn::GetLane(hn::SumOfLanes(d, sums));
-  for (; i < n; ++i) total += std::min(series[i] * series[i], cap);
-  return total;
+  auto sums = hn::Zero(d);
+  for (int start = 0; start < n; start += stretch) {
+    auto single = hn::Zero(d), pair = hn::Zero(d);
+    const auto take = [&](int i) HWY_ATTR {
+      const auto value = hn::LoadU(d, series + i);
+      single = hn::Max(single, value);
+      pair = hn::Max(pair, hn::Add(value, hn::LoadU(d, series + i - 1)));
+      return hn::Min(hn::Mul(value, value), hn::Set(d, cap));
+    };
+    // Boxcars reach back into the stretch before.
+    for (int i = 0; i < gpu::boxcar_tail; i += lanes) take(start + i - gpu::boxcar_tail);
+    for (int i = start; i < std::min(n, start + stretch); i += 2 * lanes)
+      sums = hn::Add(sums, hn::Add(take(i), take(i + lanes)));
+    *extremes++ = {hn::GetLane(hn::MaxOfLanes(d, single)), hn::GetLane(hn::MaxOfLanes(d, pair))};
+  }
+  return hn::GetLane(hn::SumOfLanes(d, sums));
+}
+
+// Any boxcar is made of pairs and at most one sample, and in noise that nearly always rules it out.
+bool is_ruled_out(const Extremes& extremes, const float* scales, float threshold) {
+  float most = 0;
+  for (int length = 1; length <= gpu::longest_boxcar; ++length) {
+    const int npair = length / 2;
+    most = std::max(most, scales[length - 1] * (static_cast<float>(npair) * extremes.pair +
+                                                (length % 2 == 1 ? extremes.single : 0)));
+  }
+  return 1.001F * most < threshold;
 }
 
 // Whether any boxcar that ends in these samples may reach the threshold.
@@ -61,24 +90,29 @@ void halve_series(const float* in, Index nout, float scale, float* out) {
 
 void search_octaves(float* series, Index row, const gpu::BoxcarChunk& chunk, float coverage,
                     gpu::OctaveState* states, std::vector<Peak>& peaks) {
-  constexpr int stretch = 256;
+  Scratch scratch;
+  auto* extremes = scratch.values<Extremes>(chunk.nsample / stretch + 1);
+  // The pair that ends in the first sample of a tail must be a number too.
+  series[-gpu::longest_boxcar] = 0;
   float below = 0;
   for (int octave = 0; octave < chunk.noctave; ++octave) {
     const auto n = static_cast<int>(chunk.nsample >> octave);
     if (octave > 0) halve_series(series, n, 1, series);
     gpu::OctaveState& state = states[octave];
-    gpu::update_noise(state, below, chunk.nominal * static_cast<float>(1 << octave),
-                      coverage * static_cast<float>(n),
-                      [&](float cap) { return capped_squares(series, n, cap); });
-    below = state.adopted;
     std::copy_n(state.tail, gpu::boxcar_tail, series - gpu::boxcar_tail);
     std::copy_n(series + n - gpu::boxcar_tail, gpu::boxcar_tail, state.tail);
+    const float nvalid = coverage * static_cast<float>(n);
+    gpu::update_noise(state, below, chunk.nominal * static_cast<float>(1 << octave), nvalid,
+                      [&](float cap) { return survey(series, n, cap, extremes); });
+    if (nvalid < 1) survey(series, n, 0, extremes);
+    below = state.adopted;
 
     float scales[gpu::longest_boxcar];
     for (int k = 0; k < gpu::longest_boxcar; ++k)
       scales[k] = gpu::boxcar_scale(chunk, octave, k + 1, state.adopted);
     for (int start = 0; start < n; start += stretch) {
       const int end = std::min(n, start + stretch);
+      if (is_ruled_out(extremes[start / stretch], scales, chunk.threshold)) continue;
       if (n >= gpu::boxcar_cell &&
           !(octave == 0 ? may_peak<1> : may_peak<3>)(series + start, end - start, scales,
                                                      chunk.threshold))
