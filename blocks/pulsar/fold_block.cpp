@@ -174,7 +174,9 @@ class FoldBlock final : public StatefulTransform {
   }
 
   void report(double duration_s) {
-    const double drift = options_.refine && polycos_.empty() ? find_drift(*stack_) : 0;
+    constexpr double least_refined_snr = 6;
+    double drift = options_.refine && polycos_.empty() ? find_drift(*stack_) : 0;
+    if (drift != 0 && find_peak({*stack_, drift}).snr < least_refined_snr) drift = 0;
     const AlignedStack aligned(*stack_, drift);
     const ProfilePeak peak = find_peak(aligned);
     const double given = clock_->start_period_s();

@@ -63,9 +63,9 @@ double Coverage::assess(std::vector<float>& shares) const {
     most += *std::ranges::max_element(valid);
     before[0] = 0;
     for (Index i = 0; i < length_; ++i) before[i + 1] = before[i] + valid[i];
-    const Range channels = geometry_.subband(subband);
     const double lag =
-        1 - (geometry_.delays[channels.begin] + geometry_.delays[channels.end - 1]) / 2;
+        1 -
+        (geometry_.subband_delays[subband].first + geometry_.subband_delays[subband].second) / 2;
     for (Index row = 0; row < sweeps_.size(); ++row) {
       const Index end =
           length_ - static_cast<Index>(lag * static_cast<double>(sweeps_.begin + row));

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/search/cutout.hpp>
 #include <bifrost/blocks/search/measure.hpp>
 #include <bifrost/core/host/statistics.hpp>
+#include <numbers>
 #include <numeric>
 
 namespace bifrost::detail::search {
@@ -33,12 +34,14 @@ class Measurement {
     noise_ *= excess;
     for (double& snr : pulse_.portrait.snrs) snr /= excess;
     find_footprint();
+    pulse_.is_interference = is_in_few_channels();
     compare_with_undispersed();
     paint();
     Footprint& footprint = pulse_.footprint;
     const double grain = found_.grain;
     footprint.extent = scaled(footprint.extent, grain);
     footprint.width = track_of(best_.bins).width * grain;
+    footprint.snr = best_.snr / excess;
     for (double& fluence : footprint.fluences) fluence *= std::sqrt(grain);
     return {best_.snr / excess, noise_, scaled(track_of(best_.bins), grain),
             std::make_shared<const Pulse>(std::move(pulse_))};
@@ -105,14 +108,16 @@ class Measurement {
 
   // Noise that has only just risen has not yet shown in the level of the whole row.
   double local_excess() const {
+    // Differences, which the slow shadow of a bright pulse does not reach.
     std::vector<float> others;
-    for (Index i = 0; i < all_bins_.end; ++i) {
+    for (Index i = 1; i < all_bins_.end; ++i) {
       const bool is_near =
           i >= best_.bins.begin - best_.bins.size() && i < best_.bins.end + best_.bins.size();
-      if (!is_near && profile_[i] != 0) others.push_back(profile_[i]);
+      if (!is_near && profile_[i] != 0)
+        others.push_back((profile_[i] - profile_[i - 1]) / std::numbers::sqrt2_v<float>);
     }
     if (others.size() < 16) return 1;
-    const double sure = 1 - 3 / std::sqrt(static_cast<double>(others.size()));
+    const double sure = 1 - 3.5 / std::sqrt(static_cast<double>(others.size()));
     return std::max(1.0, sure * spread_of(std::span(others)).sigma / noise_of(band_.size(), 1));
   }
 
@@ -155,6 +160,22 @@ class Measurement {
     return power;
   }
 
+  // Some sweep joins any two or three unrelated spikes.
+  bool is_in_few_channels() const {
+    constexpr Index few = 3;
+    if (band_.size() < 32) return false;
+    std::vector<double> sums(band_.size());
+    for (Index channel = 0; channel < band_.end; ++channel) sums[channel] = channel_sum(channel);
+    std::ranges::partial_sort(sums, sums.begin() + few, std::greater());
+    return std::accumulate(sums.begin(), sums.begin() + few, 0.0) >
+           3 * std::accumulate(sums.begin() + few, sums.end(), 0.0);
+  }
+
+  double channel_sum(Index channel) const {
+    return sum_of(cutout_.sum({channel, channel + 1}, best_.sweep, best_.bins),
+                  {0, best_.bins.size()});
+  }
+
   // Interference in a few channels, or left over from zero-DM subtraction, has at least as much
   // power in the spectra of one moment as it has along any sweep.
   void compare_with_undispersed() {
@@ -164,10 +185,8 @@ class Measurement {
     const Power swept = power_of(subband_sums(best_.bins));
     const Range strongest = geometry_.subband(swept.strongest_subband);
     std::pair<double, Index> brightest{-1e30, 0};
-    for (Index channel = strongest.begin; channel < strongest.end; ++channel) {
-      const std::vector<float> bins = cutout_.sum({channel, channel + 1}, best_.sweep, best_.bins);
-      brightest = std::max(brightest, {sum_of(bins, {0, best_.bins.size()}), channel});
-    }
+    for (Index channel = strongest.begin; channel < strongest.end; ++channel)
+      brightest = std::max(brightest, {channel_sum(channel), channel});
     Track flat = track_of(best_.bins);
     flat.begin += std::round(geometry_.delays[brightest.second] * flat.sweep);
     flat.sweep = 0;

@@ -9,7 +9,11 @@ namespace bifrost::detail::search {
 /// What all parts of one search share.
 struct Geometry {
   Geometry(std::vector<double> shares, double most_sweep, bool has_zero_dm)
-      : delays(std::move(shares)), max_sweep(most_sweep), zero_dm(has_zero_dm) {}
+      : delays(std::move(shares)), max_sweep(most_sweep), zero_dm(has_zero_dm) {
+    for (Index i = 0; i < nsubband(); ++i)
+      subband_delays.emplace_back(
+          std::minmax(delays[subband(i).begin], delays[subband(i).end - 1]));
+  }
 
   Index nchan() const { return std::ssize(delays); }
   Index nsubband() const { return std::min<Index>(32, nchan()); }
@@ -19,6 +23,8 @@ struct Geometry {
 
   /// For each channel, its share of the sweep.
   std::vector<double> delays;
+  /// The least and the most in each subband.
+  std::vector<std::pair<double, double>> subband_delays;
   double max_sweep;
   bool zero_dm;
 };
@@ -38,6 +44,7 @@ struct Footprint {
   double width = 0;
   /// For each subband, the sum of its normalised samples.
   std::vector<double> fluences;
+  double snr = 0;
 };
 
 /// The spectra around a pulse, dedispersed.

@@ -8,18 +8,16 @@ double Sifter::overlap_with(const Footprint& footprint, const Track& track) cons
   const Track& own = footprint.extent;
   const double smear = own.sweep / static_cast<double>(geometry_.nchan());
   const double margin = footprint.width / 2 + 2 * std::max(own.grain, track.grain) + smear;
-  const auto touches = [&](double one_delay, double other_delay) {
-    const auto [least, most] = std::minmax(
-        {one_delay * (track.sweep - own.sweep), other_delay * (track.sweep - own.sweep)});
-    const double offset = track.begin - own.begin;
-    return offset + most + track.width > -margin && offset + least < own.width + margin;
-  };
-  if (!touches(0, 1)) return 0;
+  // The shares of the sweep between which the two touch.
+  const double ahead = own.begin - track.begin;
+  const double parting = track.sweep - own.sweep + (track.sweep == own.sweep ? 1e-9 : 0);
+  const auto [least, most] = std::minmax(
+      {(ahead - margin - track.width) / parting, (ahead + own.width + margin) / parting});
+  if (most < 0 || least > 1) return 0;
   double sum = 0;
-  for (Index i = 0; i < geometry_.nsubband(); ++i) {
-    const Range channels = geometry_.subband(i);
-    if (touches(geometry_.delays[channels.begin], geometry_.delays[channels.end - 1]))
-      sum += std::max(0.0, footprint.fluences[i]);
+  for (std::size_t i = 0; i < footprint.fluences.size(); ++i) {
+    const auto [first, last] = geometry_.subband_delays[i];
+    if (first <= most && last >= least) sum += std::max(0.0, footprint.fluences[i]);
   }
   return sum * std::min(1.0, 2 * track.width / footprint.width);
 }
@@ -31,11 +29,17 @@ bool Sifter::stands(const Event& event) const {
   double spare = (event.snr - threshold_) * unit;
   for (const std::vector<Footprint>* footprints : {&accepted_, &provisional_}) {
     for (const Footprint& footprint : *footprints) {
+      if (footprints == &provisional_ && footprint.snr < event.snr) continue;
       spare -= safety * overlap_with(footprint, event.track);
       if (spare < 0) return false;
     }
   }
   return spare >= 0;
+}
+
+void Sifter::heed(const Sifter& other) {
+  provisional_ = other.accepted_;
+  for (const Event& event : other.pending_) provisional_.push_back(event.pulse->footprint);
 }
 
 Index Sifter::sift(const Steps& steps, Index most_measured) {
@@ -53,7 +57,8 @@ Index Sifter::sift(const Steps& steps, Index most_measured) {
     }
     const Event measured = steps.measure(event);
     if (is_ripe && stands(measured)) steps.accept(measured);
-    (is_ripe ? accepted_ : provisional_).push_back(measured.pulse->footprint);
+    (is_ripe ? accepted_ : provisional_).emplace_back(measured.pulse->footprint).snr =
+        std::max(event.snr, measured.snr);
   }
   provisional_.clear();
   std::erase_if(pending_, [&](const Event& event) { return steps.is_ripe(event.track); });

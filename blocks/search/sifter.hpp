@@ -21,6 +21,8 @@ class Sifter {
     FunctionRef<Event(const Event&)> measure;
     FunctionRef<void(const Event&)> accept;
   };
+  /// For the next round, the pulses that another knows of count too.
+  void heed(const Sifter& other);
   /// Decides the ripe events. Returns how many were dropped because `most_measured` had been.
   Index sift(const Steps& steps, Index most_measured);
 

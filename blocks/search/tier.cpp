@@ -73,6 +73,7 @@ void Tier::search_chunk(WorkerPool& pool) {
       findings_.pulses.add(event);
     }
   };
+  sifter_.heed(findings_.pulses);
   findings_.nunexamined += sifter_.sift({is_ripe, examine, accept}, most_measured);
   sifter_.forget_before(horizon());
 }

@@ -112,6 +112,34 @@ TEST(Pipeline, OverlapLeavesNoSeamAndWidensGaps) {
   }
 }
 
+class LooksAhead : public TransformBlock {
+  Index overlap_nframe() const override { return 3; }
+  bool takes_short_overlap() const override { return true; }
+  void on_data(const ReadGulp& in, WriteGulp& out) override {
+    workers().run(out.nframe(), [&](Index i) {
+      out.values<int>()[i] = in.values<int>()[std::min(i + 3, in.nframe() - 1)];
+    });
+  }
+};
+
+TEST(Pipeline, WithAShortOverlapEveryFrameIsGivenOnce) {
+  for (const Index gulp : {1, 2, 5, 9, 12, 100}) {
+    Pipeline pipeline;
+    BlockChainer chain(pipeline);
+    add_source(chain, {counting(12, gulp)});
+    chain.add(std::make_unique<LooksAhead>(), {.name = "ahead", .core = available_cores()});
+    const Collector& collector = chain.add<Collector>();
+    pipeline.run();
+    EXPECT_EQ(difference(collector.sequences.at(0).data, {{12},
+                                                          [](const Shape& t) {
+                                                            return std::min<double>(
+                                                                static_cast<double>(t[0]) + 3, 11);
+                                                          }}),
+              "");
+    EXPECT_EQ(status_of(pipeline, "ahead").frames_in, 12);
+  }
+}
+
 TEST(Pipeline, ABlockThatCommitsNothingKeepsItsOutputAndItsGaps) {
   Sequence input = counting(10, 1);
   input.gaps = {{{{5}, {1}}}};

@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::Key;
 
 constexpr std::array architectures{75, 80, 90, 120};
 
@@ -43,9 +44,10 @@ class Nvrtc : public testing::Test {
 
 TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   const auto sources = recorded_sources();
-  EXPECT_THAT(sources, testing::ElementsAre(testing::Key("combine"), testing::Key("convert"),
-                                            testing::Key("copy"), testing::Key("map_strided"),
-                                            testing::Key("spectrum")));
+  EXPECT_THAT(sources,
+              testing::ElementsAre(Key("add_delayed"), Key("apply_responses"), Key("combine"),
+                                   Key("convert"), Key("copy"), Key("find_repeats"), Key("fold"),
+                                   Key("map_strided"), Key("measure_octaves"), Key("spectrum")));
   // The first few variants of each kernel meet every architecture, and the rest take turns.
   const std::size_t nthorough = detail::environment("NVRTC_ALL").empty() ? 4 : SIZE_MAX;
   std::vector<std::pair<const std::string*, int>> jobs;

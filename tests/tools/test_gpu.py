@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bursts import Band, search
 from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
 from scipy.io import wavfile
 
@@ -29,6 +30,21 @@ def voltages():
     samples = random_voltages((36_000, 3, 2))
     write_guppi("in.raw", samples, 6000)
     return samples / 128
+
+
+def test_search_and_fold_on_the_gpu_match_the_cpu(bifrost, emulator):
+    band = Band(16, foff=-10.0)
+    data = band.noise(1500)
+    band.inject(data, 0.7, 30, 0.003, 20)
+    band.write("x.fil", data, nbits=8)
+    bifrost("simulate", "-o", "x.raw", "--nchan", 2, "--duration", 0.01, "--pulsar", "0.001:5:1e-4")
+    fold = ["fold", "x.raw", "-o", "x.png", "--period", 0.001, "--dm", 5, "--nbin", 32, "--device"]
+    (on_cpu,) = search(bifrost, "--device", "cpu", max_dm=50)
+    (on_gpu,) = search(bifrost, "--device", "cuda", max_dm=50)
+    assert on_gpu == pytest.approx(on_cpu, rel=1e-3)
+    folded = bifrost.json(*fold, "cuda")
+    assert folded["gpu"] == 0
+    assert folded["profile"] == pytest.approx(bifrost.json(*fold, "cpu")["profile"], rel=1e-4)
 
 
 def names_in(summary):

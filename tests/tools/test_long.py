@@ -85,6 +85,6 @@ def test_the_first_command_works_on_a_fresh_debian(root, tmp_path, target):
         ["unshare", "--mount", "sh", "-c", script, fresh, target], check=True, env=environment
     )
     assert Path(
-        fresh, "src/build", "demo/sky.png" if target == "demo" else "bin/bifrost_tests"
+        fresh, "src/build", "demo/candidates.csv" if target == "demo" else "bin/bifrost_tests"
     ).exists()
     shutil.rmtree(fresh)

@@ -91,6 +91,8 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
         "info",
         "convert",
         "spectrometer",
+        "search",
+        "fold",
         "simulate",
         "capture",
         "trigger",

@@ -134,16 +134,52 @@ Cleaner::Channel Cleaner::typical_of(Index number, Index channel) const {
   return result;
 }
 
-const std::vector<Cleaner::Channel>& Cleaner::typical(Index number, WorkerPool& pool) {
+// The energy of a part beyond what is usual, in standard deviations of that.
+float Cleaner::outburst_of(const Cell& cell, Index part, Index channel) const {
+  const float* moments = &cell.moments[part * gpu::nmoment * nchan_ + channel];
+  const Channel& usual = cell.typical[channel];
+  const float count = moments[gpu::count * nchan_];
+  const float offset = moments[gpu::mean * nchan_] - usual.mean;
+  const float energy = (moments[gpu::squares * nchan_] + count * offset * offset) / usual.variance;
+  return usual.count > 0 ? (energy - count) / std::sqrt(2.0F * gpu::part_nspectrum) : 0;
+}
+
+const Cleaner::Cell& Cleaner::settled(Index number, WorkerPool& pool) {
   number = std::clamp<Index>(number, 0, nmeasured() - 1);
-  std::vector<Channel>& result = cells_[number - first_cell_].typical;
-  if (!result.empty()) return result;
-  result.resize(nchan_);
+  Cell& cell = cells_[number - first_cell_];
+  if (!cell.typical.empty()) return cell;
+  cell.typical.resize(nchan_);
+  cell.outbursts.assign(nchan_, 0);
+  const Index npart = std::ssize(cell.moments) / (gpu::nmoment * nchan_);
   for_each_group(nchan_, pool, [&](Range group) {
     for (Index channel = group.begin; channel < group.end; ++channel)
-      result[channel] = typical_of(number, channel);
+      cell.typical[channel] = typical_of(number, channel);
+    for (Index part = 0; part < npart; ++part) {
+      for (Index channel = group.begin; channel < group.end; ++channel)
+        cell.outbursts[channel] =
+            std::max(cell.outbursts[channel], outburst_of(cell, part, channel));
+    }
   });
-  return result;
+  return cell;
+}
+
+// A pulse, however bright or dispersed, also shows in the channels nearby at about that time.
+bool Cleaner::is_lone_outburst(Index part, Index channel) const {
+  constexpr Index fewest_channels = 16;
+  const Cell& cell = cells_[ncleaned_ - first_cell_];
+  const auto threshold = static_cast<float>(2 * settings_.mask_sigma);
+  if (cell.outbursts[channel] <= threshold || threshold == 0 || nchan_ < fewest_channels)
+    return false;
+  float nearby = threshold / 4;
+  for (Index number = std::max<Index>(0, ncleaned_ - 1);
+       number < std::min(nmeasured(), ncleaned_ + 2); ++number) {
+    for (const Index distance : {-4, -3, -2, 2, 3, 4}) {
+      const Index other = channel + distance;
+      if (other >= 0 && other < nchan_ && masked_[other] == 0)
+        nearby = std::max(nearby, cells_[number - first_cell_].outbursts[other]);
+    }
+  }
+  return outburst_of(cell, part, channel) > 4 * nearby;
 }
 
 void Cleaner::mask_outliers(const std::vector<Channel>& channels, Range group) {
@@ -187,7 +223,8 @@ void Cleaner::correct_part(Index part, Index nspectrum, const std::vector<Channe
     const float slope =
         neighbour[channel].count > 0 ? (neighbour[channel].mean - own.mean) * rate : 0;
     // The last few spectra of a stream are too few to call a channel dead.
-    const bool is_alive = nspectrum < 8 || valid_in_part(moments, nchan_) > 0;
+    const bool is_alive =
+        (nspectrum < 8 || valid_in_part(moments, nchan_) > 0) && !is_lone_outburst(part, channel);
     out[gpu::baseline * nchan_] = own.mean + slope * from_middle;
     out[gpu::slope * nchan_] = slope;
     out[gpu::gain * nchan_] =
@@ -234,9 +271,9 @@ void Cleaner::report_losses(Index part, Index nspectrum) {
 
 std::span<const Gap> Cleaner::clean(const ArrayView& spectra, const ArrayView& out,
                                     WorkerPool& pool) {
-  const std::vector<Channel>& before = typical(ncleaned_ - 1, pool);
-  const std::vector<Channel>& own = typical(ncleaned_, pool);
-  const std::vector<Channel>& after = typical(ncleaned_ + 1, pool);
+  const std::vector<Channel>& before = settled(ncleaned_ - 1, pool).typical;
+  const std::vector<Channel>& own = settled(ncleaned_, pool).typical;
+  const std::vector<Channel>& after = settled(ncleaned_ + 1, pool).typical;
   for_each_group(nchan_, pool, [&](Range group) { mask_outliers(own, group); });
 
   const Index nspectrum = spectra.shape()[0];

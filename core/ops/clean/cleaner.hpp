@@ -50,11 +50,16 @@ class Cleaner {
     std::vector<Channel> channels;
     /// Medians over the cells around. Their `count` is that of a typical one, or 0.
     std::vector<Channel> typical;
+    /// For each channel, the largest outburst of any part.
+    std::vector<float> outbursts;
   };
 
   struct Totals;
   Channel typical_of(Index number, Index channel) const;
-  const std::vector<Channel>& typical(Index number, WorkerPool& pool);
+  /// Fills in what needs the cells around.
+  const Cell& settled(Index number, WorkerPool& pool);
+  float outburst_of(const Cell& cell, Index part, Index channel) const;
+  bool is_lone_outburst(Index part, Index channel) const;
   void mask_outliers(const std::vector<Channel>& channels, Range group);
   void correct_part(Index part, Index nspectrum, const std::vector<Channel>& neighbour);
   void report_losses(Index part, Index nspectrum);

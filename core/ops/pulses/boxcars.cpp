@@ -3,6 +3,7 @@
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/core/ops/pulses/boxcars.hpp>
 #include <numbers>
+#include <tuple>
 
 namespace bifrost::detail {
 namespace {
@@ -33,10 +34,21 @@ std::span<const Peak> BoxcarSearch::push(const ArrayView& in, double nominal,
                                          std::vector<float>& coverage, WorkerPool& pool) {
   chunk_.nominal = static_cast<float>(nominal);
   peaks_.clear();
-  if (states_.space() == Space::cuda) {
-    search_on_gpu(in, coverage, pool);
-    return peaks_;
-  }
+  states_.space() == Space::cuda ? search_on_gpu(in, coverage, pool)
+                                 : search_on_cpu(in, coverage, pool);
+  constexpr Index cell_nrow = 16;
+  const auto cell_of = [](const Peak& peak) {
+    return std::tuple(peak.row / cell_nrow, peak.octave,
+                      ((peak.end - 1) >> peak.octave) / gpu::boxcar_cell);
+  };
+  std::ranges::sort(
+      peaks_, {}, [&](const Peak& peak) { return std::tuple(cell_of(peak), -peak.snr, peak.row); });
+  peaks_.erase(std::ranges::unique(peaks_, {}, cell_of).begin(), peaks_.end());
+  return peaks_;
+}
+
+void BoxcarSearch::search_on_cpu(const ArrayView& in, const std::vector<float>& coverage,
+                                 WorkerPool& pool) {
   sums_.push(in, pool, [&](Index row, float* values) {
     search_row(values, row, chunk_, coverage[row],
                pointer_to<gpu::OctaveState>(states_) + row * chunk_.noctave, peaks_by_row_[row]);
@@ -45,7 +57,6 @@ std::span<const Peak> BoxcarSearch::push(const ArrayView& in, double nominal,
     peaks_.insert(peaks_.end(), found.begin(), found.end());
     found.clear();
   }
-  return peaks_;
 }
 
 void BoxcarSearch::search_on_gpu(const ArrayView& in, std::vector<float>& coverage,

@@ -19,10 +19,13 @@ extern "C" __global__ void __launch_bounds__(warp_nthread)
     OctaveState& stored = arguments.states[row * chunk.noctave + octave];
     OctaveState state = stored;
     update_noise(state, below, chunk.nominal * static_cast<float>(1 << octave),
-                 arguments.coverage[row] * static_cast<float>(n), [&](float cap) {
+                 arguments.coverage[row] * static_cast<float>(n), [&](float sigma) {
                    float sum = 0;
-                   for (Offset i = threadIdx.x; i < n; i += warp_nthread)
-                     sum += fminf(series[i] * series[i], cap);
+                   for (Offset i = threadIdx.x; i < n; i += warp_nthread) {
+                     const float clipped =
+                         fminf(fmaxf(series[i], noise_floor * sigma), noise_ceiling * sigma);
+                     sum += clipped * clipped;
+                   }
                    for (int distance = warp_nthread / 2; distance > 0; distance /= 2)
                      sum += __shfl_xor_sync(~0U, sum, distance);
                    return sum;

@@ -38,23 +38,29 @@ struct BoxcarChunk {
   float threshold;
 };
 
-/// Huber's scale: squares are capped, so that pulses hardly count. Unlike a median it takes one
-/// vector pass, and pools across chunks. `capped_sum(cap)` sums the capped squares.
-template <class CappedSum>
+/// Samples count as if they lay within these many standard deviations. Pulses then hardly matter,
+/// nor do the long shadows that zero-DM subtraction gives them.
+constexpr float noise_floor = -1;
+constexpr float noise_ceiling = 1.5F;
+
+/// Huber's scale. Unlike a median it takes one vector pass, and pools across chunks.
+/// `clipped_sum(sigma)` sums the squares of the clipped samples.
+template <class ClippedSum>
 BIFROST_SHARED void update_noise(OctaveState& state, float below, float nominal, float nvalid,
-                                 const CappedSum& capped_sum) {
-  constexpr float cap = 6.25F;
-  constexpr float capped_mean_of_normal = 0.97756F;
+                                 const ClippedSum& clipped_sum) {
+  constexpr float clipped_mean_of_normal = 0.64726F;
   constexpr float memory = 4096;
   const bool is_first_octave = below == 0;
   if (nvalid >= 1) {
-    const float past = state.weight * fmaxf(0, 1 - nvalid / memory);
+    float past = state.weight * fmaxf(0, 1 - nvalid / memory);
     float guess = fmaxf(fmaxf(state.variance, below), 1);
     float pooled = guess;
-    for (int turn = 0; turn < 12; ++turn) {
-      const float sum = capped_sum(cap * guess * nominal) / (nominal * capped_mean_of_normal);
+    for (int turn = 0; turn < 24; ++turn) {
+      const float sum = clipped_sum(sqrtf(guess * nominal)) / (nominal * clipped_mean_of_normal);
+      // Interference that is plainly over must not linger.
+      if (sum / nvalid * (1 + 8 / sqrtf(nvalid)) < state.variance) past = 0;
       pooled = (past * state.variance + sum) / (past + nvalid);
-      if (pooled < 1.1F * guess && (pooled > 0.7F * guess || guess <= 1)) break;
+      if (pooled < 1.04F * guess && (pooled > 0.9F * guess || guess <= 1)) break;
       guess = fmaxf(pooled, 1);
     }
     state.variance = pooled;

@@ -13,6 +13,7 @@ struct Peak {
   /// From the start of the chunk. It may have begun in an earlier one.
   Index end = 0;
   Index width = 0;
+  int octave = 0;
 };
 
 /// Tries boxcars on the rows that a `DelaySums` makes, a whole chunk at a time.
@@ -24,11 +25,13 @@ class BoxcarSearch {
   static Index state_nbyte(const DelayPlan& plan);
 
   /// `nominal` is the variance of a sum of white noise, and `coverage` the share of that which each
-  /// row's valid samples can give. The peaks are in order of row, and last until the next call.
+  /// row's valid samples can give. Of peaks in one cell and in nearby rows it gives only the best.
+  /// They last until the next call.
   std::span<const Peak> push(const ArrayView& in, double nominal, std::vector<float>& coverage,
                              WorkerPool& pool);
 
  private:
+  void search_on_cpu(const ArrayView& in, const std::vector<float>& coverage, WorkerPool& pool);
   void search_on_gpu(const ArrayView& in, std::vector<float>& coverage, WorkerPool& pool);
 
   DelaySums sums_;
@@ -48,8 +51,12 @@ void search_row(float* values, Index row, const gpu::BoxcarChunk& chunk, float c
 void halve_row(const float* in, Index nout, float scale, float* out);
 
 inline Peak peak_of(const gpu::CellPeak& cell, Index row, int octave) {
-  return {cell.snr, sqrtf(cell.adopted), row, Index{cell.last + 1} << octave,
-          Index{cell.length} << octave};
+  return {cell.snr,
+          sqrtf(cell.adopted),
+          row,
+          Index{cell.last + 1} << octave,
+          Index{cell.length} << octave,
+          octave};
 }
 
 }  // namespace bifrost::detail

@@ -19,14 +19,19 @@ struct Extremes {
   float pair;
 };
 
-// Returns the sum of the capped squares. The length is a power of two.
-float survey(const float* series, int n, float cap, Extremes* extremes) {
+// Returns the sum of the squares of the clipped samples. The length is a power of two.
+float survey(const float* series, int n, float sigma, Extremes* extremes) {
+  const float low = gpu::noise_floor * sigma;
+  const float high = gpu::noise_ceiling * sigma;
   const hn::ScalableTag<float> d;
   const auto lanes = static_cast<int>(hn::Lanes(d));
   if (n < 2 * lanes) {
     *extremes = {1e30F, 1e30F};
     float total = 0;
-    for (int i = 0; i < n; ++i) total += std::min(series[i] * series[i], cap);
+    for (int i = 0; i < n; ++i) {
+      const float clipped = std::clamp(series[i], low, high);
+      total += clipped * clipped;
+    }
     return total;
   }
   auto sums = hn::Zero(d);
@@ -36,7 +41,8 @@ float survey(const float* series, int n, float cap, Extremes* extremes) {
       const auto value = hn::LoadU(d, series + i);
       single = hn::Max(single, value);
       pair = hn::Max(pair, hn::Add(value, hn::LoadU(d, series + i - 1)));
-      return hn::Min(hn::Mul(value, value), hn::Set(d, cap));
+      const auto clipped = hn::Clamp(value, hn::Set(d, low), hn::Set(d, high));
+      return hn::Mul(clipped, clipped);
     };
     // Boxcars reach back into the stretch before.
     for (int i = 0; i < gpu::boxcar_tail; i += lanes) take(start + i - gpu::boxcar_tail);
@@ -103,7 +109,7 @@ void search_octaves(float* series, Index row, const gpu::BoxcarChunk& chunk, flo
     std::copy_n(series + n - gpu::boxcar_tail, gpu::boxcar_tail, state.tail);
     const float nvalid = coverage * static_cast<float>(n);
     gpu::update_noise(state, below, chunk.nominal * static_cast<float>(1 << octave), nvalid,
-                      [&](float cap) { return survey(series, n, cap, extremes); });
+                      [&](float sigma) { return survey(series, n, sigma, extremes); });
     if (nvalid < 1) survey(series, n, 0, extremes);
     below = state.adopted;
 
