@@ -190,8 +190,7 @@ TEST(Fdmt, ItSaysWhatIsWrong) {
 
 TEST(DedisperseProperties, ItMatchesADirectSum) {
   for_random_cases([](Random& random) {
-    const TestBand band{pick(random, 1, 150), 900,
-                        pick_one<double>(random, {2, -2}), 1};
+    const TestBand band{pick(random, 1, 150), 900, pick_one<double>(random, {2, -2}), 1};
     const double sweep =
         static_cast<double>(pick(random, -50, pick_one<Index>(random, {30, 900}))) + 0.123;
     const DedisperseOptions options{band.nchan > 1 ? sweep / band.sweep(1) : 5,

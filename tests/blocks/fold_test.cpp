@@ -12,8 +12,7 @@ TEST(FoldProperties, SubintegrationsMatchADirectFold) {
     const Index subint = pick(random, 1 + ntime / 5, ntime + 9);
     const Index nbin = pick(random, 2, 12);
     // Roots, so that no sample lies on the edge of a bin.
-    const double period =
-        std::sqrt(static_cast<double>(pick(random, 5, 90'000)) + 0.1) / 1000;
+    const double period = std::sqrt(static_cast<double>(pick(random, 5, 90'000)) + 0.1) / 1000;
     const double pdot = pick_one<double>(random, {0, 1e-9});
     const double dm = static_cast<double>(pick(random, 0, 300));
     Sequence input{
@@ -66,13 +65,12 @@ TEST(Fold, APeriodIsRefinedOnlyIfItIsOff) {
   std::normal_distribution<double> normal;
   const TestBand band{3};
   const auto result_for = [&](double height, double given) {
-    const Sequence input =
-        band.spectra(20'000, [&](Index time, Index channel) {
-          const double turns =
-              (static_cast<double>(time) + 0.5 - band.delay(400, channel)) / 1000 / period;
-          return 10.0 * static_cast<double>(channel) + normal(random) +
-                 height * std::exp(-std::pow((turns - std::floor(turns) - 0.3) / 0.04, 2));
-        });
+    const Sequence input = band.spectra(20'000, [&](Index time, Index channel) {
+      const double turns =
+          (static_cast<double>(time) + 0.5 - band.delay(400, channel)) / 1000 / period;
+      return 10.0 * static_cast<double>(channel) + normal(random) +
+             height * std::exp(-std::pow((turns - std::floor(turns) - 0.3) / 0.04, 2));
+    });
     FoldResult result;
     run_chain(input, [&](BlockChainer& chain) {
       chain.blocks.fold({.period_s = given, .dm = 400, .on_result = [&](const FoldResult& whole) {

@@ -6,6 +6,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/jit/host_compiler.hpp>
 #include <bifrost/tools/doctor/findings.hpp>
+#include <bifrost/tools/doctor/streamed.hpp>
 #include <random>
 
 namespace bifrost::doctor {
@@ -40,6 +41,12 @@ Work plan_of(Options... options) {
     Plan plan(in);
     (extend(plan, options), ...);
     return Operation(std::move(plan))(in);
+  };
+}
+
+Work block_of(const char* type, const Value::Map& arguments) {
+  return [=](const ArrayView& in) {
+    return streamed_through(in, [&](BlockChainer& chain) { chain.add(type, arguments); });
   };
 }
 
@@ -83,6 +90,15 @@ std::vector<Trial> trials() {
       {"spectrum", "ci8", voltages,
        plan_of(channelise, DetectOptions{"stokes", 3}, ReduceOptions{1}), rounding},
       {"map", "ci8", {100'003}, mapped, rounding},
+      {"clean", "i8", {1000, 40}, block_of("clean", {}), rounding},
+      {"fdmt", "i8", {1500, 37}, block_of("fdmt", {{"max_delay", 50}})},
+      {"search", "i8", {6000, 40}, brightest_candidate, 1e-3},
+      {"coherent_dedisperse",
+       "ci8",
+       {5000, 3},
+       block_of("coherent_dedisperse", {{"dm", 500}}),
+       rounding},
+      {"fold", "i8", {900, 5}, block_of("fold", {{"period_s", 0.00123457}, {"nbin", 8}}), rounding},
   };
 }
 
