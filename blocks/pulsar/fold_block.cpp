@@ -113,7 +113,7 @@ class FoldBlock final : public StatefulTransform {
       warn("{}: there is no profile, because {}", name(),
            duration_s < clock_->start_period_s()
                ? fmt::format("the data last {:g} s, less than a period", duration_s)
-               : "no sample is valid");
+               : "all samples are constant, lost or not numbers");
     }
     files_.clear();
   }

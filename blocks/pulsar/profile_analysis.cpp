@@ -163,30 +163,41 @@ class RunningSums {
 
 // The scatter of such boxcars in each stretch once the mean profile is gone, which counts slow
 // noise too. With few stretches, that of the bins of the whole.
-double noise_for(const AlignedStack& stack, Index width, double least) {
-  constexpr std::size_t fewest_stretches = 4;
+double noise_for(const AlignedStack& stack, Range pulse, double least) {
+  constexpr double fewest_stretches = 4;
   const Index nbin = stack.total.size();
-  const bool has_few = stack.stretches.size() < fewest_stretches;
+  const Index width = pulse.size();
   std::vector<double> contrasts;
-  const auto collect = [&](const Profile& profile, Index length) {
-    const RunningSums running(profile);
-    for (Index first = 0; first < nbin; first += std::max<Index>(1, length / 4)) {
-      if (const auto contrast = running.contrast(first, length)) contrasts.push_back(*contrast);
-    }
-  };
-  if (has_few) {
-    collect(stack.total, 1);
-    return sigma_of(std::move(contrasts), least);
-  }
+  double nstretch = 0;
+  double off_pulse_power = 0;
+  double noff_pulse = 0;
   for (Profile rest : stack.stretches) {
+    if (std::ranges::max(rest.counts) > 0) ++nstretch;
     for (Index bin = 0; bin < nbin; ++bin) {
       if (rest.counts[bin] > 0)
         rest.sums[bin] -= rest.counts[bin] * stack.total.sums[bin] / stack.total.counts[bin];
     }
-    collect(rest, width);
+    const RunningSums running(rest);
+    for (Index distance = 0; distance < nbin; distance += std::max<Index>(1, width / 4)) {
+      const auto contrast = running.contrast((pulse.begin + distance) % nbin, width);
+      if (!contrast) continue;
+      contrasts.push_back(*contrast);
+      if (std::min(distance, nbin - distance) < std::min(3 * width, nbin / 3)) continue;
+      off_pulse_power += *contrast * *contrast;
+      ++noff_pulse;
+    }
   }
-  const auto count = static_cast<double>(stack.stretches.size());
-  return sigma_of(std::move(contrasts), least) * std::sqrt(count / (count - 1));
+  if (nstretch >= fewest_stretches) {
+    // A median misses the one stretch in which the level jumps, and that would pass for a pulse.
+    least = std::max(least, std::sqrt(off_pulse_power / std::max(1.0, noff_pulse)));
+    return sigma_of(std::move(contrasts), least) * std::sqrt(nstretch / (nstretch - 1));
+  }
+  contrasts.clear();
+  const RunningSums running(stack.total);
+  for (Index bin = 0; bin < nbin; ++bin) {
+    if (const auto contrast = running.contrast(bin, 1)) contrasts.push_back(*contrast);
+  }
+  return sigma_of(std::move(contrasts), least);
 }
 
 }  // namespace
@@ -230,7 +241,7 @@ ProfilePeak find_peak(const AlignedStack& stack) {
     moment += height * (static_cast<double>(bin) + 0.5);
   }
   const auto turn = static_cast<double>(nbin);
-  return {best / noise_for(stack, run.size(), 1e-9 * best), static_cast<double>(run.size()) / turn,
+  return {best / noise_for(stack, run, 1e-9 * best), static_cast<double>(run.size()) / turn,
           weight > 0 ? std::fmod(moment / weight / turn, 1.0) : 0};
 }
 

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pulsar/profile_stack.hpp>
+#include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -22,8 +23,13 @@ std::vector<float> Profile::means() const {
   return result;
 }
 
-ProfileStack::ProfileStack(Index nchan, Index nbin, Index stretch_nsample)
-    : nchan_(nchan), nbin_(nbin), stretch_nsample_(stretch_nsample), open_(2 * nchan * nbin) {}
+ProfileStack::ProfileStack(Index nchan, Index nbin, Index turn_nsample)
+    : nchan_(nchan),
+      nbin_(nbin),
+      stretch_nsample_(turn_nsample),
+      turn_nsample_(turn_nsample),
+      levels_(nchan, NAN),
+      open_(2 * nchan * nbin) {}
 
 void ProfileStack::add(std::span<const double> totals) {
   std::ranges::transform(open_, totals, open_.begin(), std::plus());
@@ -37,10 +43,19 @@ void ProfileStack::close_stretch(Index end_sample) {
     const double* counts = sums + nchan_ * nbin_;
     const double sum = std::accumulate(sums, sums + nbin_, 0.0);
     const double count = std::accumulate(counts, counts + nbin_, 0.0);
-    sum_ += sum;
+    bool varies = false;
+    for (Index bin = 0; bin < nbin_ && !varies; ++bin)
+      varies =
+          std::abs(sums[bin] * count - counts[bin] * sum) > 1e-12 * std::abs(sum) * counts[bin];
+    if (!varies) continue;
+    // The mean of a part of a turn would take some of the pulse with it.
+    double& level = levels_[channel];
+    if (std::isnan(level) || stretch.nsample >= std::min(stretch_nsample_, 4 * turn_nsample_))
+      level = sum / count;
+    sum_ += level * count;
     nvalid_ += count;
-    for (Index bin = 0; bin < nbin_ && count > 0; ++bin) {
-      const double excess = sums[bin] - counts[bin] * (sum / count);
+    for (Index bin = 0; bin < nbin_; ++bin) {
+      const double excess = sums[bin] - counts[bin] * level;
       const Index cell =
           channel * nsubband() / nchan_ * subband_nbin() + bin * subband_nbin() / nbin_;
       stretch.total.sums[bin] += excess;

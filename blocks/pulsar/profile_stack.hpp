@@ -22,7 +22,7 @@ struct Profile {
 /// A whole sequence in a bounded number of stretches, which double in length as it grows.
 class ProfileStack {
  public:
-  /// Each has had the mean of each channel taken off.
+  /// Each has had the mean of each channel taken off. Channels that are constant are left out.
   struct Stretch {
     Index first = 0;
     Index nsample = 0;
@@ -31,7 +31,7 @@ class ProfileStack {
     Profile subbands{};
   };
 
-  ProfileStack(Index nchan, Index nbin, Index stretch_nsample);
+  ProfileStack(Index nchan, Index nbin, Index turn_nsample);
 
   Index nbin() const { return nbin_; }
   Index subband_nbin() const { return std::min<Index>(nbin_, 256); }
@@ -53,6 +53,9 @@ class ProfileStack {
   Index nchan_;
   Index nbin_;
   Index stretch_nsample_;
+  Index turn_nsample_;
+  /// Each channel's mean in the latest stretch in which it had one, or NaN.
+  std::vector<double> levels_;
   std::vector<double> open_;
   std::vector<Stretch> stretches_;
   double sum_ = 0;

@@ -2,6 +2,8 @@
 #include <bifrost/blocks/search/candidate_files.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/text.hpp>
 
 namespace bifrost::detail::search {
 namespace {
@@ -29,15 +31,15 @@ CandidateFiles::CandidateFiles(const std::filesystem::path& folder, bool picture
   create_directories(folder, error);
   if (error) fail("{}: cannot make the folder: {}", folder.string(), error.message());
   // What a run that crashed had found is added to, not replaced.
-  const bool is_new = !exists(folder / unsorted_name, error);
-  keeps_unsorted_ = !is_new;
+  has_earlier_rows_ = exists(folder / unsorted_name, error);
   unsorted_.open(folder / unsorted_name, std::ios::app);
-  append(is_new ? title_row : "");
+  append(has_earlier_rows_ ? "" : title_row);
+  first_byte_ = file_size(folder / unsorted_name, error);
   if (pictures) painter_ = std::jthread([this](const std::stop_token& stop) { draw_until(stop); });
 }
 
 CandidateFiles::~CandidateFiles() {
-  if (std::error_code ignored; !keeps_unsorted_ && rows_.empty())
+  if (std::error_code ignored; !has_earlier_rows_ && !has_own_rows_)
     remove(folder_ / unsorted_name, ignored);
 }
 
@@ -48,7 +50,8 @@ void CandidateFiles::append(std::string_view text) {
 
 void CandidateFiles::add(CandidatePicture picture) {
   constexpr std::size_t most_waiting = 512;
-  append(rows_.emplace_back(-picture.candidate.snr, row_of(picture.candidate, pictures_)).second);
+  has_own_rows_ = true;
+  append(row_of(picture.candidate, pictures_));
   if (!pictures_) return;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return waiting_.size() < most_waiting || failure_; });
@@ -84,12 +87,22 @@ void CandidateFiles::finish() {
     changed_.wait(lock, [&] { return waiting_.empty() || failure_; });
     if (failure_) std::rethrow_exception(failure_);
   }
-  std::ranges::sort(rows_);
+  // Read back, so that a live search holds none of them.
+  const std::string all = read_whole(folder_ / unsorted_name);
+  if (all.size() < first_byte_ + (has_own_rows_ ? 1 : 0))
+    fail("{}: it was removed or cut short during the search", (folder_ / unsorted_name).string());
+  std::vector<std::pair<double, std::string_view>> rows;
+  for (std::string_view rest = std::string_view(all).substr(first_byte_); !rest.empty();) {
+    const std::string_view row = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rows.emplace_back(-parse_number(row.substr(0, row.find(','))).value_or(0), row);
+    rest.remove_prefix(row.size());
+  }
+  std::ranges::sort(rows);
   OutputFile file(folder_ / sorted_name);
   file.write(title_row);
-  for (const auto& [rank, text] : rows_) file.write(text);
+  for (const auto& [rank, text] : rows) file.write(text);
   file.commit();
-  rows_.clear();
+  has_own_rows_ = false;
 }
 
 }  // namespace bifrost::detail::search

@@ -5,7 +5,6 @@
 #include <deque>
 #include <fstream>
 #include <mutex>
-#include <set>
 #include <thread>
 
 namespace bifrost::detail::search {
@@ -31,9 +30,10 @@ class CandidateFiles {
   std::filesystem::path folder_;
   bool pictures_;
   std::ofstream unsorted_;
-  bool keeps_unsorted_ = false;
-  /// The negated S/N and the text of each.
-  std::vector<std::pair<double, std::string>> rows_;
+  /// Where this run's rows start in it, and whether it has any that are nowhere else.
+  std::size_t first_byte_ = 0;
+  bool has_earlier_rows_ = false;
+  bool has_own_rows_ = false;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -60,7 +60,7 @@ class CleanBlock final : public StatefulTransform {
     nframe_ += out.nframe();
     invalid_nframe_ += invalid;
     nsample_ += out.data().size();
-    ninvalid_ += std::llround(invalid * static_cast<double>(out.data().size() / out.nframe()));
+    ninvalid_ += std::llround(invalid * static_cast<double>(spectra_.nplane() * spectra_.nchan()));
   }
 
   void on_sequence_end() override {

@@ -50,7 +50,7 @@ std::vector<Tier::Design> design_tiers(const Spectra& spectra, const SearchOptio
 
   std::vector<Tier::Design> designs;
   for (Index grain = 1;
-       designs.empty() || static_cast<double>((nsweep - 1) * (grain / 2)) < max_sweep; grain *= 2) {
+       designs.empty() || static_cast<double>((nsweep - 1) * grain) < 2 * max_sweep; grain *= 2) {
     const auto last = static_cast<Index>(std::ceil(max_sweep / static_cast<double>(grain)));
     const Range sweeps{grain == 1 ? 0 : std::min(last, nsweep / 2), std::min(nsweep, last + 1)};
     const Index most_width = std::max<Index>(grain == 1 ? 1 : 4, std::llround(width) / grain);
@@ -72,7 +72,7 @@ Ladder::Ladder(const Spectra& spectra, bool zero_dm, const SearchOptions& option
                Claim claim)
     : dm_step_(dm_step_of(spectra)),
       geometry_(geometry_of(spectra, options.max_dm, zero_dm)),
-      findings_{Sifter(geometry_, options.min_snr)} {
+      findings_{Sifter(geometry_, options.min_snr), options.keep_interference} {
   const std::vector<Tier::Design> designs = design_tiers(spectra, options, max_sweep(), space);
   Index nbyte = 0;
   for (const Tier::Design& design : designs) nbyte += design.nbyte();

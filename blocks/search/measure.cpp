@@ -18,12 +18,14 @@ Track scaled(Track track, double factor) {
 // It works in samples of the history, and scales its results at the end.
 class Measurement {
  public:
-  Measurement(const Event& event, const History& history, const Geometry& geometry, Index margin)
+  Measurement(const Event& event, const History& history, const Geometry& geometry,
+              Index most_width)
       : history_(history),
         geometry_(geometry),
         found_(scaled(event.track, 1 / event.track.grain)),
         noise_(event.noise),
-        cutout_(history, geometry, found_, margin),
+        cutout_(history, geometry, found_, margin_for(most_width)),
+        most_nbin_(most_width / cutout_.bin()),
         band_{0, geometry.nchan()},
         all_bins_{0, cutout_.nbin()} {}
 
@@ -71,7 +73,8 @@ class Measurement {
     Fit best;
     for (Index first = 0; first < 2 * reach; ++first) {
       double sum = 0;
-      for (Index length = 1; length <= std::min(2 * width + 1, 2 * reach - first); ++length) {
+      for (Index length = 1; length <= std::min({2 * width + 1, 2 * reach - first, most_nbin_});
+           ++length) {
         sum += profile[first + length - 1];
         const double snr = sum / noise_of(band_.size(), length);
         const Index begin = middle - reach + first;
@@ -143,7 +146,7 @@ class Measurement {
   }
 
   struct Power {
-    /// The sum over subbands of their squared S/N, less what noise gives.
+    /// The sum of the squared S/N of the subbands that have any, less what noise gives.
     double excess = 0;
     double strongest = 0;
     Index strongest_subband = 0;
@@ -154,7 +157,7 @@ class Measurement {
     for (Index i = 0; i < std::ssize(sums); ++i) {
       const double snr = sums[i] / std::max(1.0, 1 / noise_) /
                          noise_of(geometry_.subband(i).size(), best_.bins.size());
-      power.excess += snr * snr - 1;
+      power.excess += (snr > 0 ? snr * snr : 0) - 0.5;
       if (snr > power.strongest) power = {power.excess, snr, i};
     }
     return power;
@@ -180,7 +183,9 @@ class Measurement {
   // power in the spectra of one moment as it has along any sweep.
   void compare_with_undispersed() {
     constexpr Index fewest_subbands = 8;
-    constexpr double beyond_noise = 60;
+    constexpr double beyond_noise = 40;
+    // What a sweep gains by chance, having been chosen from so many.
+    constexpr double by_chance = 30;
     if (geometry_.nsubband() < fewest_subbands) return;
     const Power swept = power_of(subband_sums(best_.bins));
     const Range strongest = geometry_.subband(swept.strongest_subband);
@@ -198,7 +203,7 @@ class Measurement {
       subbands.push_back(moment.sum(geometry_.subband(i), 0, {0, moment.nbin()}));
 
     const Index length = width / moment.bin();
-    double most = std::max(beyond_noise, 0.8 * swept.excess);
+    double most = std::max(beyond_noise, 0.97 * swept.excess - by_chance);
     for (Index first = 0; first + length <= moment.nbin(); ++first) {
       std::vector<double> sums(subbands.size());
       for (std::size_t i = 0; i < sums.size(); ++i)
@@ -235,6 +240,7 @@ class Measurement {
   Track found_;
   double noise_;
   Cutout cutout_;
+  Index most_nbin_;
   Range band_;
   Range all_bins_;
   Fit best_;
@@ -244,8 +250,9 @@ class Measurement {
 
 }  // namespace
 
-Event measure(const Event& event, const History& history, const Geometry& geometry, Index margin) {
-  return Measurement(event, history, geometry, margin).run();
+Event measure(const Event& event, const History& history, const Geometry& geometry,
+              Index most_width) {
+  return Measurement(event, history, geometry, most_width).run();
 }
 
 }  // namespace bifrost::detail::search

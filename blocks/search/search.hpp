@@ -63,6 +63,9 @@ struct SearchOptions {
   /// number of channels, but from 2048 to 8192.
   std::optional<Index> max_delay{};
 
+  /// Report even the events that do not look dispersed.
+  bool keep_interference = false;
+
   /// Is asked for each candidate's sweep, with a margin before and after.
   Dump* dump = nullptr;
   double dump_min_snr = 0;

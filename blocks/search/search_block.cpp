@@ -36,6 +36,9 @@ class SearchBlock final : public SinkBlock {
                 .first_dm = spectra_.removed_dm(),
                 .dm_step = ladder_->dm_step()};
     latency_s_ = ladder_->latency() * spectra_.step_s();
+    // Sequences may cover the same times, as all do that have no start time.
+    suffix_ = latest_end_ > spectra_.times().offset ? fmt::format("_{}", nsequence_) : "";
+    ++nsequence_;
     nframe_ = 0;
     open_files();
   }
@@ -63,6 +66,7 @@ class SearchBlock final : public SinkBlock {
           name(), context_.first_dm + static_cast<double>(nframe_) * context_.dm_step);
     }
     ladder_.reset();
+    latest_end_ = std::max(latest_end_, std::optional(spectra_.times().at(nframe_)));
   }
 
   void on_input_end() override {
@@ -115,15 +119,13 @@ class SearchBlock final : public SinkBlock {
           name());
   }
 
-  std::string name_for(const Candidate& candidate) {
+  std::string name_for(const Candidate& candidate) const {
     std::string time = format_utc(candidate.time).substr(0, 26);
     std::erase(time, ':');
     std::string stem = fmt::format("{}_DM{:.2f}", time, candidate.dm);
     // A dump's name has no dots.
     std::ranges::replace(stem, '.', '_');
-    // Sequences without a start time all begin at 0.
-    const int nearlier = names_[stem]++;
-    return nearlier == 0 ? stem : fmt::format("{}_{}", stem, nearlier);
+    return stem + suffix_;
   }
 
   void report(const Event& event) {
@@ -173,7 +175,9 @@ class SearchBlock final : public SinkBlock {
   /// What all pictures of this sequence share.
   CandidatePicture context_;
   std::optional<CandidateFiles> files_;
-  std::map<std::string, int> names_;
+  Index nsequence_ = 0;
+  std::optional<Rational> latest_end_;
+  std::string suffix_;
   Index nframe_ = 0;
   std::atomic<Index> ncandidate_{0};
   std::atomic<Index> ninterference_{0};

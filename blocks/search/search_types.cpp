@@ -54,6 +54,8 @@ const Registration search_type =
                   "The longest sweep before the time resolution is halved; by default twice the "
                   "channels, but from 2048 to 8192",
                   "samples")
+        .optional("keep_interference", &SearchOptions::keep_interference,
+                  "Report even the events that do not look dispersed")
         .made_by(search_block);
 
 }  // namespace

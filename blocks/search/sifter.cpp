@@ -15,11 +15,21 @@ double Sifter::overlap_with(const Footprint& footprint, const Track& track) cons
       {(ahead - margin - track.width) / parting, (ahead + own.width + margin) / parting});
   if (most < 0 || least > 1) return 0;
   double sum = 0;
+  double largest = 0;
+  double count = 0;
   for (std::size_t i = 0; i < footprint.fluences.size(); ++i) {
     const auto [first, last] = geometry_.subband_delays[i];
-    if (first <= most && last >= least) sum += std::max(0.0, footprint.fluences[i]);
+    if (first > most || last < least) continue;
+    sum += std::max(0.0, footprint.fluences[i]);
+    largest = std::max(largest, footprint.fluences[i]);
+    ++count;
   }
-  return sum * std::min(1.0, 2 * track.width / footprint.width);
+  // A narrow track takes only a part of a wide pulse, and one that passes quickly through the pulse
+  // takes as much as it would in a boxcar's width of those subbands.
+  const double part = std::min(1.0, 2 * track.width / footprint.width);
+  const double passage = (std::min(most, 1.0) - std::max(least, 0.0)) * std::abs(parting);
+  return std::min(sum * part,
+                  largest * (count * track.width / std::max(passage, 1e-9) + 1.5 * part));
 }
 
 bool Sifter::stands(const Event& event) const {

@@ -6,6 +6,8 @@
 
 namespace bifrost::detail::search {
 
+Index Tier::Design::margin() const { return margin_for(most_width); }
+
 Index Tier::Design::history_nsample() const {
   return round_up(plan->chunk + sweeps.end + 2 * margin() + most_width, plan->chunk);
 }
@@ -64,14 +66,11 @@ void Tier::search_chunk(WorkerPool& pool) {
 
   const auto is_ripe = [&](const Track& track) { return track.begin < horizon(); };
   const auto examine = [&](const Event& event) {
-    return measure(event, history_, geometry_, design_.margin());
+    return measure(event, history_, geometry_, design_.most_width);
   };
   const auto accept = [&](const Event& event) {
-    if (event.pulse->is_interference) {
-      ++findings_.ninterference;
-    } else {
-      findings_.pulses.add(event);
-    }
+    if (event.pulse->is_interference) ++findings_.ninterference;
+    if (!event.pulse->is_interference || findings_.keeps_interference) findings_.pulses.add(event);
   };
   sifter_.heed(findings_.pulses);
   findings_.nunexamined += sifter_.sift({is_ripe, examine, accept}, most_measured);

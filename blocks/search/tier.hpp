@@ -17,8 +17,7 @@ class Tier {
     Index most_width = 1;
     std::shared_ptr<const DelayPlan> plan{};
 
-    /// How far a measurement looks on each side of an event.
-    Index margin() const { return 4 * most_width + 128; }
+    Index margin() const;
     Index history_nsample() const;
     Index nbyte() const;
   };
@@ -26,6 +25,7 @@ class Tier {
   struct Findings {
     /// Where the pulses go.
     Sifter pulses;
+    bool keeps_interference = false;
     Index ninterference = 0;
     Index nunexamined = 0;
   };

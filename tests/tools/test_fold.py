@@ -163,6 +163,26 @@ def test_cleaning_saves_a_pulsar_from_a_loud_channel(bifrost):
         assert bifrost.json(*fold, *option)["snr"] == pytest.approx(27, abs=4)
 
 
+@pytest.mark.parametrize("npadded", [27_000, 40_037, 54_050])
+def test_padded_noise_has_no_pulsar(bifrost, npadded):
+    data = Band(16).noise(60_000)
+    data[:npadded] = -8
+    Band(16).write("x.fil", data, nbits=8)
+    result = bifrost.json("fold", "x.fil", "-o", "x.png", "--period", 0.1)
+    assert result["snr"] < 5
+    assert not result["refined"]
+
+
+def test_the_profile_of_a_few_turns_is_the_mean_in_each_bin(bifrost):
+    bins = np.arange(2500) % 1000 // 100
+    series = (5 + 4 * np.sin(bins) + 0.01 * Band(1).noise(2500)[:, 0]).astype("f4")
+    write_sigproc("x.tim", series[:, None, None], 32, data_type=2, foff=None)
+    result = bifrost.json("fold", "x.tim", "-o", "x.csv", "--period", 1, "--nbin", 10)
+    assert result["profile"] == pytest.approx(
+        np.bincount(bins, series) / np.bincount(bins), abs=1e-3
+    )
+
+
 def test_wrong_input_and_arguments_are_named(bifrost):
     write_sigproc("x.fil", np.full((500, 1, 4), np.nan), 32)
     fold = ["fold", "x.fil", "-o", "x.png"]

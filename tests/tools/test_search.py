@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bursts import Band, candidates, search
-from formats import random_voltages, write_guppi, write_sigproc
+from formats import random_voltages, read_sigproc, write_guppi, write_sigproc
 
 
 @pytest.mark.parametrize("name", ["beam28", "16bit_ascending"])
@@ -101,6 +101,40 @@ def test_a_very_bright_pulse_is_one_candidate(bifrost, pulse, options):
     assert found["snr"] > (0.35 if "weights" in pulse else 0.6) * pulse["snr"]
 
 
+def test_a_faint_pulse_that_crosses_a_bright_one_is_found(bifrost):
+    band = Band()
+    data = band.noise(6000)
+    band.inject(data, 3, 300, 0.002, 100)
+    band.inject(data, 2.9, 450, 0.002, 25)
+    band.write("x.fil", data)
+    assert [row["dm"] for row in search(bifrost)] == pytest.approx([300, 450], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("dm", "width", "nchan"), [(300, 0.03, 16), (100, 0.03, 64), (80, 0.005, 16)]
+)
+def test_a_burst_in_a_part_of_the_band_is_not_interference(bifrost, dm, width, nchan):
+    band = Band()
+    data = band.noise(6000)
+    band.inject(data, 3, dm, width, 60, weights=np.arange(128) < nchan)
+    band.write("x.fil", data)
+    (found,) = search(bifrost, "--max-width", 0.02)
+    assert found["time_s"] == pytest.approx(3, abs=width)
+    assert found["width_s"] <= 0.02
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e8, 1e14])
+def test_the_unit_of_the_samples_changes_nothing(bifrost, unit):
+    band = Band()
+    data = band.noise(3000)
+    band.inject(data, 1, 200, 0.002, 15)
+    band.write("x.fil", data)
+    (expected,) = search(bifrost)
+    header, powers = read_sigproc("x.fil")
+    write_sigproc("x.fil", powers * unit, **header)
+    assert search(bifrost) == [pytest.approx(expected, rel=1e-3)]
+
+
 def spoil(name, data):
     random = np.random.default_rng(3)
     times = np.arange(len(data))[:, None]
@@ -191,7 +225,9 @@ def test_polarisations_are_searched_as_total_intensity(bifrost, products):
         "coherence": [50 + x, 50 + y, *cross],
         "stokes": [100 + x + y, x - y, *cross],
     }
-    write_sigproc("x.fil", np.stack(planes[products], axis=1), 32, **band.fields)
+    data = np.stack(planes[products], axis=1)
+    data[:300] = 0
+    write_sigproc("x.fil", data, 32, **band.fields)
     (found,) = search(bifrost)
     assert found["snr"] == pytest.approx(0.93 * 30 / np.sqrt(2), abs=3)
 

@@ -7,20 +7,16 @@
 namespace bifrost::command {
 namespace {
 
-// Files seldom say whether four products are IQUV or XX, YY and their cross terms. Only in the
-// second is the next product about as strong as the first, with little in the one after.
-bool starts_with_two_powers(FileRecording& recording) {
+// Of the first three products, over some frames from `first`.
+std::array<double, 3> sums_of_products(FileRecording& recording, Index first) {
   const Header& header = recording.header();
   const int pol = header.index_of("pol");
-  const std::vector<std::string>& names = header.axes[pol].names;
-  if (!names.empty()) return names.front() != "I";
-  if (header.axes[pol].length == 2) return true;
-  const Index nframe = std::min<Index>(recording.nframe(), 256);
+  const Index nframe = std::min<Index>(recording.nframe() - first, 64);
   Scratch scratch;
   const ArrayView start =
       scratch.array(header.dtype, header.shape(nframe), recording.storage_order());
-  recording.will_read({0, nframe});
-  recording.read(Box::whole(start.shape()), start);
+  recording.will_read({first, first + nframe});
+  recording.read(Box::whole(start.shape()).with(header.frame_axis(), first, nframe), start);
   std::array<double, 3> sums{};
   for (Index i = 0; i < std::ssize(sums); ++i) {
     const ArrayView product = detail::converted(start.slice(pol, i, i + 1), "f64",
@@ -28,7 +24,27 @@ bool starts_with_two_powers(FileRecording& recording) {
     for (const double value : product.values<const double>())
       sums[i] += std::isfinite(value) ? value : 0;
   }
-  return sums[1] > 0.3 * sums[0] && std::abs(sums[2]) < 0.3 * sums[1];
+  return sums;
+}
+
+// Files seldom say whether four products are IQUV or XX, YY and their cross terms. Only in the
+// second is the next product about as strong as the first, with little in the one after.
+bool starts_with_two_powers(const Input& input) {
+  constexpr Index nplace = 16;
+  const Axis& products = input.samples.axis("pol");
+  if (!products.names.empty()) return products.names.front() != "I";
+  if (products.length == 2) return true;
+  std::array<double, 3> sums{};
+  for (Index place = 0; place < nplace; ++place) {
+    std::ranges::transform(
+        sums, sums_of_products(*input.recording, place * input.recording->nframe() / nplace),
+        sums.begin(), std::plus());
+  }
+  const bool has_two = sums[1] > 0.3 * sums[0] && std::abs(sums[2]) < 0.3 * sums[1];
+  log(Severity::notice,
+      fmt::format("{}: of its {} polarisation products, the intensity is taken to be {}",
+                  input.name, products.length, has_two ? "the sum of the first two" : "the first"));
+  return has_two;
 }
 
 }  // namespace
@@ -41,7 +57,7 @@ BlockChainer read_intensity(Job& job, Input& input) {
                  input.name);
   const bool has_products =
       !header.dtype.is_complex() && header.has_axis("pol") && header.axis("pol").length > 1;
-  const bool sums_two = has_products && starts_with_two_powers(*input.recording);
+  const bool sums_two = has_products && starts_with_two_powers(input);
 
   BlockChainer chain(job.pipeline());
   const Header stored = input.recording->header();

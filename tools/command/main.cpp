@@ -165,6 +165,8 @@ void add_search(CLI::App& app) {
               "By default 64 ms, but from 32 to 2048 samples");
   add_count(command, "--max-delay", options.max_delay,
             "Halve the time resolution beyond a sweep of so many samples", 16, 1 << 16);
+  command.add_flag("--keep-interference", options.keep_interference,
+                   "List even the events that do not look dispersed");
   command.add_flag("!--no-pictures", options.pictures, "Write only the list");
   add_run_options(command, arguments->run);
   command.option_defaults()->group("Cleaning");

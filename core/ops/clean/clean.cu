@@ -41,11 +41,13 @@ extern "C" __global__ void __launch_bounds__(block_nthread)
   const float nvalid = skips ? nfilled : nfinite;
   const float centre = sum / fmaxf(nvalid, 1);
 
+  const float unit = fmaxf(fmaxf(most, -least), 1e-30F);
+  const float scale = 1 / unit;
   float sum2 = 0, sum4 = 0, jumps = 0, previous = 0;
   for (Offset i = 0; i < n; ++i) {
     const float x = column[i * tile.stride];
     if (!isfinite(x) || (skips && x == 0)) continue;
-    const float deviation = x - centre;
+    const float deviation = (x - centre) * scale;
     sum2 += deviation * deviation;
     sum4 += deviation * deviation * (deviation * deviation);
     jumps += (deviation - previous) * (deviation - previous);
@@ -54,9 +56,9 @@ extern "C" __global__ void __launch_bounds__(block_nthread)
   float* out = tile.table + part * nmoment * tile.table_nchan + item % tile.nchan;
   out[count * tile.table_nchan] = nvalid;
   out[mean * tile.table_nchan] = centre;
-  out[squares * tile.table_nchan] = least == most && nfilled == nfinite ? 0 : sum2;
-  out[fourths * tile.table_nchan] = sum4;
-  out[steps * tile.table_nchan] = jumps + previous * previous;
+  out[squares * tile.table_nchan] = least == most && nfilled == nfinite ? 0 : sum2 * unit * unit;
+  out[fourths * tile.table_nchan] = sum4 / (sum2 * sum2);
+  out[steps * tile.table_nchan] = (jumps + previous * previous) * unit * unit;
   out[zeros_are_lost * tile.table_nchan] = skips ? 1 : 0;
 }
 

@@ -7,8 +7,9 @@ namespace bifrost::detail::gpu {
 /// Statistics are taken, and baselines are straight, over this many spectra.
 constexpr int part_nspectrum = 128;
 
-/// The rows of a part's moments, each with a value for every channel. All but the count and the
-/// mean are sums: of deviations, or for `steps` of differences between neighbours.
+/// The rows of a part's moments, each with a value for every channel. `squares` sums squared
+/// deviations, and `steps` squared differences between neighbours. `fourths` sums fourth powers, in
+/// units of `squares` squared, because a float could not hold them.
 enum MomentRow : unsigned char { count, mean, squares, fourths, steps, zeros_are_lost, nmoment };
 
 /// The rows of a part's corrections. A gain of 0 masks the channel.

@@ -55,6 +55,9 @@ void moments_of_part(const gpu::MomentArguments& arguments) {
     const auto nvalid = hn::IfThenElse(skips, nfilled, nfinite);
     const auto centre = hn::Div(sum, hn::Max(nvalid, one));
 
+    const auto unit = hn::Max(hn::Max(most, hn::Neg(least)), hn::Set(d, 1e-30F));
+    const auto scale = hn::Div(one, unit);
+    const auto unscaled = [&](auto value) HWY_ATTR { return hn::Mul(hn::Mul(value, unit), unit); };
     auto sum2 = zero, sum4 = zero, jumps = zero, previous = zero;
     const auto add = [&](auto deviation, auto next) HWY_ATTR {
       const auto square = hn::Mul(deviation, deviation);
@@ -68,7 +71,7 @@ void moments_of_part(const gpu::MomentArguments& arguments) {
         hn::AllTrue(d, hn::Eq(nvalid, hn::Set(d, static_cast<float>(tile.nspectrum))));
     for (Index i = 0; i < tile.nspectrum; ++i) {
       const auto x = hn::LoadU(d, tile.data + i * tile.stride + channel);
-      const auto deviation = hn::Sub(x, centre);
+      const auto deviation = hn::Mul(hn::Sub(x, centre), scale);
       if (all_valid) {
         add(deviation, deviation);
       } else {
@@ -83,9 +86,9 @@ void moments_of_part(const gpu::MomentArguments& arguments) {
     put(gpu::count, nvalid);
     put(gpu::mean, centre);
     put(gpu::squares,
-        hn::IfThenZeroElse(hn::And(hn::Eq(least, most), hn::Eq(nfilled, nfinite)), sum2));
-    put(gpu::fourths, sum4);
-    put(gpu::steps, hn::MulAdd(previous, previous, jumps));
+        hn::IfThenZeroElse(hn::And(hn::Eq(least, most), hn::Eq(nfilled, nfinite)), unscaled(sum2)));
+    put(gpu::fourths, hn::Div(sum4, hn::Mul(sum2, sum2)));
+    put(gpu::steps, unscaled(hn::MulAdd(previous, previous, jumps)));
     put(gpu::zeros_are_lost, hn::IfThenElseZero(skips, one));
   });
 }

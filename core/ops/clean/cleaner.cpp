@@ -41,7 +41,7 @@ struct Cleaner::Totals {
     sum += n * offset;
     between += n * offset * offset;
     within += squares;
-    fourths += part[gpu::fourths * nchan];
+    fourths += part[gpu::fourths * nchan] * squares * squares;
     normal_fourths += 3 * squares * squares / n;
     steps += part[gpu::steps * nchan];
   }
