@@ -2,6 +2,7 @@
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/blocks/pulsar/pulsar.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/filter/overlap_save.hpp>
 #include <bit>
@@ -37,6 +38,7 @@ class CoherentBlock final : public StatefulTransform {
     Scale& times = *output.axes[spectra.time_axis()].scale;
     times.offset = times.at(margin_);
     output.keys["coherent_dm"] = dm_;
+    output.keys.emplace("untrimmed_start_utc", format_utc(spectra.times().offset));
     output.keys["dispersion_constant"] = spectra.band().constant;
     output.keys["voltage_tick_s"] = spectra.step_s();
     return output;

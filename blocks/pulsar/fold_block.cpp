@@ -64,6 +64,7 @@ class FoldBlock final : public StatefulTransform {
         spectra_.nplane() == 2 && input.has_axis("pol") && input.axis("pol").length == 2 ? 2 : 1;
     const Value& source = find(input.keys, "source_name");
     source_ = source.is_text() ? source.as_text() : "";
+    is_normalised_ = find(input.keys, "normalised") == Value(true);
     open_files();
 
     Header output = input;
@@ -133,9 +134,12 @@ class FoldBlock final : public StatefulTransform {
     clock_->lines_for(samples, nbin_, phases_);
     for (Index plane = 0; plane < spectra_.nplane(); ++plane) {
       const ArrayView totals = totals_.slice(0, plane, plane + 1);
+      std::vector<Gap> gaps = spectra_.gaps_in(in.gaps(), plane, samples);
+      // Cleaned samples that stand for lost ones are at the mean, and so do no harm.
+      if (is_normalised_) std::erase_if(gaps, [](const Gap& gap) { return gap.missing < 1; });
       fold_into(spectra_.plane(in.data(), plane)
                     .slice(0, samples.begin - in.first_frame(), samples.end - in.first_frame()),
-                spectra_.gaps_in(in.gaps(), plane, samples), phases_, *totals.merged(0), workers());
+                gaps, phases_, *totals.merged(0), workers());
     }
   }
 
@@ -211,6 +215,7 @@ class FoldBlock final : public StatefulTransform {
   Index nsequence_ = 0;
   Spectra spectra_;
   std::string source_;
+  bool is_normalised_ = false;
   std::optional<PhaseClock> clock_;
   Index nbin_ = 0;
   Index gulp_ = 1;

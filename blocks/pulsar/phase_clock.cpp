@@ -17,8 +17,12 @@ PhaseClock::PhaseClock(const Header& header, const FoldOptions& options,
     const Value& source = find(header.keys, "source_name");
     sets_ = sets_for(polycos, source.is_text() ? source.as_text() : "");
   } else {
-    sets_ = {steady_spin(options.epoch.empty() ? times_.offset : parse_epoch(options.epoch),
-                         *options.period_s, options.pdot)};
+    // So that the phase does not depend on how much coherent dedispersion has trimmed.
+    const Value& start = find(header.keys, "untrimmed_start_utc");
+    const std::string epoch =
+        options.epoch.empty() && start.is_text() ? start.as_text() : options.epoch;
+    sets_ = {steady_spin(epoch.empty() ? times_.offset : parse_epoch(epoch), *options.period_s,
+                         options.pdot)};
   }
   const PhasePolynomial& first = set_at(sets_, times_.offset);
   dm_ = options.dm.value_or(has_polycos ? first.dm : key("coherent_dm", spectra.removed_dm()));

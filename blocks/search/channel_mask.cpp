@@ -46,9 +46,12 @@ std::vector<bool> ChannelMask::of(const Spectra& spectra) const {
   const SkyBand band = spectra.band();
   for (const Entry& entry : frequencies_) {
     const auto [low, high] = std::minmax({entry.first, entry.end.value_or(entry.first)});
+    const double half = std::abs(band.step_mhz) / 2;
+    if (high < band.lowest_mhz() - half || low > band.highest_mhz() + half)
+      warn("mask_mhz has {:g} MHz, which is outside the band of {:g} to {:g} MHz", low,
+           band.lowest_mhz() - half, band.highest_mhz() + half);
     for (Index channel = 0; channel < band.nchan; ++channel) {
       const double centre = band.centre_mhz(channel);
-      const double half = std::abs(band.step_mhz) / 2;
       // One that is narrower than a channel still masks the channel that it lies in.
       const bool is_inside = low >= centre - half && high < centre + half;
       if (is_inside || (centre >= low && centre <= high)) mask[channel] = true;

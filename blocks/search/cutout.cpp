@@ -43,16 +43,43 @@ Index Cutout::pivot(double sweep) const {
   return std::llround((sweep - sweep_) / static_cast<double>(2 * bin_));
 }
 
+const float* Cutout::row(Index channel, double sweep) const {
+  const double share = geometry_.delays[channel];
+  const double moved = std::round(share * sweep) - std::round(share * sweep_);
+  const Index shift = std::llround(moved / static_cast<double>(bin_)) - pivot(sweep);
+  return &bins_[channel * pitch_ + half_ + spare_nbin + std::clamp(shift, -half_, half_)];
+}
+
+std::vector<double> Cutout::channel_sums(double sweep, Range bins) const {
+  std::vector<double> sums(geometry_.nchan());
+  for (Index channel = 0; channel < geometry_.nchan(); ++channel) {
+    const float* values = row(channel, sweep);
+    sums[channel] = std::accumulate(values + bins.begin, values + bins.end, 0.0);
+  }
+  return sums;
+}
+
+Footprint Cutout::footprint(double sweep, Range bins, double width) const {
+  Footprint result{{static_cast<double>(time_of(bins.begin, sweep)),
+                    static_cast<double>(bins.size() * bin_), sweep},
+                   width,
+                   {}};
+  const std::vector<double> sums = channel_sums(sweep, bins);
+  for (Index subband = 0; subband < geometry_.nsubband(); ++subband) {
+    const Range channels = geometry_.subband(subband);
+    const auto own = std::span(sums).subspan(channels.begin, channels.size());
+    result.fluences.push_back(
+        {std::accumulate(own.begin(), own.end(), 0.0), std::ranges::max(own)});
+  }
+  return result;
+}
+
 std::vector<float> Cutout::sum(Range channels, double sweep, Range bins) const {
   std::vector<float> total(round_up(bins.size(), 16));
   std::array<const float*, SumGraph::most_terms> rows{total.data()};
   std::size_t nrow = 1;
   for (Index channel = channels.begin; channel < channels.end; ++channel) {
-    const double share = geometry_.delays[channel];
-    const double moved = std::round(share * sweep) - std::round(share * sweep_);
-    const Index shift = std::llround(moved / static_cast<double>(bin_)) - pivot(sweep);
-    rows[nrow++] = &bins_[channel * pitch_ + half_ + spare_nbin + bins.begin +
-                          std::clamp(shift, -half_, half_)];
+    rows[nrow++] = row(channel, sweep) + bins.begin;
     if (nrow < rows.size() && channel + 1 < channels.end) continue;
     add_rows(std::span(rows).first(std::exchange(nrow, 1)), std::ssize(total), total.data());
   }

@@ -17,11 +17,17 @@ class Cutout {
   /// The time at which a bin starts, along another sweep through the same middle of the band.
   Index time_of(Index bin, double sweep) const { return start_ + (bin - pivot(sweep)) * bin_; }
 
+  /// The sum over those bins of each channel, along a sweep.
+  std::vector<double> channel_sums(double sweep, Range bins) const;
+  /// Of those bins along a sweep, in which the pulse is `width` samples wide.
+  Footprint footprint(double sweep, Range bins, double width) const;
+
   /// Some channels summed along that sweep, which may differ by up to `nbin` bins.
   std::vector<float> sum(Range channels, double sweep, Range bins) const;
 
  private:
   Index pivot(double sweep) const;
+  const float* row(Index channel, double sweep) const;
 
   const Geometry& geometry_;
   double sweep_;

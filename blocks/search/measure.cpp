@@ -1,4 +1,5 @@
 #include <bifrost/blocks/search/cutout.hpp>
+#include <bifrost/blocks/search/interference.hpp>
 #include <bifrost/blocks/search/measure.hpp>
 #include <bifrost/core/host/statistics.hpp>
 #include <numbers>
@@ -35,18 +36,25 @@ class Measurement {
     const double excess = local_excess();
     noise_ *= excess;
     for (double& snr : pulse_.portrait.snrs) snr /= excess;
-    find_footprint();
-    pulse_.is_interference = is_in_few_channels();
-    compare_with_undispersed();
     paint();
+    const Track track = track_of(best_.bins);
+    const Verdict verdict =
+        judge(track, cutout_.channel_sums(best_.sweep, best_.bins), noise_, history_, geometry_);
+    pulse_.is_interference = verdict.is_interference;
+    const double snr = verdict.is_interference ? best_.snr / excess : verdict.snr;
+
     Footprint& footprint = pulse_.footprint;
+    footprint = verdict.is_interference && verdict.burst
+                    ? *verdict.burst
+                    : cutout_.footprint(best_.sweep, lit_bins(), track.width);
     const double grain = found_.grain;
     footprint.extent = scaled(footprint.extent, grain);
-    footprint.width = track_of(best_.bins).width * grain;
+    footprint.extent.grain = grain;
+    footprint.width *= grain;
     footprint.snr = best_.snr / excess;
-    for (double& fluence : footprint.fluences) fluence *= std::sqrt(grain);
-    return {best_.snr / excess, noise_, scaled(track_of(best_.bins), grain),
-            std::make_shared<const Pulse>(std::move(pulse_))};
+    for (Footprint::Fluence& fluence : footprint.fluences)
+      fluence = {fluence.total * std::sqrt(grain), fluence.peak * std::sqrt(grain)};
+    return {snr, noise_, scaled(track, grain), std::make_shared<const Pulse>(std::move(pulse_))};
   }
 
  private:
@@ -124,15 +132,8 @@ class Measurement {
     return std::max(1.0, sure * spread_of(std::span(others)).sigma / noise_of(band_.size(), 1));
   }
 
-  std::vector<double> subband_sums(Range bins) const {
-    std::vector<double> sums(geometry_.nsubband());
-    for (Index i = 0; i < geometry_.nsubband(); ++i)
-      sums[i] = sum_of(cutout_.sum(geometry_.subband(i), best_.sweep, bins), {0, bins.size()});
-    return sums;
-  }
-
   // A bright pulse has wings or a tail far beyond its best boxcar.
-  void find_footprint() {
+  Range lit_bins() const {
     const Index step = best_.bins.size();
     const auto is_lit = [&](Range bins) {
       return bins.size() > 0 && sum_of(profile_, bins) > 2 * noise_of(band_.size(), bins.size());
@@ -142,81 +143,7 @@ class Measurement {
       extent.begin = std::max<Index>(0, extent.begin - step);
     while (is_lit({extent.end, std::min(all_bins_.end, extent.end + step)}))
       extent.end = std::min(all_bins_.end, extent.end + step);
-    pulse_.footprint = {track_of(extent), 0, subband_sums(extent)};
-  }
-
-  struct Power {
-    /// The sum of the squared S/N of the subbands that have any, less what noise gives.
-    double excess = 0;
-    double strongest = 0;
-    Index strongest_subband = 0;
-  };
-
-  Power power_of(const std::vector<double>& sums) const {
-    Power power;
-    for (Index i = 0; i < std::ssize(sums); ++i) {
-      const double snr = sums[i] / std::max(1.0, 1 / noise_) /
-                         noise_of(geometry_.subband(i).size(), best_.bins.size());
-      power.excess += (snr > 0 ? snr * snr : 0) - 0.5;
-      if (snr > power.strongest) power = {power.excess, snr, i};
-    }
-    return power;
-  }
-
-  // Some sweep joins any two or three unrelated spikes.
-  bool is_in_few_channels() const {
-    constexpr Index few = 3;
-    if (band_.size() < 32) return false;
-    std::vector<double> sums(band_.size());
-    for (Index channel = 0; channel < band_.end; ++channel) sums[channel] = channel_sum(channel);
-    std::ranges::partial_sort(sums, sums.begin() + few, std::greater());
-    return std::accumulate(sums.begin(), sums.begin() + few, 0.0) >
-           3 * std::accumulate(sums.begin() + few, sums.end(), 0.0);
-  }
-
-  double channel_sum(Index channel) const {
-    return sum_of(cutout_.sum({channel, channel + 1}, best_.sweep, best_.bins),
-                  {0, best_.bins.size()});
-  }
-
-  // Interference in a few channels, or left over from zero-DM subtraction, has at least as much
-  // power in the spectra of one moment as it has along any sweep.
-  void compare_with_undispersed() {
-    constexpr Index fewest_subbands = 8;
-    constexpr double beyond_noise = 40;
-    // What a sweep gains by chance, having been chosen from so many.
-    constexpr double by_chance = 30;
-    if (geometry_.nsubband() < fewest_subbands) return;
-    const Power swept = power_of(subband_sums(best_.bins));
-    const Range strongest = geometry_.subband(swept.strongest_subband);
-    std::pair<double, Index> brightest{-1e30, 0};
-    for (Index channel = strongest.begin; channel < strongest.end; ++channel)
-      brightest = std::max(brightest, {channel_sum(channel), channel});
-    Track flat = track_of(best_.bins);
-    flat.begin += std::round(geometry_.delays[brightest.second] * flat.sweep);
-    flat.sweep = 0;
-    const Index width = std::llround(flat.width);
-    const Cutout moment(history_, geometry_, flat, 2 * width + 2);
-    std::vector<std::vector<float>> subbands;
-    subbands.reserve(geometry_.nsubband());
-    for (Index i = 0; i < geometry_.nsubband(); ++i)
-      subbands.push_back(moment.sum(geometry_.subband(i), 0, {0, moment.nbin()}));
-
-    const Index length = width / moment.bin();
-    double most = std::max(beyond_noise, 0.97 * swept.excess - by_chance);
-    for (Index first = 0; first + length <= moment.nbin(); ++first) {
-      std::vector<double> sums(subbands.size());
-      for (std::size_t i = 0; i < sums.size(); ++i)
-        sums[i] = sum_of(subbands[i], {first, first + length});
-      const Power power = power_of(sums);
-      // Whoever leaves out zero-DM subtraction wants undispersed pulses, if they are broad.
-      const bool is_narrow = power.strongest * power.strongest > power.excess / 3;
-      if (power.excess <= most || !(geometry_.zero_dm || is_narrow)) continue;
-      most = power.excess;
-      flat.begin = static_cast<double>(moment.time_of(first, 0));
-      pulse_.is_interference = true;
-      pulse_.footprint = {flat, 0, std::move(sums)};
-    }
+    return extent;
   }
 
   void paint() {

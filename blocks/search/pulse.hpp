@@ -42,8 +42,12 @@ struct Track {
 struct Footprint {
   Track extent;
   double width = 0;
-  /// For each subband, the sum of its normalised samples.
-  std::vector<double> fluences;
+  /// Sums of normalised samples: of a whole subband, and of its strongest channel.
+  struct Fluence {
+    double total = 0;
+    double peak = 0;
+  };
+  std::vector<Fluence> fluences;
   double snr = 0;
 };
 

@@ -16,20 +16,22 @@ double Sifter::overlap_with(const Footprint& footprint, const Track& track) cons
   if (most < 0 || least > 1) return 0;
   double sum = 0;
   double largest = 0;
-  double count = 0;
+  double nchan = 0;
   for (std::size_t i = 0; i < footprint.fluences.size(); ++i) {
     const auto [first, last] = geometry_.subband_delays[i];
     if (first > most || last < least) continue;
-    sum += std::max(0.0, footprint.fluences[i]);
-    largest = std::max(largest, footprint.fluences[i]);
-    ++count;
+    sum += std::max(0.0, footprint.fluences[i].total);
+    largest = std::max(largest, footprint.fluences[i].peak);
+    const double share =
+        last > first ? (std::min(last, most) - std::max(first, least)) / (last - first) : 1;
+    nchan += share * static_cast<double>(geometry_.subband(static_cast<Index>(i)).size());
   }
   // A narrow track takes only a part of a wide pulse, and one that passes quickly through the pulse
-  // takes as much as it would in a boxcar's width of those subbands.
+  // takes as much as it would in a boxcar's width of those channels.
   const double part = std::min(1.0, 2 * track.width / footprint.width);
   const double passage = (std::min(most, 1.0) - std::max(least, 0.0)) * std::abs(parting);
   return std::min(sum * part,
-                  largest * (count * track.width / std::max(passage, 1e-9) + 1.5 * part));
+                  largest * (nchan * track.width / std::max(passage, 1e-9) + 1.5 * part));
 }
 
 bool Sifter::stands(const Event& event) const {

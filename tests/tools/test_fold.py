@@ -156,6 +156,7 @@ def test_cleaning_saves_a_pulsar_from_a_loud_channel(bifrost):
     for turn in range(100):
         band.inject(data, 0.1 + 0.2 * turn, 200, 0.005, 3)
     data[:, 7] *= 100
+    data[np.random.default_rng(0).random(data.shape) < 0.01] = np.nan
     band.write("x.fil", data)
     fold = ["fold", "x.fil", "-o", "x.png", "--period", 0.2, "--dm", 200]
     assert bifrost.json(*fold)["snr"] < 6

@@ -101,6 +101,21 @@ def test_a_very_bright_pulse_is_one_candidate(bifrost, pulse, options):
     assert found["snr"] > (0.35 if "weights" in pulse else 0.6) * pulse["snr"]
 
 
+@pytest.mark.parametrize(
+    "shape", [np.linspace(0, 2, 128), np.arange(128) // 20 == 2], ids=["sloped", "block"]
+)
+def test_pulses_that_cross_interference_are_found(bifrost, shape):
+    band = Band()
+    data = band.noise(22_000)
+    for i in range(10):
+        band.inject(data, 1 + 2 * i, 500, 0.003, 20)
+        data[1020 + 2040 * i :][:5] += 5 * shape
+    band.write("x.fil", data)
+    found = search(bifrost, max_dm=600)
+    assert sorted(row["time_s"] for row in found) == pytest.approx(range(1, 20, 2), abs=0.004)
+    assert len(search(bifrost, "--keep-interference", max_dm=600)) >= 20
+
+
 def test_a_faint_pulse_that_crosses_a_bright_one_is_found(bifrost):
     band = Band()
     data = band.noise(6000)

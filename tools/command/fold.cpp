@@ -1,6 +1,5 @@
 #include <bifrost/blocks/pulsar/ephemeris.hpp>
 #include <bifrost/blocks/pulsar/profile_files.hpp>
-#include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/intensity.hpp>
@@ -46,9 +45,7 @@ void fold(const FoldArguments& arguments) {
   if (const double duration_s = input.duration_s();
       input.nsample > 0 && duration_s < options.period_s)
     detail::fail("{}: it lasts {:g} s, less than a period", input.name, duration_s);
-  // The first sample of the file, although coherent dedispersion drops some.
-  if (options.period_s && options.epoch.empty() && input.samples.dtype.is_complex())
-    options.epoch = format_utc(input.samples.axis("time").scale_in("s").offset);
+
   std::optional<FoldResult> result;
   options.on_result = [&](const FoldResult& whole) { result = whole; };
 
@@ -70,8 +67,9 @@ void fold(const FoldArguments& arguments) {
 
   if (!result) detail::fail("{}: it gives no profile", input.name);
   if (!arguments.run.json) {
-    fmt::print("S/N {:.1f} at a period of {:.10g} s{}, from {:.4g} s of data\n", result->snr,
-               result->period_s, result->refined ? " (refined)" : "", result->duration_s);
+    fmt::print("S/N {:.1f} at a period of {:.10g} s{} and DM {:g}, from {:.4g} s of data\n",
+               result->snr, result->period_s, result->refined ? " (refined)" : "", result->dm,
+               result->duration_s);
     fmt::print("The pulse is {:.3g} ms wide, at phase {:.4f}\n", 1e3 * result->width_s,
                result->peak_phase);
     for (const auto& file : detail::profile_files(options.outputs, 0))
