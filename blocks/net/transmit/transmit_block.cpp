@@ -65,6 +65,7 @@ class Transmit final : public SinkBlock {
       batch_npacket_ = static_cast<Index>(std::clamp(packet_rate_ * longest_burst.count(), 1.0,
                                                      static_cast<double>(batch_npacket_)));
     started_at_.reset();
+    hurried_start_ = SteadyClock::time_point::min();
     announced_at_.reset();
     nwithheld_before_ = nwithheld_;
   }
@@ -112,7 +113,11 @@ class Transmit final : public SinkBlock {
         Seconds(static_cast<double>(position) / packet_rate_));
     const auto arrears = std::chrono::duration_cast<SteadyClock::duration>(longest_arrears);
     started_at_ = std::max(started_at_.value_or(now - offset), now - offset - arrears);
-    if (*started_at_ + offset > now) sleep_for(*started_at_ + offset - now);
+    // Arrears are made up at twice the pace, so that they do not overflow a small socket buffer.
+    const auto slack = std::chrono::duration_cast<SteadyClock::duration>(2 * longest_burst);
+    hurried_start_ = std::max(hurried_start_, now - offset / 2 - slack);
+    const auto due = std::max(*started_at_ + offset, hurried_start_ + offset / 2);
+    if (due > now) sleep_for(due - now);
     return now;
   }
 
@@ -138,6 +143,8 @@ class Transmit final : public SinkBlock {
   double packet_rate_ = 0;
   Index batch_npacket_ = 1;
   std::optional<SteadyClock::time_point> started_at_;
+  /// When the sequence would have started, had it all gone at twice the pace.
+  SteadyClock::time_point hurried_start_;
   std::optional<SteadyClock::time_point> announced_at_;
   Index nwithheld_before_ = 0;
   std::atomic<Index> nsource_ = 0, nsent_ = 0, nbyte_ = 0, ndropped_ = 0, nwithheld_ = 0;
