@@ -93,7 +93,7 @@ std::vector<Trial> trials() {
       {"clean", "i8", {1000, 40}, block_of("clean", {}), rounding},
       {"fdmt", "i8", {1500, 37}, block_of("fdmt", {{"max_delay", 50}})},
       {"dedisperse", "i8", {1500, 37}, block_of("dedisperse", {{"dm", 100}})},
-{"search", "i8", {6000, 40}, brightest_candidate, 1e-3},
+      {"search", "i8", {6000, 40}, brightest_candidate, 1e-3},
       {"coherent_dedisperse",
        "ci8",
        {5000, 3},
