@@ -57,13 +57,13 @@ test-threads:
 	$(call emulated,$(BUILD)/tsan) RC_PARAMS="seed=1 max_success=30" \
 	  setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 
+test-memory: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
 test-memory:
 	@$(NEED) build test
 	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	$(call emulated,$(BUILD)/asan) setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
-	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0 \
-	  BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
+	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
 	@$(NEED) clean-root
