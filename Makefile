@@ -50,6 +50,7 @@ test:
 
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
 # makes the emulator so slow that it gets fewer cases.
+test-threads: export TSAN_OPTIONS = halt_on_error=1
 test-threads:
 	@$(NEED) build test
 	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)

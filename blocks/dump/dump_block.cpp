@@ -14,7 +14,7 @@
 #include <bifrost/core/host/memory_budget.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/host/topology.hpp>
-#include <boost/lockfree/queue.hpp>
+#include <boost/lockfree/spsc_queue.hpp>
 #include <cmath>
 #include <list>
 
@@ -82,7 +82,7 @@ class DumpBlock final : public Dump {
     ++nrequest_;
     // Counted before the look at `is_closed_`, so that closing waits for this one.
     const bool has_room = ++nopen_ <= most_open_requests;
-    if (is_closed_ || !has_room || !queue_.bounded_push(job.get())) {
+    if (is_closed_ || !has_room || !enqueue(job.get())) {
       answer(*job, {.error = is_closed_ ? "the pipeline has ended"
                                         : fmt::format("{} requests are open already",
                                                       most_open_requests)});
@@ -192,6 +192,13 @@ class DumpBlock final : public Dump {
     std::jthread writer{};
     bool is_done = false;
   };
+
+  // Only those who ask take turns, so the stream never waits for them. Boost's queue for several
+  // producers reads its free list in a race.
+  bool enqueue(Job* job) {
+    const std::lock_guard lock(asking_);
+    return queue_.push(job);
+  }
 
   void wake() const { eventfd_write(wakeup_.get(), 1); }
 
@@ -330,7 +337,8 @@ class DumpBlock final : public Dump {
   Index room_nframe_ = 0;
   bool is_dropping_ = false;
 
-  boost::lockfree::queue<Job*, boost::lockfree::capacity<most_open_requests>> queue_;
+  std::mutex asking_;
+  boost::lockfree::spsc_queue<Job*, boost::lockfree::capacity<most_open_requests>> queue_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<bool> is_closed_ = false;
   std::atomic<Index> nopen_ = 0, nrequest_ = 0, nseen_ = 0, nunkept_ = 0;
