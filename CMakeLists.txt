@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(bifrost VERSION 0.1.0 LANGUAGES CXX
+file(STRINGS core/host/version.hpp version REGEX "define BIFROST_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(bifrost VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Real-time stream processing for radio telescopes")
 
 option(BIFROST_TESTS "Build the tests and examples" OFF)
@@ -62,15 +64,24 @@ else()
   list(FILTER sources EXCLUDE REGEX "core/cuda/toolkit/[^/]*$")
 endif()
 
-# What is compiled at run time travels inside the library, as text.
-file(GLOB_RECURSE kernel_texts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} core/*.cu core/*.cuh)
-add_custom_command(OUTPUT ${include_root}/kernel_texts.inc DEPENDS ${kernel_texts}
-                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${include_root}/kernel_texts.inc
-                           -P tools/package/embed.cmake -- ${kernel_texts}
-                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
-add_custom_target(embedded_texts DEPENDS ${include_root}/kernel_texts.inc)
+# Writes the files in a folder that match the patterns as C++ pairs of a name and a string literal.
+function(embed_texts output folder)
+  cmake_path(APPEND PROJECT_SOURCE_DIR ${folder} OUTPUT_VARIABLE folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${patterns})
+  list(TRANSFORM names PREPEND ${folder}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${output} DEPENDS ${paths} WORKING_DIRECTORY ${folder} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output}
+                             -P ${PROJECT_SOURCE_DIR}/tools/package/embed.cmake -- ${names})
+endfunction()
 
-add_library(bifrost SHARED ${sources} ${include_root}/kernel_texts.inc)
+# What is compiled at run time travels inside the library as text, and so does the page.
+embed_texts(${include_root}/kernel_texts.inc . core/*.cu core/*.cuh)
+embed_texts(${include_root}/page_files.inc blocks/monitor/page *)
+set(embedded ${include_root}/kernel_texts.inc ${include_root}/page_files.inc)
+add_custom_target(embedded_texts DEPENDS ${embedded})
+
+add_library(bifrost SHARED ${sources} ${embedded})
 if(cuda_headers)
   # Never built. It tells the linter how that file would be.
   add_library(no_toolkit OBJECT EXCLUDE_FROM_ALL core/cuda/no_toolkit.cpp)

@@ -95,7 +95,7 @@ Block& BlockChainer::Blocks::unpack(const UnpackOptions& options, const Scope& s
 }
 
 Block& BlockChainer::Blocks::quantize(DType dtype, double scale, const Scope& scope) {
-  return chain_.add(detail::operation_block("quantize", QuantizeOptions{dtype, scale}), scope);
+  return chain_.add(detail::quantize_block({dtype, scale}), scope);
 }
 
 Block& BlockChainer::Blocks::transpose(const std::vector<AxisRef>& axes, const Scope& scope) {
@@ -204,6 +204,10 @@ Block& BlockChainer::Blocks::serialize(const WriteOptions& options, const Scope&
 
 Block& BlockChainer::Blocks::transmit(const TransmitOptions& options, const Scope& scope) {
   return chain_.add(transmit_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::scope(const ScopeOptions& options, const Scope& scope) {
+  return chain_.add(scope_block(options), scope);
 }
 
 Dump& BlockChainer::Blocks::dump(const DumpOptions& options, const Scope& scope) {

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/dsp/map_block.hpp>
 #include <bifrost/blocks/dump/dump.hpp>
 #include <bifrost/blocks/files/files.hpp>
+#include <bifrost/blocks/monitor/monitor.hpp>
 #include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
@@ -76,6 +77,7 @@ class BlockChainer {
     Block& serialize(const WriteOptions& options = {}, const Scope& scope = {});
     Block& transmit(const TransmitOptions& options, const Scope& scope = {});
     Dump& dump(const DumpOptions& options = {}, const Scope& scope = {});
+    Block& scope(const ScopeOptions& options = {}, const Scope& scope = {});
 
    private:
     friend BlockChainer;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/rings/fences.hpp>
 
 namespace bifrost::detail {
@@ -25,6 +26,7 @@ void Fences::await(const std::vector<cuda::Event>& events) const {
 }
 
 void Fences::await_written(Range offsets) {
+  const Waiting waiting(WaitFor::input);
   std::vector<cuda::Event>& events = empty_list();
   {
     const std::lock_guard lock(mutex_);
@@ -38,6 +40,7 @@ void Fences::await_written(Range offsets) {
 }
 
 void Fences::await_unused(Index end) {
+  const Waiting waiting(WaitFor::output);
   await_written({0, end});
   std::vector<cuda::Event>& events = empty_list();
   {

@@ -1,6 +1,7 @@
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/function_ref.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/rings/reader.hpp>
 #include <bifrost/rings/ring_state.hpp>
 #include <ranges>
@@ -166,6 +167,7 @@ struct ReaderState {
       if (ring->writing_ended) return false;
       slot->awaits_sequence = true;
       lock.unlock();
+      const Waiting waiting(WaitFor::input);
       ring->data_written.wait([&] { return ring->sequence_events != seen; });
     }
   }
@@ -216,10 +218,15 @@ struct ReaderState {
   }
 
   void wait_for(Index offset) const {
-    slot->awaited.store(offset, std::memory_order_relaxed);
-    ring->data_written.wait(
-        [&] { return ring->head >= offset || sequence->end != never || cancelled(); });
-    slot->awaited.store(0, std::memory_order_relaxed);
+    const auto is_over = [&] {
+      return ring->head >= offset || sequence->end != never || cancelled();
+    };
+    if (!is_over()) {
+      const Waiting waiting(WaitFor::input);
+      slot->awaited.store(offset, std::memory_order_relaxed);
+      ring->data_written.wait(is_over);
+      slot->awaited.store(0, std::memory_order_relaxed);
+    }
     if (cancelled()) throw Cancelled();
   }
 

@@ -36,6 +36,15 @@ void Ring::cancel() const {
   state_->announce_sequence_event();
 }
 
+double RingStatus::fill() const {
+  Index most = 0;
+  for (const ReaderStatus& reader : readers)
+    most = std::max(most, reader.guaranteed ? reader.lag_nbyte : 0);
+  return capacity_nbyte <= 0
+             ? 0
+             : std::min(1.0, static_cast<double>(most) / static_cast<double>(capacity_nbyte));
+}
+
 RingStatus Ring::status() const {
   detail::RingState& ring = *state_;
   const std::lock_guard lock(ring.mutex);
@@ -47,6 +56,7 @@ RingStatus Ring::status() const {
   if (latest != nullptr && latest->storage) {
     status.capacity_nbyte = latest->storage->capacity();
     status.nringlet = latest->storage->nringlet();
+    status.numa_nodes = latest->storage->numa_nodes();
   }
   // A writer that has been asked to grow the ring is about to move.
   const bool settled = latest != nullptr && latest->wanted_capacity <= status.capacity_nbyte;

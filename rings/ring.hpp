@@ -66,6 +66,8 @@ struct ReaderStatus {
   bool starved = false;
   /// The writer waits for it.
   bool holds_writer = false;
+  /// In a pipeline's status: the block that reads. Empty for a reader from outside.
+  std::string block{};
 };
 
 struct RingStatus {
@@ -76,6 +78,12 @@ struct RingStatus {
   Index written_nbyte = 0;
   Index nsequence = 0;
   std::vector<ReaderStatus> readers{};
+  /// Where a sample of its pages lay when it was made. Empty on a GPU.
+  std::vector<int> numa_nodes{};
+
+  Index nbyte() const { return capacity_nbyte * nringlet; }
+  /// The share that the slowest guaranteed reader has yet to release.
+  double fill() const;
 };
 
 /// A buffer of sequences of bytes, with one `RingWriter` and any number of `RingReader`s up to

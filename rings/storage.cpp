@@ -116,6 +116,7 @@ Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
     memory_ = mirrored_ ? cuda::allocate_mirrored(nbyte) : allocate(nbyte, Space::cuda);
   });
   if (must_mirror && !mirrored_) fail("ring '{}' cannot map its memory twice", options.name);
+  if (!gpu_) numa_nodes_ = numa_nodes_of(memory_.get(), nbyte);
 }
 
 void Storage::allocate_on_host(Index nbyte, bool mirror, const RingOptions& options) {

@@ -29,6 +29,7 @@ class Storage {
 
   Index capacity() const { return capacity_; }
   Index nringlet() const { return nringlet_; }
+  const std::vector<int>& numa_nodes() const { return numa_nodes_; }
 
   /// No data if the bytes are not contiguous.
   Rows in_place(Index offset, Index nbyte) const {
@@ -52,6 +53,7 @@ class Storage {
   Index nringlet_;
   Index stride_;
   bool mirrored_ = false;
+  std::vector<int> numa_nodes_;
   std::shared_ptr<void> claim_;
   std::shared_ptr<std::byte> memory_;
 };

@@ -1,4 +1,5 @@
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/rings/ring_state.hpp>
 #include <bifrost/rings/writer.hpp>
 #include <utility>
@@ -147,6 +148,7 @@ struct WriterState {
         }
       }
       if (!may_wait) return false;
+      const Waiting waiting(WaitFor::output);
       ring->awaited_guard.store(required, std::memory_order_relaxed);
       ring->room_made.wait([&] {
         return guards_allow(required) || ring->cancelled || needed_capacity(nbyte) > capacity();
@@ -248,6 +250,7 @@ struct WriterState {
         const std::lock_guard lock(ring->mutex);
         if (ring->nsequence - earliest_needed_sequence(true) < max_nsequence) return;
       }
+      const Waiting waiting(WaitFor::output);
       ring->room_made.wait([&] { return ring->sequence_events != seen; });
     }
   }

@@ -1,12 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 # The baselines in Python travel inside the command, as string literals.
-file(GLOB scripts CONFIGURE_DEPENDS bench/*.py)
-file(GLOB script_names RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/bench bench/*.py)
-add_custom_command(OUTPUT bench_scripts.inc DEPENDS ${scripts}
-                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/bench_scripts.inc
-                           -P ../package/embed.cmake -- ${script_names}
-                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/bench VERBATIM)
+embed_texts(${CMAKE_CURRENT_BINARY_DIR}/bench_scripts.inc tools/bench *.py)
 add_custom_target(bench_scripts DEPENDS bench_scripts.inc)
 add_dependencies(embedded_texts bench_scripts)
 
@@ -20,7 +15,7 @@ target_include_directories(bifrost_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bifrost_command PRIVATE bifrost fmt::fmt CLI11::CLI11 Boost::headers
                                               PkgConfig::FFTW PkgConfig::HIGHWAY PkgConfig::HWLOC
                                               PkgConfig::SNDFILE PkgConfig::CAIRO)
-target_compile_definitions(bifrost_command PRIVATE "BIFROST_VERSION=\"${PROJECT_VERSION}\"")
+
 target_precompile_headers(bifrost_command PRIVATE ${common_headers})
 compile_in_batches(bifrost_command 2)
 set_source_files_properties(command/main.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,5 +1,5 @@
 #include <bifrost/blocks/dsp/map_block.hpp>
-#include <bifrost/blocks/pipeline/lambda_blocks.hpp>
+#include <bifrost/blocks/dsp/map_numbers.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -8,44 +8,55 @@
 
 namespace bifrost {
 
-/// Numbers, with the types that the original Bifrost gives those of Python.
-template <>
-struct ParameterType<MapValues> {
-  static std::string name() { return "numbers by name"; }
-
-  static MapValue read_number(const Value& value) {
-    if (value.is_list()) {
-      const Value::List& parts = value.as_list();
-      if (parts.size() != 2)
-        detail::fail("a complex number is a list of 2 numbers, not of {}", parts.size());
-      return std::complex<float>(std::complex(parts[0].as_number(), parts[1].as_number()));
-    }
-    if (value.is_bool()) return value.as_bool();
-    if (!value.is_integer()) return static_cast<float>(value.as_number());
-    const std::int64_t whole = value.as_integer();
-    return std::in_range<std::int32_t>(whole) ? MapValue(static_cast<std::int32_t>(whole)) : whole;
-  }
-
-  static MapValues read(const Value& value) {
-    MapValues numbers;
-    for (const auto& [name, number] : value.as_map())
-      numbers.emplace_back(name, read_number(number));
-    return numbers;
-  }
-
-  static Value show(const MapValues& /*defaults*/) { return Value::Map(); }
-};
-
 namespace {
 
 using detail::fail;
 
-class JoiningMap final : public MultiBlock {
+/// What a map of one input and one of several share.
+template <class Kind>
+class MapBase : public Kind {
+ public:
+  std::string type() const override { return "map"; }
+
+ protected:
+  template <class... Args>
+  MapBase(std::string code, MapBlockOptions options, Args... args)
+      : Kind(args...),
+        code_(std::move(code)),
+        options_(std::move(options)),
+        numbers_(shown_numbers()) {
+    if (!numbers_.empty()) this->declare_live("constants", numbers_);
+  }
+
+  std::string code_;
+  MapBlockOptions options_;
+
+ private:
+  Value::Map shown_numbers() const {
+    return ParameterType<MapValues>::show(options_.constants).as_map();
+  }
+
+  void on_change(Index /*frame*/) override {
+    detail::change_numbers(options_.constants, numbers_);
+    numbers_ = shown_numbers();
+  }
+
+  Value::Map numbers_;
+};
+
+class FusingMap final : public MapBase<OperationBlock> {
+ public:
+  FusingMap(std::string code, MapBlockOptions options)
+      : MapBase(std::move(code), std::move(options)) {}
+
+  void on_sequence(Plan& plan) override { detail::add_map(plan, code_, options_); }
+};
+
+class JoiningMap final : public MapBase<MultiBlock> {
  public:
   JoiningMap(std::string code, MapBlockOptions options)
-      : MultiBlock(1), code_(std::move(code)), options_(std::move(options)) {}
+      : MapBase(std::move(code), std::move(options), 1) {}
 
-  std::string type() const override { return "map"; }
   bool takes_device_memory() const override { return true; }
 
   std::vector<Header> on_sequences(const std::vector<Header>& inputs) override {
@@ -83,8 +94,6 @@ class JoiningMap final : public MultiBlock {
   }
 
  private:
-  std::string code_;
-  MapBlockOptions options_;
   std::optional<detail::StreamMap> map_;
   std::vector<ArrayView> arrays_;
 };
@@ -100,6 +109,7 @@ const Registration registration =
         .required("code", &Parameters::code, "Such as out = in * gain")
         .optional("dtype", &Parameters::dtype, "The output type; by default the first input's")
         .optional("constants", &Parameters::constants, "A pair of numbers is a complex one")
+        .live()
         .optional("axis_names", &Parameters::axis_names,
                   "A name for the index on each axis of a frame")
         .optional("shape", &Parameters::shape,
@@ -117,9 +127,7 @@ std::unique_ptr<Block> map_block(const std::string& code, MapBlockOptions option
   // The caller's arrays may be gone, or still being made on its GPU, when the pipeline runs.
   for (auto& [name, value] : options.constants) value = detail::constant_in(Space::system, value);
   if (options.inputs.size() > 1) return std::make_unique<JoiningMap>(code, std::move(options));
-  return make_operation("map", [code, options = std::move(options)](Plan& plan) {
-    detail::add_map(plan, code, options);
-  });
+  return std::make_unique<FusingMap>(code, std::move(options));
 }
 
 }  // namespace bifrost

@@ -37,13 +37,6 @@ const Registration unpack =
                     "The first value is in the lowest bits of a byte");
     });
 
-const Registration quantize = declare<QuantizeOptions>(
-    "quantize", "Scales, clips symmetrically, and rounds half to even.", [](auto& type) {
-      type.required("dtype", &QuantizeOptions::dtype,
-                    "The output type; complex input stays complex")
-          .optional("scale", &QuantizeOptions::scale, "What each value is first multiplied by");
-    });
-
 const Registration transpose = declare<TransposeOptions>(
     "transpose", "Reorders axes. Those put before the frame axis become ringlets.", [](auto& type) {
       type.required("axes", &TransposeOptions::axes, "Every axis, in the new order");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
+#include <bifrost/core/ops/quantize/quantize.hpp>
 
 namespace bifrost::detail {
 
@@ -12,6 +13,7 @@ std::unique_ptr<Block> operation_block(std::string type, Options options) {
 }
 
 std::unique_ptr<Block> copy_block(std::optional<Space> space);
+std::unique_ptr<Block> quantize_block(const QuantizeOptions& options);
 std::unique_ptr<Block> print_header_block();
 
 }  // namespace bifrost::detail

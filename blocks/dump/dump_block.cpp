@@ -32,7 +32,7 @@ constexpr Index least_spare_nbuffer = 4;
 // What the format's writer has against a stream, if anything. Nothing is written.
 std::string objection_of(const FileFormat& format, const Header& header) try {
   const TemporaryFolder folder;
-  Pipeline trial({.nthread = 1});
+  Pipeline trial({.nthread = 1, .publish_status = false});
   const Block& source =
       trial.add(make_source({header}, [&](WriteGulp&) -> Index { throw Cancelled(); }), {},
                 {.gulp_nframe = 1});
@@ -60,13 +60,9 @@ class DumpBlock final : public Dump {
       fail("spare is {}, but must be 0 or more", options.spare);
     if (!(options.timeout_s > 0)) fail("timeout_s is {}, but must be positive", options.timeout_s);
     if (!wakeup_) fail("cannot make an event: {}", system_message(errno));
-    std::error_code error;
-    folder_ = std::filesystem::absolute(options.path.empty() ? "." : options.path, error)
+    std::error_code ignored;
+    folder_ = std::filesystem::absolute(options.path.empty() ? "." : options.path, ignored)
                   .lexically_normal();
-    if (std::filesystem::create_directories(folder_, error);
-        error || access(folder_.c_str(), W_OK | X_OK) != 0)
-      fail("{}: dumps cannot go there: {}", options.path,
-           error ? error.message() : system_message(errno));
     dispatcher_ = std::jthread([this] { dispatch(); });
   }
 
@@ -104,6 +100,11 @@ class DumpBlock final : public Dump {
 
   void on_added() override {
     label_ = name();
+    if (mode() != RunMode::run) return;
+    if (std::error_code error; std::filesystem::create_directories(folder_, error),
+                               error || access(folder_.c_str(), W_OK | X_OK) != 0)
+      fail("{}: dumps cannot go there: {}", options_.path,
+           error ? error.message() : system_message(errno));
     if (options_.listen) server_.emplace(*this);
   }
 
@@ -127,8 +128,12 @@ class DumpBlock final : public Dump {
         std::ceil((length_ / (passage_->times.step * input.gulp_nframe)).to_double()) + 1;
     const auto nbuffer =
         static_cast<Index>(std::min(1e15, ngulp * (1 + options_.spare))) + least_spare_nbuffer;
-    MemoryBudget().claim(checked_product(gulp_nbyte, nbuffer),
-                         "the past that it keeps, with the spare room");
+    // The pool keeps the size of the largest stream so far.
+    if (const Index nbyte = checked_product(gulp_nbyte, nbuffer); nbyte > claimed_nbyte_) {
+      memory_.reset();
+      memory_ = claim_memory(nbyte, "the past that it keeps, with the spare room");
+      claimed_nbyte_ = nbyte;
+    }
     pool_.resize(gulp_nbyte, nbuffer, on_gpu(input_space()) ? Space::cuda_host : Space::system);
   }
 
@@ -330,6 +335,8 @@ class DumpBlock final : public Dump {
   std::filesystem::path folder_;
   std::string label_ = "dump";
   Pool pool_;
+  std::shared_ptr<void> memory_;
+  Index claimed_nbyte_ = 0;
 
   std::shared_ptr<const Passage> passage_;
   Rational length_;

@@ -9,12 +9,7 @@
 namespace bifrost {
 namespace {
 
-// For people, and exactly.
-void put_time(Value::Map& map, const std::string& key, const Rational& time) {
-  constexpr Index year_9999 = 250'000'000'000;
-  if (time.abs() < year_9999) map[key + "_utc"] = format_utc(time);
-  map[key] = time.to_string();
-}
+using detail::put_time;
 
 Rational exact(const Value& value) {
   return value.is_text() ? Rational::parse(value.as_text()) : value.as_number();

@@ -6,8 +6,8 @@
 #include <sys/un.h>
 
 #include <bifrost/blocks/dump/trigger_socket.hpp>
-#include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/status_folder.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <csignal>
 #include <list>
@@ -20,11 +20,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view folder_prefix = "bifrost-trigger-";
 constexpr std::size_t longest_request = 1 << 16;
 constexpr std::size_t most_clients = 64;
-
-fs::path runtime_folder() {
-  const std::string chosen = environment("BIFROST_RUNTIME_DIR");
-  return !chosen.empty() ? chosen : access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
-}
 
 /// By way of the folder's descriptor, so that its path may be of any length.
 class SocketName {
@@ -70,19 +65,9 @@ void send_message(const Descriptor& socket, const Value::Map& message) {
   send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-// This user's folders, each with the process that made it.
-std::vector<std::pair<fs::path, int>> trigger_folders() {
-  std::vector<std::pair<fs::path, int>> found;
-  std::error_code error;
-  for (fs::directory_iterator entry(runtime_folder(), error);
-       !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    struct stat facts{};
-    if (name.starts_with(folder_prefix) && lstat(entry->path().c_str(), &facts) == 0 &&
-        S_ISDIR(facts.st_mode) && facts.st_uid == geteuid())
-      found.emplace_back(entry->path(), std::atoi(name.c_str() + folder_prefix.size()));
-  }
-  std::ranges::sort(found);
+std::vector<ProcessEntry> own_trigger_folders() {
+  std::vector<ProcessEntry> found = process_folders(runtime_folder(), folder_prefix);
+  std::erase_if(found, [](const ProcessEntry& entry) { return entry.owner != geteuid(); });
   return found;
 }
 
@@ -90,8 +75,6 @@ void remove_folder(const fs::path& folder) {
   unlink((folder / "socket").c_str());
   rmdir(folder.c_str());
 }
-
-bool has_ended(int pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
 
 }  // namespace
 
@@ -102,8 +85,8 @@ struct TriggerServer::Client {
 
 TriggerServer::TriggerServer(Dump& dump)
     : dump_(dump), listener_(open_socket(SOCK_NONBLOCK)), wakeup_(eventfd(0, EFD_CLOEXEC)) {
-  for (const auto& [folder, pid] : trigger_folders()) {
-    if (pid > 0 && has_ended(pid) && !connect_to(folder)) remove_folder(folder);
+  for (const ProcessEntry& entry : own_trigger_folders()) {
+    if (has_ended(entry.pid) && !connect_to(entry.path)) remove_folder(entry.path);
   }
   // Nobody can take a random name first.
   std::string name = runtime_folder() / fmt::format("{}{}-XXXXXX", folder_prefix, getpid());
@@ -181,9 +164,9 @@ Value::Map Trigger::answer() { return read_message(); }
 std::vector<Trigger> Trigger::send(int pid, const std::string& block, const DumpRequest& request) {
   std::vector<Trigger> sent;
   std::vector<std::string> names;
-  for (const auto& [folder, owner] : trigger_folders()) {
-    if (owner != pid) continue;
-    Trigger trigger(connect_to(folder));
+  for (const ProcessEntry& entry : own_trigger_folders()) {
+    if (entry.pid != pid) continue;
+    Trigger trigger(connect_to(entry.path));
     if (!trigger.socket_) continue;
     names.push_back(trigger.block_ = find(trigger.read_message(), "block").as_text());
     if (!block.empty() && trigger.block_ != block) continue;

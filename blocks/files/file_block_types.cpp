@@ -1,3 +1,5 @@
+#include <glob.h>
+
 #include <bifrost/blocks/files/file_blocks.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 
@@ -8,9 +10,27 @@ struct ReadArguments : ReadOptions {
   std::vector<std::string> filenames;
 };
 
+// A name that no file has, and that matches some as a shell's pattern, stands for those.
+Paths matching(const std::vector<std::string>& names) {
+  Paths paths;
+  for (const std::string& name : names) {
+    glob_t found{};
+    std::error_code absent;
+    if (std::filesystem::exists(name, absent) ||
+        glob(name.c_str(), GLOB_NOESCAPE, nullptr, &found) != 0) {
+      paths.emplace_back(name);
+    } else {
+      paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    }
+    globfree(&found);
+  }
+  return paths;
+}
+
 BlockType source(std::string name, const FileFormat* format, std::string summary) {
   Declare<ReadArguments> type(std::move(name), BlockKind::source, std::move(summary));
-  type.required("filenames", &ReadArguments::filenames, "The files, in order")
+  type.required("filenames", &ReadArguments::filenames,
+                "The files, in order; by name, a pattern such as scan.*.raw will do")
       .optional("gulp_nframe", &ReadOptions::gulp_nframe, "0 chooses about 1 MiB", "frames")
       .optional("join", &ReadOptions::join,
                 "Files that continue one another make one sequence; by default only for GUPPI RAW");
@@ -25,7 +45,7 @@ BlockType source(std::string name, const FileFormat* format, std::string summary
     type.optional("sample_rate", &ReadOptions::sample_rate, "For files that do not state it", "Hz");
   }
   return type.made_by([format](const ReadArguments& arguments) {
-    return file_source(format, {arguments.filenames.begin(), arguments.filenames.end()}, arguments);
+    return file_source(format, matching(arguments.filenames), arguments);
   });
 }
 

@@ -35,7 +35,9 @@ OutputFile& FileSink::create(std::string_view extension, std::string_view part) 
 OutputFile& FileSink::create_at(const fs::path& path) {
   if (is_protected_input(path)) fail("{}: it is an input, and will not be replaced", path.string());
   if (first_path_.empty()) first_path_ = path;
-  return files_.emplace_back(path);
+  // A draft goes again without a trace, but to open a pipe would wait for its reader, and end it.
+  const bool spares_it = mode() != RunMode::run && OutputFile::is_stream(path);
+  return files_.emplace_back(spares_it ? "/dev/null" : path);
 }
 
 void FileSink::complete(OutputFile& file) {

@@ -86,7 +86,7 @@ struct CaptureStats {
 };
 
 /// Places packets in a stream by their sequence numbers and sources. Its sockets are open from the
-/// moment that it is made. These methods are safe from any thread.
+/// moment that it is added to a pipeline. These methods are safe from any thread.
 class Capture : public SourceBlock {
  public:
   virtual CaptureStats stats() const = 0;

@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/pipeline/run/graph.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <condition_variable>
 #include <typeinfo>
 
@@ -29,7 +30,21 @@ Space Block::input_space(int input) const {
 
 std::stop_token Block::stop_token() const { return node().graph->stop.get_token(); }
 
+void Block::publish_log(const std::string& name, Value::Map values) const {
+  const std::lock_guard lock(node().graph->mutex);
+  node().logs[name] = std::move(values);
+}
+
+RunMode Block::mode() const { return node().graph->options.mode; }
+
+Block& Block::find_block(const std::string& name) const {
+  const std::lock_guard lock(node().graph->mutex);
+  return *node().graph->find(name, node().name).block;
+}
+
 bool Block::sleep_for(std::chrono::nanoseconds duration) const {
+  std::optional<Waiting> waiting;
+  if (node().inputs.empty()) waiting.emplace(WaitFor::input);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop_token(), duration, [] { return false; });

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <bifrost/blocks/pipeline/change.hpp>
 #include <bifrost/blocks/pipeline/gulp.hpp>
+#include <bifrost/blocks/pipeline/parameter_types.hpp>
 #include <bifrost/blocks/pipeline/recording.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/core/ops/plan/plan.hpp>
 #include <chrono>
@@ -11,8 +14,18 @@
 namespace bifrost {
 
 namespace detail {
+class Changes;
 struct Node;
-}
+}  // namespace detail
+
+enum class RunMode : std::uint8_t {
+  run,
+  /// The blocks see their first headers, and are then aborted. No data flow, and a live source
+  /// gives no sequence.
+  check,
+  /// The same, but a live source waits for data that give it a header.
+  check_listening,
+};
 
 /// What all blocks share. Derive from one of the kinds below. Any exception stops the pipeline.
 class Block {
@@ -29,6 +42,10 @@ class Block {
   /// not, those of a stream in `cuda` are copied to and from the host for it.
   virtual bool takes_device_memory() const { return false; }
 
+  /// Whether it may miss data without harm. It is then overrun unless its scope says otherwise, and
+  /// the monitors count it neither as a bottleneck nor as losing data.
+  virtual bool is_best_effort() const { return false; }
+
   /// Called once the block is in a pipeline, from which point the methods below work.
   virtual void on_added() {}
   /// Called when the pipeline fails or is cancelled before this block has finished.
@@ -36,19 +53,44 @@ class Block {
 
   /// Called when no block has data left, whether or not the pipeline failed. `run` waits for it.
   virtual void on_run_end() noexcept {}
-  /// Its own totals, for `Pipeline::status`. It is called from any thread.
+  /// Its own totals, for the monitors. It is called from other threads while the block works.
   virtual Value::Map counters() const { return {}; }
 
   const std::string& name() const;
 
  protected:
+  /// From the constructor: lets `Pipeline::change` set a member, which it does between gulps.
+  template <class T>
+  void declare_live(std::string name, T& variable) {
+    const auto read = [&variable](const Value& value) -> std::function<void()> {
+      return [&variable, other = std::make_shared<T>(ParameterType<T>::read(value))] {
+        std::swap(variable, *other);
+      };
+    };
+    live_.push_back(
+        {std::move(name), [&variable] { return ParameterType<T>::show(variable); }, read});
+  }
+  /// Called when live parameters have new values, which hold from that frame. If it throws, the old
+  /// values are put back, the change is refused, and the pipeline goes on.
+  virtual void on_change(Index /*frame*/) {}
+
+  /// Shows values in the status, and as a process log in the block's folder. A name with a slash
+  /// lies in the process's folder instead. It touches no file, and is safe from any thread.
+  void publish_log(const std::string& name, Value::Map values) const;
+
+  /// A block that is only checked should leave nothing behind.
+  RunMode mode() const;
+  /// Another block of the pipeline, by its name within any scope that holds this one. Throws if
+  /// there is none.
+  Block& find_block(const std::string& name) const;
+
   /// Where the ring behind an input lies.
   Space input_space(int input = 0) const;
 
   /// Requested when the pipeline is to drain, is cancelled, or fails. A source that waits for
   /// anything must watch it.
   std::stop_token stop_token() const;
-  /// Returns false, and early, if a stop is requested.
+  /// Returns false, and early, if a stop is requested. In a source it counts as `Waiting`.
   bool sleep_for(std::chrono::nanoseconds duration) const;
 
   /// The threads with which a `MultiBlock` may share its work, once the pipeline runs.
@@ -66,10 +108,12 @@ class Block {
   friend class OperationBlock;
   friend class MultiBlock;
   friend class Pipeline;
+  friend class detail::Changes;
   Block() = default;
   const detail::Node& node() const;
 
   const detail::Node* node_ = nullptr;
+  std::vector<detail::LiveParameter> live_;
 };
 
 /// Makes sequences, a gulp at a time.

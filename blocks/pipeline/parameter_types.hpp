@@ -22,6 +22,7 @@ BIFROST_PARAMETER_TYPE(double, "number", value.as_number(), typed);
 BIFROST_PARAMETER_TYPE(std::string, "text", value.as_text(), typed);
 BIFROST_PARAMETER_TYPE(DType, "dtype", value.as_text(), typed.name());
 BIFROST_PARAMETER_TYPE(Space, "space", parse_space(value.as_text()), to_string(typed));
+BIFROST_PARAMETER_TYPE(Value::Map, "values by name", value.as_map(), typed);
 #undef BIFROST_PARAMETER_TYPE
 
 template <>

@@ -93,6 +93,7 @@ Pipeline::Pipeline(PipelineOptions options) : graph_(std::make_unique<detail::Gr
 Pipeline::~Pipeline() {
   // A reader of a tap would otherwise wait for a writer that never comes.
   if (!graph_->started) graph_->cancel();
+  for (Node& node : graph_->nodes) node.changes.close();
 }
 
 Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& inputs,
@@ -143,6 +144,9 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
   node.block = std::move(block);
   node.block->node_ = &node;
   node.name = resolved.name;
+  node.type = node.block->type();
+  node.is_best_effort = node.block->is_best_effort();
+  node.changes.attach(*node.block);
   node.scope = resolved;
   node.gpu = ring.gpu;
   if (uses_gpu) node.work.name = node.name.c_str();
@@ -151,7 +155,14 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
   for (const detail::Edge& edge : node.inputs) ++edge.from->outputs[edge.output].nconsumer;
 
   lock.unlock();
-  node.block->on_added();
+  try {
+    node.block->on_added();
+  } catch (...) {
+    const std::scoped_lock both(graph.history_mutex, graph.mutex);
+    for (const detail::Edge& edge : node.inputs) --edge.from->outputs[edge.output].nconsumer;
+    graph.nodes.pop_back();
+    throw;
+  }
   return *node.block;
 }
 
@@ -168,6 +179,11 @@ Ring Pipeline::tap(const Stream& stream) {
       node_with_output(*graph_, stream.block_, stream.output_).outputs[stream.output_];
   outlet.tapped = true;
   return outlet.ring;
+}
+
+void Pipeline::protect_input(const std::filesystem::path& file) {
+  const std::lock_guard lock(graph_->mutex);
+  graph_->input_files.push_back(file);
 }
 
 void Pipeline::run() {
@@ -188,6 +204,31 @@ void Pipeline::shutdown_on_signals(const std::vector<int>& signals) {
 void Pipeline::shutdown() { graph_->stop.request_stop(); }
 void Pipeline::cancel() { graph_->cancel(); }
 PipelineStatus Pipeline::status() const { return detail::status_of(*graph_); }
-std::string Pipeline::dot_graph() const { return detail::dot_graph_of(*graph_); }
+
+std::vector<Block*> Pipeline::blocks() const {
+  const std::lock_guard lock(graph_->mutex);
+  std::vector<Block*> all;
+  for (const Node& node : graph_->nodes) all.push_back(node.block.get());
+  return all;
+}
+
+void Pipeline::change(const ChangeRequest& request, ChangeReply reply) {
+  Node* node = nullptr;
+  try {
+    const std::lock_guard lock(graph_->mutex);
+    node = &graph_->find(request.block);
+  } catch (const Error& error) {
+    if (reply) reply({.error = error.what()});
+    return;
+  }
+  node->changes.request(request, std::move(reply));
+}
+
+std::future<ChangeAnswer> Pipeline::change(const ChangeRequest& request) {
+  const auto promise = std::make_shared<std::promise<ChangeAnswer>>();
+  std::future<ChangeAnswer> answer = promise->get_future();
+  change(request, [promise](const ChangeAnswer& given) { promise->set_value(given); });
+  return answer;
+}
 
 }  // namespace bifrost

@@ -6,6 +6,7 @@
 #include <bifrost/blocks/pipeline/views.hpp>
 #include <bifrost/core/host/error.hpp>
 #include <csignal>
+#include <future>
 
 namespace bifrost {
 
@@ -58,6 +59,9 @@ struct PipelineOptions {
   /// A cap in bytes on rings and running sums. 0 means the host's memory.
   Index memory_limit = 0;
   RingStorage ring_storage = RingStorage::automatic;
+  /// Whether the monitors can see it.
+  bool publish_status = true;
+  RunMode mode = RunMode::run;
 };
 
 /// A graph of blocks. Build it from one thread, then run it once.
@@ -89,6 +93,9 @@ class Pipeline {
   /// are JSON, and do not show the stream's views.
   Ring tap(const Stream& stream);
 
+  /// Keeps its writers from replacing a file.
+  void protect_input(const std::filesystem::path& file);
+
   /// Returns when every block has finished. Throws `BlockError` or `Cancelled`.
   void run();
 
@@ -102,9 +109,16 @@ class Pipeline {
   void cancel();
   PipelineStatus status() const;
   /// For Graphviz. Once data flow, edges show their headers.
-  std::string dot_graph() const;
+  std::string dot_graph() const { return status().to_dot(); }
+  /// In the order in which they were added.
+  std::vector<Block*> blocks() const;
+
+  /// Returns at once. `reply` is called once, on any thread, and must not wait for the pipeline.
+  void change(const ChangeRequest& request, ChangeReply reply);
+  std::future<ChangeAnswer> change(const ChangeRequest& request);
 
  private:
+  friend class Server;
   std::unique_ptr<detail::Graph> graph_;
 };
 

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/pipeline/block.hpp>
 #include <bifrost/blocks/pipeline/parameter_types.hpp>
 #include <bifrost/blocks/pipeline/views.hpp>
+#include <bifrost/core/host/version.hpp>
 
 namespace bifrost {
 
@@ -17,6 +18,7 @@ struct Parameter {
   Value default_value{};
   std::string unit{};
   std::string meaning{};
+  bool live = false;
 };
 
 /// A kind of block or view that can be made from its name and a set of arguments.
@@ -44,9 +46,16 @@ std::vector<BlockType> block_types();
 /// Throws, suggesting the nearest name, if there is none.
 BlockType block_type(std::string_view name);
 
+/// Loads a shared library whose `Registration`s add types, and returns their names. Before any of
+/// its code runs, it is refused unless it was built for this major and minor version.
+std::vector<std::string> load_plugin(const std::filesystem::path& library);
+
 namespace detail {
+/// Lands in whatever is compiled with this header, where `load_plugin` looks for it.
+[[gnu::used, gnu::retain]] static const char version_stamp[] = "built for Bifrost " BIFROST_VERSION;
+
 void read_argument(const std::string& name, const std::function<void()>& read);
-}
+}  // namespace detail
 
 /// Describes a type whose parameters are members of `Options`, which supplies their types and
 /// defaults.
@@ -77,6 +86,12 @@ class Declare {
     optional(std::move(name), member, std::move(meaning), std::move(unit));
     type_.parameters.back().required = true;
     type_.parameters.back().default_value = {};
+    return *this;
+  }
+
+  /// Says that the block gives the last parameter to `declare_live`.
+  Declare& live() {
+    type_.parameters.back().live = true;
     return *this;
   }
 

@@ -65,7 +65,7 @@ class FoldBlock final : public StatefulTransform {
     const Value& source = find(input.keys, "source_name");
     source_ = source.is_text() ? source.as_text() : "";
     is_normalised_ = find(input.keys, "normalised") == Value(true);
-    open_files();
+    if (mode() == RunMode::run) open_files();
 
     Header output = input;
     output.dtype = "f32";

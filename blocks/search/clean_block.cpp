@@ -13,6 +13,8 @@ class CleanBlock final : public StatefulTransform {
   explicit CleanBlock(const CleanOptions& options) : options_(options), mask_(options) {
     require_within("baseline_s", options.baseline_s, 1e-9, 1e9);
     require_within("mask_sigma", options.mask_sigma, 0, 1e9);
+    declare_live("mask_channels", options_.mask_channels);
+    declare_live("mask_mhz", options_.mask_mhz);
   }
 
   std::string type() const override { return "clean"; }
@@ -73,6 +75,13 @@ class CleanBlock final : public StatefulTransform {
   }
 
  private:
+  void on_change(Index /*frame*/) override {
+    ChannelMask mask(options_);
+    const std::vector<bool> masked = mask.of(spectra_);
+    for (Cleaner& cleaner : cleaners_) cleaner.set_mask(masked);
+    mask_ = std::move(mask);
+  }
+
   // A ring holds several cells, so they must not grow without bound at short sample times.
   Index cell_length() const {
     constexpr double most_nsample = 8 << 20;

@@ -72,6 +72,8 @@ struct SearchOptions {
   double dump_margin_s = 0.05;
   /// Called on the block's thread, so the search waits for it.
   std::function<void(const Candidate&)> on_candidate{};
+  /// In place of `dump`: that block's name.
+  std::string dump_name{};
 };
 
 std::unique_ptr<Block> clean_block(const CleanOptions& options);

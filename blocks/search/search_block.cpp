@@ -11,7 +11,10 @@ namespace {
 
 class SearchBlock final : public SinkBlock {
  public:
-  explicit SearchBlock(SearchOptions options) : options_(std::move(options)) {
+  explicit SearchBlock(SearchOptions options)
+      : options_(std::move(options)), limits_{options_.min_snr, options_.dump_min_snr} {
+    declare_live("min_snr", limits_.min_snr);
+    declare_live("dump_min_snr", limits_.dump_min_snr);
     require_within("max_dm", options_.max_dm, 0, 1e12);
     // Below that, noise alone gives events without end.
     require_within("min_snr", options_.min_snr, 4, 1e12);
@@ -26,6 +29,8 @@ class SearchBlock final : public SinkBlock {
   void on_sequence(const Header& input) override {
     spectra_ = Spectra(input);
     check(input);
+    find_dump();
+    limits_from_ = {{std::numeric_limits<Index>::min(), limits_}};
     ladder_.emplace(
         spectra_, find(input.keys, "zero_dm") == Value(true), options_, input_space(),
         [&](Index nbyte) { return claim_memory(nbyte, "the search's past spectra and sums"); });
@@ -40,7 +45,7 @@ class SearchBlock final : public SinkBlock {
     suffix_ = latest_end_ > spectra_.times().offset ? fmt::format("_{}", nsequence_) : "";
     ++nsequence_;
     nframe_ = 0;
-    open_files();
+    if (mode() == RunMode::run) open_files();
   }
 
   Index input_nframe(int /*input*/, Index /*gulp_nframe*/) const override {
@@ -84,6 +89,25 @@ class SearchBlock final : public SinkBlock {
   }
 
  private:
+  struct Limits {
+    double min_snr;
+    double dump_min_snr;
+  };
+
+  // Candidates come late, so each is judged by the limits that held at its own time.
+  void on_change(Index frame) override {
+    // The sums are searched down to the first threshold, and no further.
+    require_within("min_snr", limits_.min_snr, options_.min_snr, 1e12);
+    require_within("dump_min_snr", limits_.dump_min_snr, 0, 1e12);
+    limits_from_[frame] = limits_;
+  }
+
+  void find_dump() {
+    if (options_.dump != nullptr || options_.dump_name.empty()) return;
+    options_.dump = dynamic_cast<Dump*>(&find_block(options_.dump_name));
+    if (options_.dump == nullptr) fail("'{}' is no dump block", options_.dump_name);
+  }
+
   void check(const Header& input) const {
     if (input.has_axis("dispersion"))
       fail("it dedisperses by itself, so give it the spectra from before fdmt");
@@ -130,6 +154,10 @@ class SearchBlock final : public SinkBlock {
 
   void report(const Event& event) {
     const Track& track = event.track;
+    const Limits& limits =
+        std::prev(limits_from_.upper_bound(static_cast<Index>(track.begin + track.width / 2)))
+            ->second;
+    if (event.snr < limits.min_snr) return;
     const Rational middle =
         spectra_.times().step * Rational(std::llround(2 * track.begin + track.width), 2);
     Candidate candidate{.snr = event.snr,
@@ -140,7 +168,7 @@ class SearchBlock final : public SinkBlock {
                         .time = spectra_.times().offset + middle};
     candidate.name = name_for(candidate);
     ++ncandidate_;
-    if (options_.dump != nullptr && candidate.snr >= options_.dump_min_snr) trigger(candidate);
+    if (options_.dump != nullptr && candidate.snr >= limits.dump_min_snr) trigger(candidate);
     if (files_) {
       CandidatePicture picture = context_;
       picture.candidate = candidate;
@@ -170,6 +198,9 @@ class SearchBlock final : public SinkBlock {
   }
 
   SearchOptions options_;
+  Limits limits_;
+  /// By the frame from which they hold.
+  std::map<Index, Limits> limits_from_;
   Spectra spectra_;
   std::optional<Ladder> ladder_;
   /// What all pictures of this sequence share.

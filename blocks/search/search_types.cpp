@@ -12,8 +12,10 @@ const Registration clean_type =
                   "The span of the running medians; at least 2304 samples", "s")
         .optional("mask_channels", &CleanOptions::mask_channels,
                   "Channels to leave out, such as 0:16,37; the end of a range is not among them")
+        .live()
         .optional("mask_mhz", &CleanOptions::mask_mhz, "The same by frequency, such as 1200:1210.5",
                   "MHz")
+        .live()
         .optional("mask_sigma", &CleanOptions::mask_sigma,
                   "How unlike its neighbours a channel may stay before it is masked; 0 masks none")
         .optional("zero_dm", &CleanOptions::zero_dm,
@@ -45,7 +47,9 @@ const Registration dedisperse_type =
 const Registration search_type =
     Declare<SearchOptions>("search", BlockKind::sink, "Finds dispersed pulses in what clean gives.")
         .optional("max_dm", &SearchOptions::max_dm, "The highest DM", "pc cm^-3")
-        .optional("min_snr", &SearchOptions::min_snr, "The threshold; at least 4")
+        .optional("min_snr", &SearchOptions::min_snr,
+                  "The threshold; at least 4, and while it runs, at least what it started with")
+        .live()
         .optional("max_width_s", &SearchOptions::max_width_s,
                   "The widest boxcar; by default 64 ms, but from 32 to 2048 samples", "s")
         .required("path", &SearchOptions::path, "The folder for candidates.csv and the pictures")
@@ -56,6 +60,11 @@ const Registration search_type =
                   "samples")
         .optional("keep_interference", &SearchOptions::keep_interference,
                   "Report even the events that do not look dispersed")
+        .optional("dump", &SearchOptions::dump_name,
+                  "The name of a dump block, which is asked for each candidate's sweep")
+        .optional("dump_min_snr", &SearchOptions::dump_min_snr, "Only for candidates this bright")
+        .live()
+        .optional("dump_margin_s", &SearchOptions::dump_margin_s, "Before and after the sweep", "s")
         .made_by(search_block);
 
 }  // namespace

@@ -25,7 +25,8 @@ int Header::index_of(const AxisRef& axis) const {
   }
   const std::string& label = axis.value().as_text();
   const auto count = std::ranges::count(axes, label, &Axis::label);
-  if (count == 0) fail("there is no axis '{}' in {}", label, summary());
+  if (count == 0)
+    fail("there is no axis '{}' in {}{}", label, summary(), detail::near_miss(label, labels()));
   if (count > 1) fail("more than one axis is called '{}' in {}: give a position", label, summary());
   return static_cast<int>(std::ranges::find(axes, label, &Axis::label) - axes.begin());
 }

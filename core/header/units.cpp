@@ -127,6 +127,12 @@ Rational parse_utc(std::string_view text) {
   return seconds;
 }
 
+void detail::put_time(Value::Map& map, const std::string& key, const Rational& unix_seconds) {
+  constexpr std::int64_t year_9999 = 250'000'000'000;
+  if (unix_seconds.abs() < year_9999) map[key + "_utc"] = format_utc(unix_seconds);
+  map[key] = unix_seconds.to_string();
+}
+
 Rational unix_from_mjd(const Rational& mjd) { return (mjd - mjd_of_1970) * seconds_per_day; }
 
 Rational mjd_from_unix(const Rational& unix_seconds) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/header/rational.hpp>
+#include <bifrost/core/header/value.hpp>
 #include <string>
 #include <string_view>
 
@@ -23,5 +24,10 @@ Rational parse_utc(std::string_view text);
 
 Rational unix_from_mjd(const Rational& mjd);
 Rational mjd_from_unix(const Rational& unix_seconds);
+
+namespace detail {
+/// Adds a time exactly, and as KEY_utc for people.
+void put_time(Value::Map& map, const std::string& key, const Rational& unix_seconds);
+}  // namespace detail
 
 }  // namespace bifrost

@@ -46,7 +46,10 @@ Yaml Yaml::load(const std::filesystem::path& file) {
   if (nbyte > largest_file_nbyte)
     fail("it has {}, which is too large for a YAML file",
          format_bytes(static_cast<std::int64_t>(nbyte)));
-  const std::string text = with_unix_line_ends(read_whole(file));
+  return parse(with_unix_line_ends(read_whole(file)));
+}
+
+Yaml Yaml::parse(const std::string& text) {
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
     std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
@@ -58,7 +61,10 @@ Yaml Yaml::load(const std::filesystem::path& file) {
     const bool has_odd_blanks =
         text.find("\n\t") != std::string::npos || text.find("\u00a0") != std::string::npos;
     fail("line {}: this is not YAML: {}{}", problem.mark.line + 1, problem.msg,
-         has_odd_blanks ? "; use plain spaces, not tabs or no-break spaces" : "");
+         has_odd_blanks ? "; use plain spaces, not tabs or no-break spaces"
+         : text.find("${") != std::string::npos
+             ? "; within brackets or braces, write $(name), not ${name}"
+             : "");
   }
 }
 
@@ -66,21 +72,44 @@ Yaml::operator bool() const { return !place_->node.IsNull(); }
 
 bool Yaml::is_map() const { return place_->node.IsMap(); }
 
+bool Yaml::is_list() const { return place_->node.IsSequence(); }
+
+bool Yaml::is_quoted() const {
+  return place_->node.Tag() == "!" || place_->node.Tag().ends_with(":str");
+}
+
+int Yaml::line() const { return place_->line; }
+
+Yaml Yaml::called(std::string subject) const {
+  return Yaml(std::make_shared<Place>(Place{place_->node, std::move(subject), place_->line}));
+}
+
 void Yaml::refuse(const std::string& problem) const {
   fail("line {}: {}{}{}", place_->line, place_->path, place_->path.empty() ? "" : ": ", problem);
 }
 
-const Yaml& Yaml::allow(const std::vector<std::string>& keys) const {
-  if (!is_map()) refuse(fmt::format("expected keys with values, from {}", join(keys)));
+std::vector<std::pair<std::string, Yaml>> Yaml::entries() const {
+  if (!is_map()) refuse("expected keys with values");
+  std::vector<std::pair<std::string, Yaml>> result;
   std::set<std::string> seen;
   for (const auto& entry : place_->node) {
     const Yaml key(
         std::make_shared<Place>(Place{entry.first, place_->path, entry.first.Mark().line + 1}));
     const std::string name = key.text();
+    if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice", name));
+    const std::string path = place_->path.empty() ? name : place_->path + "." + name;
+    result.emplace_back(name, Yaml(std::make_shared<Place>(Place{entry.second, path, key.line()})));
+  }
+  return result;
+}
+
+const Yaml& Yaml::allow(const std::vector<std::string>& keys) const {
+  if (!is_map()) refuse(fmt::format("expected keys with values, from {}", join(keys)));
+  for (const auto& [name, value] : entries()) {
+    const Yaml key = value.called(place_->path);
     if (std::ranges::count(keys, name) == 0)
       key.refuse(fmt::format("there is no key '{}'{}", name, suggestion(name, keys)));
-    if (!seen.insert(name).second) key.refuse(fmt::format("'{}' is given twice", name));
-    if (entry.second.IsNull()) key.refuse(fmt::format("'{}' has no value", name));
+    if (!value) key.refuse(fmt::format("'{}' has no value", name));
   }
   return *this;
 }

@@ -15,9 +15,20 @@ class Yaml {
   /// Throws, without naming the file, if it cannot be read.
   static Yaml load(const std::filesystem::path& file);
 
+  static Yaml parse(const std::string& text);
+
   /// False for a key that is absent or empty.
   explicit operator bool() const;
   bool is_map() const;
+  bool is_list() const;
+  /// In quotes or as a block of lines, and so meant as text.
+  bool is_quoted() const;
+  int line() const;
+  /// The same value, whose errors name that in place of the keys above it.
+  Yaml called(std::string subject) const;
+
+  /// In the file's order. Throws unless this is a map with no key twice.
+  std::vector<std::pair<std::string, Yaml>> entries() const;
 
   /// Throws unless this is a map with no other keys, and none twice.
   const Yaml& allow(const std::vector<std::string>& keys) const;

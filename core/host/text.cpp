@@ -123,14 +123,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+std::string near_miss(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty()) return "";
   const auto distance = [&](const std::string& candidate) {
-    return edit_distance(name, candidate);
+    return edit_distance(lower_case(name), lower_case(candidate));
   };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= nearest.size() / 2) return fmt::format(": did you mean '{}'?", nearest);
-  return fmt::format(": choose from {}", join(known));
+  return distance(nearest) <= nearest.size() / 2 ? fmt::format(": did you mean '{}'?", nearest)
+                                                 : "";
+}
+
+std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+  const std::string nearest = near_miss(name, known);
+  return nearest.empty() && !known.empty() ? fmt::format(": choose from {}", join(known)) : nearest;
 }
 
 }  // namespace bifrost::detail

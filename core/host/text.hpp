@@ -30,6 +30,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// To follow the report of an unknown name: ": did you mean ...?", or ": choose from ...".
 std::string suggestion(std::string_view name, const std::vector<std::string>& known);
 
+/// Only the first of those, or nothing.
+std::string near_miss(std::string_view name, const std::vector<std::string>& known);
+
 /// For example "1.5 MiB".
 std::string format_bytes(std::int64_t nbyte);
 

@@ -1,12 +1,15 @@
 #include <hwloc.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/topology.hpp>
 #include <cerrno>
 #include <memory>
+#include <set>
 
 namespace bifrost {
 namespace {
@@ -89,6 +92,18 @@ void place_memory(void* start, std::size_t nbyte, int core) {
                              HWLOC_MEMBIND_BYNODESET) != 0) {
     detail::warn("cannot place memory near core {}: {}", core, detail::system_message(errno));
   }
+}
+
+// Not through hwloc, which would ask about every page, and is slow to load.
+std::vector<int> numa_nodes_of(const void* start, std::size_t nbyte) {
+  constexpr std::size_t nsample = 16;
+  std::array<const std::byte*, nsample> pages{};
+  for (std::size_t i = 0; i < nsample; ++i)
+    pages[i] = static_cast<const std::byte*>(start) + i * (nbyte / nsample);
+  std::array<int, nsample> found{};
+  if (syscall(SYS_move_pages, 0, nsample, pages.data(), nullptr, found.data(), 0) != 0) return {};
+  const std::set<int> nodes(found.begin(), found.end());
+  return {nodes.lower_bound(0), nodes.end()};
 }
 
 std::size_t cache_nbyte() {

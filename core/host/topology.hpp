@@ -19,6 +19,9 @@ int numa_node_of(int core);
 /// Asks for untouched pages to be placed on the NUMA node of `core`.
 void place_memory(void* start, std::size_t nbyte, int core);
 
+/// The NUMA nodes that hold a sample of those pages. Empty if the kernel does not say.
+std::vector<int> numa_nodes_of(const void* start, std::size_t nbyte);
+
 /// The size of one core's second-level cache.
 std::size_t cache_nbyte();
 

@@ -72,10 +72,13 @@ TEST(Capture, RefusesOptionsThatMakeNoSense) {
   EXPECT_ERROR(capture_block({.format = "chips", .listen = {"127.0.0.1:0"}, .nsrc = 0}),
                "nsrc is 0");
   EXPECT_ERROR(capture_block({.format = "drx", .listen = {"127.0.0.1:0"}, .nsrc = 3}), "nsrc of 4");
-  const auto first =
-      capture_block({.format = "chips", .listen = {"127.0.0.1:0"}, .socket_nbyte = 4096});
-  EXPECT_ERROR(capture_block({.format = "chips", .listen = first->addresses()}),
+  Pipeline pipeline;
+  BlockChainer chain(pipeline);
+  const Capture& first =
+      chain.blocks.capture({.format = "chips", .listen = {"127.0.0.1:0"}, .socket_nbyte = 4096});
+  EXPECT_ERROR(chain.blocks.capture({.format = "chips", .listen = first.addresses()}),
                "cannot listen there");
+  EXPECT_EQ(pipeline.blocks().size(), 1U);
 }
 
 RawSequence voltages(Index nframe, Index nsource) {

@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
   setenv("BIFROST_DEVICE", "cpu", 0);
   const bifrost::detail::TemporaryFolder cache;
   setenv("BIFROST_CACHE_DIR", cache.path().c_str(), 0);
+  const bifrost::detail::TemporaryFolder runtime;
+  setenv("BIFROST_RUNTIME_DIR", runtime.path().c_str(), 1);
   bifrost::set_log_handler([](bifrost::Severity severity, std::string_view message) {
     if (severity == bifrost::Severity::warning)
       std::fprintf(stderr, "%s\n", std::string(message).c_str());

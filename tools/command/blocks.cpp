@@ -11,8 +11,9 @@ std::string default_text(const Parameter& parameter) {
 }
 
 std::string meaning_text(const Parameter& parameter) {
-  return parameter.unit.empty() ? parameter.meaning
-                                : fmt::format("{} ({})", parameter.meaning, parameter.unit);
+  return fmt::format("{}{}{}", parameter.meaning,
+                     parameter.unit.empty() ? "" : " (" + parameter.unit + ")",
+                     parameter.live ? ". Live" : "");
 }
 
 void print_json(const std::vector<BlockType>& types) {
@@ -25,6 +26,7 @@ void print_json(const std::vector<BlockType>& types) {
                                          {"required", each.required},
                                          {"default", each.default_value},
                                          {"unit", each.unit},
+                                         {"live", each.live},
                                          {"meaning", each.meaning}});
     }
     list.emplace_back(Value::Map{{"name", type.name},
@@ -40,7 +42,9 @@ void print_markdown(const std::vector<BlockType>& types) {
       "# Blocks and views\n\n"
       "`make docs` writes this page from the registry. [Operations](operations.md) and "
       "[files](files.md)\n"
-      "give the conventions, and [pipelines](pipelines.md) the C++ spelling.\n");
+      "give the conventions, and [pipelines](pipelines.md) the C++ spelling. A parameter marked "
+      "Live can be\n"
+      "[changed while it runs](server.md#changes).\n");
   std::optional<BlockKind> section;
   for (const BlockType& type : types) {
     if (section != type.kind) {

@@ -1,6 +1,8 @@
+#include <bifrost/blocks/net/capture/capture_logs.hpp>
 #include <bifrost/blocks/net/capture/reporter.hpp>
 #include <bifrost/blocks/net/capture/sorter.hpp>
 #include <bifrost/blocks/net/shared_parameters.hpp>
+#include <bifrost/blocks/net/transport/address.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <mutex>
@@ -23,7 +25,7 @@ constexpr auto grace = 50ms;
 constexpr Index gulp_nbyte = 2 << 20;
 constexpr Index gulps_per_second = 10;
 
-std::unique_ptr<Receiver> receiver_for(const CaptureOptions& options) {
+const CaptureOptions& checked(const CaptureOptions& options) {
   const auto check = [](const char* name, std::optional<Index> value, Index least, Index most) {
     if (value && (*value < least || *value > most))
       fail("{} is {}, but must be from {} to {}", name, *value, least, most);
@@ -42,9 +44,14 @@ std::unique_ptr<Receiver> receiver_for(const CaptureOptions& options) {
     fail("give exactly one of listen, pcap, sniff and files");
   if (!uses_pcap && (!options.ports.empty() || !options.filter.empty()))
     fail("ports and filter are for pcap and sniff");
-  return uses_pcap                ? pcap_receiver(options)
-         : options.listen.empty() ? file_receiver(options)
-                                  : udp_receiver(options);
+  for (const std::string& address : options.listen) std::ignore = Address(address);
+  return options;
+}
+
+std::unique_ptr<Receiver> receiver_for(const CaptureOptions& options) {
+  return !options.pcap.empty() || !options.sniff.empty() ? pcap_receiver(options)
+         : options.listen.empty()                        ? file_receiver(options)
+                                                         : udp_receiver(options);
 }
 
 std::unique_ptr<PacketFormat> readable_format(const CaptureOptions& options) {
@@ -70,11 +77,17 @@ class CaptureBlock final : public Capture {
 
   void on_added() override {
     reporter_.emplace(name());
+    // A check must take no port, and no packets, from a pipeline that is running.
+    if (mode() != RunMode::check || (options_.listen.empty() && options_.sniff.empty())) {
+      intake_.open(receiver_for(options_));
+      addresses_ = intake_.receiver().addresses();
+    }
     for (const std::string& file : options_.files) protect_input(file);
     for (const std::string& file : {options_.pcap, options_.format}) protect_input(file);
   }
 
   std::optional<Header> next_sequence() override {
+    if (!intake_.is_open()) return std::nullopt;
     while (!sorter_.begin_sequence()) {
       if (is_finished_) {
         keep_house(SteadyClock::now(), true);
@@ -90,6 +103,9 @@ class CaptureBlock final : public Capture {
       nset = std::min<Rational>(nset, 1 / (*seconds * gulps_per_second)).floor();
     Header header = window.layout().header;
     header.gulp_nframe = std::max<Index>(1, nset) * placement.nframe();
+    for (auto& [log, values] : layout_logs(options_, header, placement))
+      publish_log(log_folder_of(options_) + log, std::move(values));
+    packet_nbyte_ = placement.source_nbyte();
     publish();
     if (!is_input_over_) intake_.start_spooling();
     has_paused_ = true;
@@ -119,6 +135,7 @@ class CaptureBlock final : public Capture {
   }
 
   void on_abort() noexcept override {
+    if (!intake_.is_open()) return;
     try {
       intake_.stop_spooling();
       intake_.receiver().count_losses(stats_);
@@ -130,10 +147,7 @@ class CaptureBlock final : public Capture {
 
  private:
   CaptureBlock(const CaptureOptions& options, std::unique_ptr<PacketFormat> format)
-      : options_(options),
-        intake_(receiver_for(options)),
-        addresses_(intake_.receiver().addresses()),
-        sorter_(std::move(format), options, intake_, stats_) {}
+      : options_(checked(options)), sorter_(std::move(format), options, intake_, stats_) {}
 
   Index lookahead_nset() const { return sorter_.window()->width() + 2; }
 
@@ -193,6 +207,7 @@ class CaptureBlock final : public Capture {
       reporter_->report_quiet(now - heard_at_.value_or(started_at_), window);
     if (intake_.receiver().is_live() || at_end) reporter_->report_losses(stats_, now, at_end);
     publish();
+    publish_log(log_folder_of(options_) + "stats", stats_log(stats_, packet_nbyte_));
     is_reported_ = at_end;
   }
 
@@ -216,6 +231,7 @@ class CaptureBlock final : public Capture {
   std::optional<SteadyClock::time_point> stopped_at_;
   std::optional<SteadyClock::time_point> held_since_;
   Index good_when_held_ = 0;
+  Index packet_nbyte_ = 0;
   /// Since a stop. Past what the kernel can have held, the rest came after it.
   Index drained_nbyte_ = 0;
   /// Packets may have been spooled since they were last heard.

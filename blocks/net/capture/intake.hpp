@@ -16,7 +16,8 @@ struct Kept {
 /// The line of packets that wait to be placed.
 class Intake {
  public:
-  explicit Intake(std::unique_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
+  void open(std::unique_ptr<Receiver> receiver) { receiver_ = std::move(receiver); }
+  bool is_open() const { return receiver_ != nullptr; }
 
   Receiver& receiver() const { return *receiver_; }
 

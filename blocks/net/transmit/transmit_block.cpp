@@ -1,4 +1,5 @@
 #include <atomic>
+#include <bifrost/blocks/net/capture/capture_logs.hpp>
 #include <bifrost/blocks/net/shared_parameters.hpp>
 #include <bifrost/blocks/net/transmit/mischief.hpp>
 #include <bifrost/blocks/net/transmit/packer.hpp>
@@ -52,8 +53,9 @@ class Transmit final : public SinkBlock {
     if (!sender_) {
       if (is_protected_input(options_.file))
         fail("{}: it is an input, and will not be replaced", options_.file);
-      sender_ = file_sender(options_.file);
+      if (mode() == RunMode::run) sender_ = file_sender(options_.file);
     }
+    publish_log(log_folder() + "type", {{"type", options_.format}});
     packet_rate_ = options_.packet_rate.value_or(0);
     if (options_.speed) {
       const Rational set_seconds = times_of(input, "pacing by speed").step * packer_->set_nframe();
@@ -77,6 +79,11 @@ class Transmit final : public SinkBlock {
           (options_.file.empty() && now - *announced_at_ > announcement_interval)) {
         send_to_all(packer_->sending().announcement);
         announced_at_ = now;
+      }
+      if (now - logged_at_ > announcement_interval) {
+        publish_log(log_folder() + "stats",
+                    stats_log({.packets_good = nsent_, .bytes_good = nbyte_}, 0));
+        logged_at_ = now;
       }
       mischief_.apply(batch);
       send(batch);
@@ -104,6 +111,7 @@ class Transmit final : public SinkBlock {
   void on_abort() noexcept override { sender_.reset(); }
 
  private:
+  std::string log_folder() const { return options_.to.empty() ? "disk_writer/" : "udp_transmit/"; }
   Index ndestination() const { return std::max<Index>(1, std::ssize(options_.to)); }
 
   SteadyClock::time_point await_turn(Index position) {
@@ -117,7 +125,10 @@ class Transmit final : public SinkBlock {
     const auto slack = std::chrono::duration_cast<SteadyClock::duration>(2 * longest_burst);
     hurried_start_ = std::max(hurried_start_, now - offset / 2 - slack);
     const auto due = std::max(*started_at_ + offset, hurried_start_ + offset / 2);
-    if (due > now) sleep_for(due - now);
+    if (due > now) {
+      const Waiting waiting(WaitFor::output);
+      sleep_for(due - now);
+    }
     return now;
   }
 
@@ -146,6 +157,7 @@ class Transmit final : public SinkBlock {
   /// When the sequence would have started, had it all gone at twice the pace.
   SteadyClock::time_point hurried_start_;
   std::optional<SteadyClock::time_point> announced_at_;
+  SteadyClock::time_point logged_at_;
   Index nwithheld_before_ = 0;
   std::atomic<Index> nsource_ = 0, nsent_ = 0, nbyte_ = 0, ndropped_ = 0, nwithheld_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <bifrost/blocks/net/transport/datagram_finder.hpp>
 #include <bifrost/blocks/net/transport/receiver.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <climits>
 #include <map>
 
@@ -67,7 +68,10 @@ class PcapReceiver final : public Receiver {
     read_frames();
     if (lengths_.empty() && is_live_ && wait.count() > 0 && is_drained_) {
       pollfd readable{pcap_get_selectable_fd(handle_.get()), POLLIN, 0};
-      poll(&readable, 1, static_cast<int>(wait.count()));
+      {
+        const Waiting waiting;
+        poll(&readable, 1, static_cast<int>(wait.count()));
+      }
       read_frames();
     }
     for (const Index port : finder_.take_abandoned(has_ended_)) note_truncated(port);

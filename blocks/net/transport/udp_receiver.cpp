@@ -7,6 +7,7 @@
 #include <bifrost/core/array/space.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <climits>
 #include <deque>
 #include <thread>
@@ -163,12 +164,13 @@ class UdpReceiver final : public Receiver {
     packets_.clear();
     gather();
     if (packets_.empty() && wait.count() > 0 && was_flowing && may_nap_) {
-      std::this_thread::sleep_for(nap);
+      {
+        const Waiting waiting;
+        std::this_thread::sleep_for(nap);
+      }
       gather();
     }
-    if (packets_.empty() && wait.count() > 0 &&
-        poll(waits_.data(), waits_.size(), static_cast<int>(wait.count())) > 0)
-      gather();
+    if (packets_.empty() && wait.count() > 0 && await_any(wait)) gather();
     return packets_;
   }
 
@@ -208,6 +210,11 @@ class UdpReceiver final : public Receiver {
       earliest.take_message(packets_);
       if (earliest.is_spent() && earliest.was_full()) return;
     }
+  }
+
+  bool await_any(std::chrono::milliseconds wait) {
+    const Waiting waiting;
+    return poll(waits_.data(), waits_.size(), static_cast<int>(wait.count())) > 0;
   }
 
   std::deque<Socket> sockets_;

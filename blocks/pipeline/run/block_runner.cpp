@@ -17,17 +17,16 @@ class BlockRunner final : public Runner {
     while (open_sequences()) {
       begin_outputs();
       await_start();
-      Stopwatch stopwatch;
+
       for (Index number = 0; acquire_gulps(number); ++number) {
-        node_.counters.acquire_ns.add(stopwatch.lap_ns());
-        process_gulps(stopwatch);
+        process_gulps();
         if (ended_) break;
       }
       for (Input& input : inputs_) input.close_sequence();
       block_.on_sequence_end();
       for (Output& output : outputs_) output.end_sequence();
     }
-    block_.on_input_end();
+    if (!node_.graph->is_check()) block_.on_input_end();
   }
 
   bool open_sequences() {
@@ -113,15 +112,13 @@ class BlockRunner final : public Runner {
     return all_new;
   }
 
-  void process_gulps(Stopwatch& stopwatch) {
+  void process_gulps() {
     const Index seen = read_gulps_.front().nframe();
     const Index overlap = std::max(least_overlap_, seen - gulps_.front());
-    if (!outputs_.empty()) {
-      for (std::size_t i = 0; i < outputs_.size(); ++i) {
-        outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap)));
-      }
-      node_.counters.reserve_ns.add(stopwatch.lap_ns());
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap)));
     }
+    node_.changes.apply(inputs_.front().header(), read_gulps_.front().first_frame());
     const cuda::ProfilerRange range(node_.work.name);
     if (std::ranges::all_of(inputs_, &Input::lost)) {
       block_.on_lost_gulps(read_gulps_, write_gulps_);
@@ -133,9 +130,8 @@ class BlockRunner final : public Runner {
       outputs_[i].commit();
     }
     const bool is_first = read_gulps_.front().first_frame() == 0;
-    node_.counters.frames_in.add(is_first ? seen : std::max<Index>(0, seen - overlap_));
-    node_.counters.ngulp.add(1);
-    node_.work.busy_ns.fetch_add(stopwatch.lap_ns(), std::memory_order_relaxed);
+    inputs_.front().count(is_first ? seen : std::max<Index>(0, seen - overlap_));
+    node_.counters.count_gulp();
   }
 
   Node& node_;

@@ -54,6 +54,8 @@ class ChainRunner final : public Runner {
         node.inputs.front().add_views_to(plan);
         plan.header().gulp_nframe = node.scope.gulp_nframe.value_or(plan.header().gulp_nframe);
       }
+      if (&node != &first_) publish_header(node.inputs.front(), plan.header());
+      if (node.changes.is_possible()) plan.add_stage(node.changes.stage(plan.header()));
       operation->on_sequence(plan);
       header = plan.header();
       header.validate();
@@ -106,10 +108,9 @@ class ChainRunner final : public Runner {
     chain.last().collect_gaps(frames, gaps_);
 
     Output& output = outputs_.front();
-    Counters& counters = group().back()->counters;
-    Stopwatch stopwatch;
+
     const WriteGulp& gulp = output.reserve(frames.size());
-    counters.reserve_ns.add(stopwatch.lap_ns());
+
     const cuda::ProfilerRange range(group().back()->work.name);
     // Not working on what was overrun is how a slow chain catches up.
     if (!first_.guaranteed() && !gaps_.empty() && missing_share(gaps_, gulp.box()) == 1) {
@@ -119,7 +120,7 @@ class ChainRunner final : public Runner {
     }
     for (const Gap& gap : gaps_) output.note_gap(gap);
     output.commit();
-    counters.ngulp.add(1);
+    group().back()->counters.count_gulp();
     return frames.end == wanted_end;
   }
 

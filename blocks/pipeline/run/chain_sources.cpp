@@ -18,20 +18,17 @@ Form ring_form(const Input& input) {
 
 class RingStage final : public MemorySource {
  public:
-  RingStage(Input& input, Node& reader)
-      : MemorySource(ring_form(input)), input_(input), reader_(reader) {
+  RingStage(Input& input, Node& reader) : MemorySource(ring_form(input)), input_(input) {
     owner = &reader.work;
   }
 
   Index advance(Range frames, WorkerPool& /*pool*/) override {
-    const auto start = std::chrono::steady_clock::now();
     gulp_ = &input_.acquire(frames.begin, frames.size());
-    reader_.counters.acquire_ns.add(
-        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+
     show(gulp_->data(), frames.begin);
     const Index end = frames.begin + gulp_->nframe();
     if (end > std::max(counted_to_, frames.begin)) {
-      reader_.counters.frames_in.add(end - std::exchange(counted_to_, end));
+      input_.count(end - std::exchange(counted_to_, end));
     }
     return end;
   }
@@ -42,7 +39,7 @@ class RingStage final : public MemorySource {
 
  private:
   Input& input_;
-  Node& reader_;
+
   const ReadGulp* gulp_ = nullptr;
   Index counted_to_ = 0;
 };
@@ -90,8 +87,12 @@ class RecordingStage final : public Stage {
     const bool stopping = source_.graph->stop.stop_requested();
     const Index end = std::min(frames.end, stopping ? read_to_ : recording_->nframe());
     if (end <= frames.begin) return end;
+    const Header& header = recording_->header();
+    if (frames.begin >= read_to_) source_.changes.apply(header, frames.begin);
     on_own_account([&] { recording_->will_read({frames.begin, end}); });
-    if (end > read_to_) source_.counters.frames_in.add(end - std::exchange(read_to_, end));
+    if (end > read_to_)
+      source_.counters.count_input(end - std::exchange(read_to_, end),
+                                   header.frame_nbit() * header.nringlet());
     return end;
   }
 

@@ -1,4 +1,6 @@
 #include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 
 namespace bifrost::detail {
 namespace {
@@ -27,8 +29,6 @@ bool joins_its_feeder(const Node& node) {
          !link.tapped && node.scope.core == feeder.scope.core && node.gpu == feeder.gpu &&
          keeps_transfers_apart(feeder, node);
 }
-
-double seconds(Index nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
 }  // namespace
 
@@ -61,34 +61,18 @@ std::vector<Group> Graph::groups() {
   return result;
 }
 
-PipelineStatus status_of(Graph& graph) {
-  const std::lock_guard lock(graph.mutex);
-  PipelineStatus status;
-  int thread = 0;
-  for (const Group& group : graph.groups()) {
-    for (const Node* node : group) {
-      const Counters& counters = node->counters;
-      status.blocks.push_back({.name = node->name,
-                               .thread = thread,
-                               .merged_into = node->merged_into,
-                               .cores = node->scope.core.numbers,
-                               .gpu = node->scope.gpu,
-                               .nsequence = counters.nsequence.value(),
-                               .ngulp = group.back()->counters.ngulp.value(),
-                               .frames_in = counters.frames_in.value(),
-                               .frames_expected = counters.frames_expected.value(),
-                               .frames_out = counters.frames_out.value(),
-                               .bytes_out = counters.bytes_out.value(),
-                               .frames_lost = counters.frames_lost.value(),
-                               .acquire_seconds = seconds(counters.acquire_ns.value()),
-                               .reserve_seconds = seconds(counters.reserve_ns.value()),
-                               .process_seconds = seconds(node->work.busy_ns),
-                               .counters = node->block->counters()});
-    }
-    for (const Outlet& outlet : group.back()->outputs) status.rings.push_back(outlet.ring.status());
-    ++thread;
+Node& Graph::find(const std::string& name, std::string neighbour) {
+  while (true) {
+    const std::size_t slash = neighbour.rfind('/');
+    neighbour.resize(slash == std::string::npos ? 0 : slash);
+    const auto found =
+        std::ranges::find(nodes, neighbour.empty() ? name : neighbour + "/" + name, &Node::name);
+    if (found != nodes.end()) return *found;
+    if (neighbour.empty()) break;
   }
-  return status;
+  std::vector<std::string> names;
+  for (const Node& node : nodes) names.push_back(node.name);
+  fail("there is no block '{}'{}", name, suggestion(name, names));
 }
 
 }  // namespace bifrost::detail

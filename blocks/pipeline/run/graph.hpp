@@ -1,7 +1,11 @@
 #pragma once
 
+#include <sched.h>
+
 #include <bifrost/blocks/pipeline/pipeline.hpp>
+#include <bifrost/blocks/pipeline/run/changes.hpp>
 #include <bifrost/blocks/pipeline/run/signals.hpp>
+#include <bifrost/blocks/pipeline/status/rates.hpp>
 #include <bifrost/core/ops/plan/stage.hpp>
 #include <deque>
 #include <mutex>
@@ -22,18 +26,30 @@ struct Counters {
   Counter nsequence;
   Counter ngulp;
   Counter frames_in;
+  Counter bytes_in;
   Counter frames_expected;
   Counter frames_out;
   Counter bytes_out;
   Counter frames_lost;
-  Counter acquire_ns;
-  Counter reserve_ns;
+  std::atomic<int> last_core{-1};
+
+  void count_gulp() {
+    ngulp.add(1);
+    last_core.store(sched_getcpu(), std::memory_order_relaxed);
+  }
+  void count_input(Index nframe, Index frame_nbit) {
+    frames_in.add(nframe);
+    bytes_in.add(nframe * frame_nbit / 8);
+  }
 };
 
 struct Edge {
   Node* from;
   int output;
   std::vector<View> views;
+  // Under the graph's mutex.
+  mutable std::shared_ptr<const Header> header{};
+  mutable int reader_id = -1;
 
   const Ring& ring() const;
 
@@ -49,8 +65,10 @@ struct Outlet {
   Ring ring;
   int nconsumer = 0;
   bool tapped = false;
-  /// Under the graph's mutex.
-  std::string header_summary{};
+  // Under the graph's mutex.
+  std::shared_ptr<const Header> header{};
+  /// Only in a check, which allocates no ring.
+  Index planned_nbyte = 0;
 };
 
 /// A block in its place.
@@ -58,6 +76,8 @@ struct Node {
   Graph* graph = nullptr;
   std::unique_ptr<Block> block;
   std::string name;
+  std::string type;
+  bool is_best_effort = false;
   /// With everything inherited filled in.
   Scope scope;
   int gpu = 0;
@@ -70,15 +90,21 @@ struct Node {
 
   Counters counters;
   StageOwner work;
-  /// Under the graph's mutex.
+  Changes changes;
+  // Of the group that it leads.
+  ThreadClock clock;
+  std::atomic<bool> has_finished = false;
+
+  // Under the graph's mutex.
   std::string merged_into;
+  mutable Value::Map logs;
 
   template <class Kind>
   Kind* as() const {
     return dynamic_cast<Kind*>(block.get());
   }
   bool may_fuse() const { return scope.fuse.value_or(true); }
-  bool guaranteed() const { return scope.guarantee.value_or(true); }
+  bool guaranteed() const { return scope.guarantee.value_or(!is_best_effort); }
 };
 
 /// Blocks that share a thread, in the order in which data pass through them.
@@ -97,14 +123,25 @@ struct Graph {
   std::vector<std::filesystem::path> input_files;
   bool started = false;
   bool cancelled = false;
+  bool ended = false;
+  Stopwatch run_time;
+  std::optional<Index> planned_nbyte;
+  std::string url;
 
+  /// Taken before `mutex`.
+  std::mutex history_mutex;
+  StatusHistory history;
+
+  bool is_check() const { return options.mode != RunMode::run; }
   void cancel();
+  /// Under the mutex. The name may leave out the scopes that it shares with `neighbour`.
+  Node& find(const std::string& name, std::string neighbour = "");
   /// Every block is in exactly one, and each comes after those that feed it.
   std::vector<Group> groups();
 };
 
 PipelineStatus status_of(Graph& graph);
-std::string dot_graph_of(Graph& graph);
+
 void run(Graph& graph);
 
 }  // namespace bifrost::detail

@@ -63,6 +63,13 @@ Input::Input(Node& owner, const Edge& edge, ReadGulp& gulp)
       reader_(ring(), Guarantee{owner.guaranteed()}) {
   // A private copy of host memory has no events, so it must not pass for memory that has.
   if (!owner.guaranteed() && ring().options().space == Space::cuda_host) space_ = Space::system;
+  const std::lock_guard lock(owner.graph->mutex);
+  edge.reader_id = reader_.id();
+}
+
+Input::~Input() {
+  const std::lock_guard lock(owner_.graph->mutex);
+  edge_.reader_id = -1;
 }
 
 bool Input::open_next_sequence() {
@@ -72,6 +79,7 @@ bool Input::open_next_sequence() {
   header_ = plan.header();
   header_.gulp_nframe = owner_.scope.gulp_nframe.value_or(std::max<Index>(1, header_.gulp_nframe));
   layout_ = FrameLayout(header_, space_);
+  publish_header(edge_, header_);
 
   unviewed_ =
       std::make_unique<MemorySource>(Form::of_memory(plan.input().dtype, plan.input().shape()));
@@ -183,9 +191,16 @@ void Input::shorten(Index nframe) {
   }
 }
 
+void publish_header(const Edge& edge, const Header& header) {
+  auto copy = std::make_shared<const Header>(header);
+  const std::lock_guard lock(edge.from->graph->mutex);
+  edge.header.swap(copy);
+}
+
 void publish_header(Node& node, int output, const Header& header) {
+  auto copy = std::make_shared<const Header>(header);
   const std::lock_guard lock(node.graph->mutex);
-  node.outputs[output].header_summary = header.summary();
+  node.outputs[output].header.swap(copy);
 }
 
 Output::Output(Node& owner, int index, WriteGulp& gulp)

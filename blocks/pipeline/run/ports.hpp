@@ -35,6 +35,7 @@ class FrameLayout {
 class Input {
  public:
   Input(Node& owner, const Edge& edge, ReadGulp& gulp);
+  ~Input();
 
   /// False when there are no more.
   bool open_next_sequence();
@@ -49,6 +50,9 @@ class Input {
   /// Waits for only one frame. The gulp is empty at the end of the sequence.
   const ReadGulp& acquire_up_to(Index first_frame, Index nframe);
   void shorten(Index nframe);
+  void count(Index nframe) {
+    owner_.counters.count_input(nframe, 8 * layout_.frame_nbyte() * layout_.nringlet());
+  }
   /// Whether the writer overran all of the gulp.
   bool lost() const { return lost_; }
 
@@ -110,7 +114,8 @@ class Output {
   FrameLayout layout_;
 };
 
-/// Shows a header on the edges of the pipeline's graph.
+// These show a header in the pipeline's status.
+void publish_header(const Edge& edge, const Header& header);
 void publish_header(Node& node, int output, const Header& header);
 
 }  // namespace bifrost::detail

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/pipeline/run/deadlock.hpp>
 #include <bifrost/blocks/pipeline/run/startup.hpp>
+#include <bifrost/blocks/pipeline/status/publisher.hpp>
 #include <bifrost/core/host/log.hpp>
 #include <thread>
 
@@ -12,12 +13,22 @@ constexpr std::chrono::milliseconds watch_interval{10};
 class Run {
  public:
   explicit Run(Graph& graph)
-      : graph_(graph), signals_(std::move(graph.signals)), pool_(graph.options.nthread) {}
+      : graph_(graph), signals_(std::move(graph.signals)), pool_(graph.options.nthread) {
+    graph_.run_time.start();
+  }
+  ~Run() {
+    const std::lock_guard lock(graph_.mutex);
+    graph_.run_time.stop();
+    graph_.ended = true;
+  }
 
   void run_to_end() {
     const std::vector<Group> groups = graph_.groups();
     Startup startup(graph_, groups);
     std::vector<std::unique_ptr<Runner>> runners;
+    std::optional<Publisher> publisher;
+    if (graph_.options.publish_status && !graph_.is_check())
+      publisher.emplace([this] { return status_of(graph_); });
     std::vector<std::jthread> threads;
     try {
       for (const Group& group : groups) runners.push_back(Runner::for_group(group, startup, pool_));
@@ -52,6 +63,8 @@ class Run {
       // A source that was told to stop by a cancellation returns as if it had finished.
       if (cancelled()) throw Cancelled();
       return nullptr;
+    } catch (const Runner::Checked&) {
+      return nullptr;
     } catch (const Cancelled&) {
       return std::current_exception();
     } catch (...) {
@@ -62,7 +75,8 @@ class Run {
   }
 
   void run_group(Runner& runner, Startup& startup) {
-    if (const std::exception_ptr failure = failure_of(runner)) {
+    const std::exception_ptr failure = failure_of(runner);
+    if (failure) {
       {
         const std::lock_guard lock(mutex_);
         if (!failure_) failure_ = failure;
@@ -70,7 +84,11 @@ class Run {
       // Before the outputs end, so that no reader takes this for the end of the stream.
       graph_.cancel();
       startup.cancel();
-      for (const Node* node : runner.group()) node->block->on_abort();
+    }
+    for (Node* node : runner.group()) {
+      if (failure || graph_.is_check()) node->block->on_abort();
+      node->changes.close();
+      node->has_finished = true;
     }
     runner.detach();
     await_other_groups();
@@ -103,6 +121,7 @@ class Run {
       obey_signals();
       if (cancelled()) startup.cancel();
       deadlocks.check();
+      for (Node& node : graph_.nodes) node.changes.withdraw_overdue();
       std::unique_lock lock(mutex_);
       if (finished_.wait_for(lock, watch_interval, [&] { return nfinished_ == nthread; })) return;
     }

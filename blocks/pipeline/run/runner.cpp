@@ -31,7 +31,8 @@ Runner::Runner(Group group, Startup& startup)
 }
 
 void Runner::run() {
-  const Node& first = *group_.front();
+  Node& first = *group_.front();
+  const ThreadClock::Use timing(first.clock);
   constexpr std::size_t longest_thread_name = 15;
   pthread_setname_np(pthread_self(), first.name.substr(0, longest_thread_name).c_str());
   if (!first.scope.core.numbers.empty()) bind_thread(first.scope.core.numbers);
@@ -53,6 +54,13 @@ void Runner::await_start() {
   Index nbyte = 0;
   for (Output& output : outputs_) nbyte += output.writer().planned_nbyte();
   startup_.check_memory(group_, nbyte);
+  if (Node& last = *group_.back(); last.graph->is_check()) {
+    const std::lock_guard lock(last.graph->mutex);
+    for (std::size_t i = 0; i < outputs_.size(); ++i)
+      last.outputs[i].planned_nbyte = outputs_[i].writer().planned_nbyte();
+    last.graph->planned_nbyte = startup_.total_nbyte();
+    throw Checked();
+  }
   for (Output& output : outputs_) output.writer().allocate();
   startup_.await_memory(group_);
 }

@@ -14,6 +14,9 @@ class Runner {
   /// Its readers attach at once, so that start-up loses nothing.
   static std::unique_ptr<Runner> for_group(Group group, Startup& startup, WorkerPool& pool);
 
+  /// Ends a check. It is no `std::exception`, so that nothing takes it for a failure.
+  struct Checked {};
+
   /// Returns when the input has ended, and throws if anything fails.
   void run();
   /// Lets go of the rings, which ends the output.
@@ -34,18 +37,6 @@ class Runner {
   void await_start();
   bool stop_requested() const { return group_.front()->graph->stop.stop_requested(); }
   void working_on(const Node& node) { working_ = &node; }
-
-  /// Splits time among counters.
-  class Stopwatch {
-   public:
-    Index lap_ns() {
-      const auto before = std::exchange(last_, std::chrono::steady_clock::now());
-      return std::chrono::nanoseconds(last_ - before).count();
-    }
-
-   private:
-    std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-  };
 
   std::vector<ReadGulp> read_gulps_;
   std::vector<WriteGulp> write_gulps_;

@@ -25,16 +25,14 @@ class SourceRunner final : public Runner {
       node.counters.nsequence.add(1);
       await_start();
 
-      Stopwatch stopwatch;
       while (goes_on()) {
         WriteGulp& gulp = output.reserve(span_nframe);
-        node.counters.reserve_ns.add(stopwatch.lap_ns());
+        node.changes.apply(output.header(), gulp.first_frame());
         const cuda::ProfilerRange range(node.work.name);
         gulp.commit(source.on_data(gulp));
         if (gulp.ncommit() == 0) break;
         output.commit();
-        node.counters.ngulp.add(1);
-        node.work.busy_ns.fetch_add(stopwatch.lap_ns(), std::memory_order_relaxed);
+        node.counters.count_gulp();
       }
       source.on_sequence_end();
       output.end_sequence();

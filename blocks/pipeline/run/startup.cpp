@@ -5,7 +5,8 @@
 
 namespace bifrost::detail {
 
-Startup::Startup(const Graph& graph, const std::vector<Group>& groups) : graph_(graph) {
+Startup::Startup(const Graph& graph, const std::vector<Group>& groups)
+    : graph_(graph), counts_memory_(graph.options.memory_limit > 0 || graph.is_check()) {
   for (const Group& group : std::views::reverse(groups)) {
     std::set<const Node*>& awaited = progress_[group.back()].awaited;
     awaited.insert(group.back());
@@ -13,7 +14,7 @@ Startup::Startup(const Graph& graph, const std::vector<Group>& groups) : graph_(
       progress_[edge.from].awaited.insert(awaited.begin(), awaited.end());
     }
   }
-  if (graph.options.memory_limit == 0) return;
+  if (!counts_memory_) return;
   for (auto& [node, progress] : progress_) {
     for (const Group& group : groups) progress.awaited.insert(group.back());
   }
@@ -21,6 +22,7 @@ Startup::Startup(const Graph& graph, const std::vector<Group>& groups) : graph_(
 
 void Startup::reach(const Group& group, Step step, std::unique_lock<std::mutex>& lock) {
   Progress& own = progress_.at(group.back());
+  const Waiting waiting(group.back()->outputs.empty() ? WaitFor::input : WaitFor::output);
   own.step = step;
   changed_.notify_all();
   changed_.wait(lock, [&] {
@@ -37,7 +39,7 @@ void Startup::await_sizes(const Group& group) {
 }
 
 void Startup::check_memory(const Group& group, Index nbyte) {
-  if (graph_.options.memory_limit == 0) return;
+  if (!counts_memory_) return;
   std::unique_lock lock(mutex_);
   progress_.at(group.back()).nbyte = nbyte;
   reach(group, Step::counted, lock);
@@ -50,7 +52,7 @@ void Startup::check_memory(const Group& group, Index nbyte) {
   if (*total_nbyte_ <= graph_.budget.limit()) return;
 
   std::multimap<Index, std::string, std::greater<>> by_size;
-  if (sums_nbyte > 0) by_size.emplace(sums_nbyte, "running sums");
+  if (sums_nbyte > 0) by_size.emplace(sums_nbyte, "within blocks");
   for (const auto& [node, progress] : progress_) {
     if (progress.nbyte > 0) by_size.emplace(progress.nbyte, "after " + node->name);
   }

@@ -7,7 +7,7 @@
 namespace bifrost::detail {
 
 /// Holds each group back until those downstream of it are ready, so that a bad chain or a lack of
-/// memory shows before any data flow. Under a memory limit, each waits for all the others.
+/// memory shows before any data flow. Under a memory limit or in a check, each waits for all.
 /// Each call records that a group has reached a step, and waits for the others to reach it.
 class Startup {
  public:
@@ -17,6 +17,8 @@ class Startup {
   void await_sizes(const Group& group);
   /// Its output rings need `nbyte`. Throws if all the rings together pass the limit.
   void check_memory(const Group& group, Index nbyte);
+  /// What that found, once it has returned.
+  Index total_nbyte() const { return total_nbyte_.value_or(0); }
   /// Its rings have their memory.
   void await_memory(const Group& group);
 
@@ -35,6 +37,7 @@ class Startup {
   void reach(const Group& group, Step step, std::unique_lock<std::mutex>& lock);
 
   const Graph& graph_;
+  bool counts_memory_;
   std::mutex mutex_;
   std::condition_variable changed_;
   /// By the last block of each group.

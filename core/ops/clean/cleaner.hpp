@@ -25,6 +25,9 @@ class Cleaner {
   };
   explicit Cleaner(Settings settings);
 
+  /// For the cells that are cleaned from now on.
+  void set_mask(std::vector<bool> mask) { settings_.mask = std::move(mask); }
+
   Index nmeasured() const { return first_cell_ + std::ssize(cells_); }
   /// Takes the next cell. Only the last may be short.
   void measure(const ArrayView& spectra, std::vector<Gap> gaps, WorkerPool& pool);

@@ -128,7 +128,8 @@ StreamMap::StreamMap(const std::string& code, const MapBlockOptions& options,
                      const std::vector<Header>& inputs, Space space)
     : on_gpu_(on_gpu(space)),
       output_(output_of(inputs, options)),
-      frame_axis_(output_.frame_axis()) {
+      frame_axis_(output_.frame_axis()),
+      given_(&options.constants) {
   const Shape shape = frame_shape(output_);
   std::vector<Shape> shapes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -201,7 +202,8 @@ void StreamMap::run_part(std::span<const ArrayView> inputs, const ArrayView& out
     binder.bind(part_of(in, where, own).read_only(), true);
   }
   binder.bind(part_of(out, where, part), true);
-  for (const MapValue& constant : constants_) binder.bind(constant);
+  for (std::size_t i = 0; i < constants_.size(); ++i)
+    binder.bind(constants_[i].array() ? constants_[i] : (*given_)[i].second);
   binder.run(*kernel_, variables_, pool);
 }
 

@@ -9,7 +9,8 @@ namespace bifrost::detail {
 /// A `map` from the frames of some streams to those of another, compiled for one sequence.
 class StreamMap {
  public:
-  /// `space` is where the streams lie.
+  /// `space` is where the streams lie. `options` must outlive it, and the numbers among its
+  /// constants may change between runs.
   StreamMap(const std::string& code, const MapBlockOptions& options,
             const std::vector<Header>& inputs, Space space);
 
@@ -31,6 +32,7 @@ class StreamMap {
   bool on_gpu_;
   Header output_;
   int frame_axis_;
+  const MapValues* given_;
   std::vector<MapValue> constants_;
   std::vector<MapVariable> variables_;
   std::shared_ptr<const MapKernel> kernel_;

@@ -1,0 +1,87 @@
+#include <bifrost/blocks/script/builder.hpp>
+#include <bifrost/blocks/script/pipeline_file.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/text.hpp>
+
+namespace bifrost::detail {
+
+using script::Reading;
+
+PipelineFile::PipelineFile(std::filesystem::path path,
+                           const std::map<std::string, std::string>& settings)
+    : path_(std::move(path)),
+      root_(concerning(path_.string(),
+                       [&] {
+                         return Yaml(
+                             Yaml::load(path_).allow({"name", "variables", "plugins", "threads",
+                                                      "memory_limit", "server", "blocks"}));
+                       })),
+      values_(concerning(path_.string(),
+                         [&] { return script::Values(root_["variables"], settings); })) {
+  concerning(path_.string(), [&] { read_head(); });
+}
+
+void PipelineFile::read_head() {
+  const auto within = [](Index most) {
+    return [most](const Value& value) {
+      if (value.as_integer() < 0 || value.as_integer() > most)
+        fail("it is {}, but must be from 0 to {}", value.as_integer(), most);
+      return value.as_integer();
+    };
+  };
+  options_.name = root_["name"] ? values_.read(root_["name"], Reading::text, &Value::as_text)
+                                : path_.stem().string();
+  if (const Yaml node = root_["threads"])
+    options_.nthread = static_cast<int>(values_.read(node, Reading::integer, within(4096)));
+  if (const Yaml node = root_["memory_limit"])
+    options_.memory_limit = values_.read(node, Reading::size, within(Index{1} << 60));
+  if (const Yaml node = root_["server"]) server_ = read_server(node);
+  for (const Yaml& node : root_["plugins"].items()) {
+    values_.read(node, Reading::text, [&](const Value& value) {
+      for (const std::string& library : ParameterType<std::vector<std::string>>::read(value))
+        load_plugin(path_.parent_path() / library);
+    });
+  }
+}
+
+ServerOptions PipelineFile::read_server(const Yaml& node) {
+  const Yaml listen =
+      node.is_map() ? node.allow({"listen", "token_file", "hosts"})["listen"] : node;
+  ServerOptions options;
+  if (listen) options.listen = values_.read(listen, Reading::text, &Value::as_text);
+  if (const Yaml hosts = node["hosts"])
+    options.hosts =
+        values_.read(hosts, Reading::text, ParameterType<std::vector<std::string>>::read);
+  if (const Yaml file = node["token_file"]) {
+    options.token = values_.read(file, Reading::text, [](const Value& name) {
+      std::string token(trim(without_byte_order_mark(read_whole(name.as_text()))));
+      if (token.empty()) fail("{} is empty, or cannot be read", name.as_text());
+      return token;
+    });
+  }
+  return options;
+}
+
+void PipelineFile::build(Pipeline& pipeline) {
+  pipeline.protect_input(path_);
+  script::Builder builder(pipeline, values_);
+  concerning(path_.string(), [&] {
+    builder.add_steps(root_["blocks"]);
+    if (builder.places().empty()) root_["blocks"].refuse("there is no block");
+  });
+  places_ = builder.places();
+}
+
+void PipelineFile::rethrow(const BlockError& error) const {
+  try {
+    std::rethrow_exception(error.original());
+  } catch (const script::ViewError& of_view) {
+    fail("{}: {}", path_.string(), of_view.what());
+  } catch (...) {
+    fail("{}: line {}: {}: {}", path_.string(), places_.at(error.block()).line(), error.block(),
+         error.cause());
+  }
+}
+
+}  // namespace bifrost::detail

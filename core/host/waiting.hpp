@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace bifrost {
+
+enum class WaitFor : std::uint8_t { input, output };
+
+namespace detail {
+
+inline std::int64_t steady_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// A total of time that one thread starts and stops. Any may read it, with the stretch under way.
+class Stopwatch {
+ public:
+  void start() { word_.store(word_.load(relaxed) - 2 * steady_ns() + 1, relaxed); }
+  void stop() { word_.store(word_.load(relaxed) + 2 * steady_ns() - 1, relaxed); }
+  std::int64_t total_ns() const {
+    const std::int64_t word = word_.load(relaxed);
+    return (word >> 1) + ((word & 1) != 0 ? steady_ns() : 0);
+  }
+
+ private:
+  static constexpr auto relaxed = std::memory_order_relaxed;
+  // One word, so that it is never seen half changed: twice the total, or while it runs, twice the
+  // total less the start, plus one.
+  std::atomic<std::int64_t> word_{0};
+};
+
+/// Where a thread's time goes. Only waits read the clock, so a busy thread pays nothing.
+struct ThreadClock {
+  Stopwatch running;
+  std::array<Stopwatch, 2> waits;
+
+  /// Counts the calling thread's time while it lives.
+  class Use {
+   public:
+    explicit Use(ThreadClock& clock);
+    ~Use();
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+  };
+};
+
+}  // namespace detail
+
+/// While it lives, the monitors count this thread as waiting, not as working. Rings do this by
+/// themselves; it is for a block that waits for a device or a socket.
+class [[nodiscard]] Waiting {
+ public:
+  explicit Waiting(WaitFor what = WaitFor::input);
+  ~Waiting();
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+
+ private:
+  detail::ThreadClock* clock_;
+  std::size_t which_;
+};
+
+}  // namespace bifrost
