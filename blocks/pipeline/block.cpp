@@ -31,6 +31,8 @@ Space Block::input_space(int input) const {
 std::stop_token Block::stop_token() const { return node().graph->stop.get_token(); }
 
 void Block::publish_log(const std::string& name, Value::Map values) const {
+  if (name.empty() || name.starts_with('/') || name.ends_with('/'))
+    detail::fail("'{}' is no name for a log", name);
   const std::lock_guard lock(node().graph->mutex);
   node().logs[name] = std::move(values);
 }

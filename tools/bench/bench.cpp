@@ -46,6 +46,7 @@ void bench(const BenchArguments& arguments) {
   };
   bench::measure_spectrometer(settings, report);
   if (bench::wants(settings, "rings")) bench::measure_rings(settings, report);
+  if (bench::wants(settings, "status")) bench::measure_status(settings, report);
   if (bench::wants(settings, "capture")) bench::measure_capture(settings, report);
   if (bench::wants(settings, "search")) bench::measure_search(settings, report);
   if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);

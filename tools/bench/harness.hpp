@@ -50,6 +50,7 @@ bool wants(const Settings& settings, std::string_view group);
 
 void measure_spectrometer(const Settings& settings, const Report& report);
 void measure_rings(const Settings& settings, const Report& report);
+void measure_status(const Settings& settings, const Report& report);
 void measure_capture(const Settings& settings, const Report& report);
 void measure_search(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);

@@ -76,6 +76,7 @@ void print_text(const std::vector<BlockType>& types) {
 }  // namespace
 
 void blocks(const BlocksArguments& arguments) {
+  for (const std::string& plugin : arguments.plugins) load_plugin(plugin);
   std::vector<BlockType> types = arguments.names.empty() ? block_types() : std::vector<BlockType>();
   for (const std::string& name : arguments.names) types.push_back(block_type(name));
   (arguments.json ? print_json : arguments.markdown ? print_markdown : print_text)(types);

@@ -27,6 +27,8 @@ struct RunArguments {
   bool no_fuse = false;
   Index memory_limit = 0;
   bool json = false;
+  std::optional<std::string> serve;
+  std::string name = "pipeline";
 };
 
 void info(const InputArguments& input, bool json);
@@ -96,6 +98,21 @@ struct CaptureArguments {
 };
 void capture(const CaptureArguments& arguments);
 
+/// A pipeline file, with what the command line adds to it.
+struct FileArguments {
+  std::string path;
+  std::vector<std::string> settings;
+  std::vector<std::string> plugins;
+};
+
+struct RunFileArguments {
+  FileArguments file;
+  RunArguments run;
+  bool check = false;
+  bool listen = false;
+};
+void run_file(const RunFileArguments& arguments);
+
 struct TriggerArguments {
   int pid = 0;
   std::string block;
@@ -114,6 +131,7 @@ struct BlocksArguments {
   std::vector<std::string> names;
   bool json = false;
   bool markdown = false;
+  std::vector<std::string> plugins;
 };
 void blocks(const BlocksArguments& arguments);
 

@@ -34,6 +34,12 @@ Index peak_memory_nbyte() {
   return std::atoll(detail::proc_value("/proc/self/status", "VmHWM").c_str()) * 1024;
 }
 
+PipelineOptions with_arguments(PipelineOptions options, const RunArguments& arguments) {
+  if (arguments.nthread > 0) options.nthread = arguments.nthread;
+  if (arguments.memory_limit > 0) options.memory_limit = arguments.memory_limit;
+  return options;
+}
+
 }  // namespace
 
 Input::Input(const InputArguments& arguments, bool unpack)
@@ -71,10 +77,13 @@ double Input::duration_s() const {
   return (samples.axis("time").scale_in("s").step * nsample).to_double();
 }
 
-Job::Job(const RunArguments& arguments)
+Job::Job(const RunArguments& arguments, PipelineOptions options,
+         std::optional<ServerOptions> server)
     : arguments_(arguments),
-      pipeline_({.nthread = arguments.nthread, .memory_limit = arguments.memory_limit}),
+      server_(std::move(server)),
+      pipeline_(with_arguments(std::move(options), arguments)),
       scope_(pipeline_, {.gpu = arguments.gpu, .fuse = !arguments.no_fuse}) {
+  if (arguments.serve) (server_ ? *server_ : server_.emplace()).listen = *arguments.serve;
   if (arguments.gpu && arguments.device == "cpu")
     throw UsageError("--gpu makes no sense with --device cpu");
   const std::string device = arguments.gpu ? "cuda" : arguments.device;
@@ -105,7 +114,7 @@ void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nby
 
 std::string Job::progress() const {
   const BlockStatus source = pipeline_.status().blocks.front();
-  if (source.frames_in == 0) return "";
+  if (source.frames_in == 0 || source.frames_expected == 0) return "";
   const double share =
       static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
@@ -114,6 +123,9 @@ std::string Job::progress() const {
 }
 
 void Job::run(const std::function<std::string()>& progress) {
+  std::optional<Server> server;
+  if (server_)
+    fmt::print(stderr, "bifrost: serving {}\n", server.emplace(pipeline_, *server_).link());
   std::jthread display;
   if (isatty(STDERR_FILENO) != 0) display = std::jthread(show_progress, std::cref(progress));
   pipeline_.run();

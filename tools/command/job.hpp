@@ -30,7 +30,9 @@ struct Input {
 /// A pipeline from one source to files, with progress on a terminal and a summary at the end.
 class Job {
  public:
-  explicit Job(const RunArguments& arguments);
+  explicit Job(const RunArguments& arguments) : Job(arguments, {.name = arguments.name}, {}) {}
+  /// What the arguments give replaces those.
+  Job(const RunArguments& arguments, PipelineOptions options, std::optional<ServerOptions> server);
 
   Pipeline& pipeline() { return pipeline_; }
   /// For work that gains from a GPU: whether it is to go to one. If one is out of order, it says
@@ -55,6 +57,7 @@ class Job {
   };
 
   RunArguments arguments_;
+  std::optional<ServerOptions> server_;
   Pipeline pipeline_;
   Pipeline::ScopeGuard scope_;
   std::vector<Output> outputs_;

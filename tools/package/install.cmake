@@ -2,6 +2,8 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS bifrost EXPORT bifrost)
 install(TARGETS bifrost_command)
+install(PROGRAMS ${monitors} TYPE BIN)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples/pipelines DESTINATION ${CMAKE_INSTALL_DATADIR}/bifrost)
 
 # The public headers are bifrost.hpp and whatever it includes.
 install(FILES ${PROJECT_SOURCE_DIR}/blocks/bifrost.hpp

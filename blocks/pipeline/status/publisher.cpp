@@ -47,6 +47,7 @@ Publisher::Publisher(std::function<PipelineStatus()> status)
 
 Publisher::~Publisher() {
   thread_ = {};
+  logs_.clear();
   if (!file_.empty()) StatusFolder::of_process().release(file_);
 }
 
@@ -73,7 +74,7 @@ void Publisher::update(const std::string& owner, const std::string& name,
   Log& entry = logs_[{owner, name}];
   if (entry.values == values) return;
   if (!entry.file) entry.file = std::make_unique<ProcLog>(name);
-  entry.file->update(values);
+  entry.is_due = true;
   entry.values = values;
 }
 
@@ -121,17 +122,12 @@ void Publisher::publish(const PipelineStatus& status) {
     folder_ = reservation_->name().substr(0, reservation_->name().rfind('/'));
     file_ = StatusFolder::of_process().claim("pipeline.json");
   }
-  std::exception_ptr failure;
-  try {
-    for (const BlockStatus& block : status.blocks) {
-      const std::string folder = fmt::format("{}/{}/", folder_, as_log_name(block.name));
-      log_layout(status, block, folder);
-      log_changes(block, folder);
-    }
-  } catch (const Error&) {
-    failure = std::current_exception();
+  for (const BlockStatus& block : status.blocks) {
+    const std::string folder = fmt::format("{}/{}/", folder_, as_log_name(block.name));
+    log_layout(status, block, folder);
+    log_changes(block, folder);
   }
-  // So that a monitor does not show these blocks a second time, from their logs.
+  // The status goes first and lists them, so that no monitor shows these blocks from their logs.
   std::set<std::string> folders;
   for (const auto& [key, entry] : logs_) {
     if (entry.file) folders.insert(entry.file->name().substr(0, entry.file->name().find('/')));
@@ -140,7 +136,10 @@ void Publisher::publish(const PipelineStatus& status) {
                     {"log_folders", Value::List(folders.begin(), folders.end())}};
   record["pipeline"] = status.to_map();
   StatusFolder::of_process().write(file_, Value(std::move(record)).to_json());
-  if (failure) std::rethrow_exception(failure);
+  for (auto& [key, entry] : logs_) {
+    if (entry.is_due) entry.file->update(*entry.values);
+    entry.is_due = false;
+  }
 }
 
 }  // namespace bifrost::detail

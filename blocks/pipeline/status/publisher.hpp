@@ -24,13 +24,14 @@ class Publisher {
                   const std::string& folder);
   void log_changes(const BlockStatus& block, const std::string& folder);
   std::string ring_log_name(const std::string& ring) const;
-  /// Does nothing unless the values differ from the last.
+  /// Marks the log to be written, if the values differ from the last.
   void update(const std::string& owner, const std::string& name, const Value::Map& values);
 
   struct Log {
     std::unique_ptr<ProcLog> file;
     std::optional<Value::Map> values;
     std::shared_ptr<const Header> header;
+    bool is_due = false;
   };
 
   std::function<PipelineStatus()> status_;

@@ -1,57 +1,8 @@
-#include <CLI/CLI.hpp>
 #include <bifrost/blocks/net/packet_format.hpp>
-#include <bifrost/core/host/text.hpp>
-#include <bifrost/tools/command/commands.hpp>
-#include <csignal>
-#include <cstdio>
+#include <bifrost/tools/cli/options.hpp>
 
 namespace bifrost::command {
 namespace {
-
-constexpr int failure = 1;
-constexpr int wrong_usage = 2;
-
-// CLI11 would read 010 as octal, and let 1e30 wrap around.
-CLI::Validator whole_number(Index least, Index most = Index{1} << 60) {
-  const auto check = [least, most](std::string& text) {
-    const auto value = detail::parse_integer(text);
-    if (!value || *value < least || *value > most) {
-      return "'" + text + "' is not a whole number from " + std::to_string(least) +
-             (most < Index{1} << 60 ? " to " + std::to_string(most) : " up");
-    }
-    text = std::to_string(*value);
-    return std::string();
-  };
-  return {check, ""};
-}
-
-CLI::Validator positive_number() {
-  const auto check = [](const std::string& text) {
-    return detail::parse_number(text).value_or(0) > 0 ? ""
-                                                      : "'" + text + "' is not a positive number";
-  };
-  return {check, ""};
-}
-
-template <class Number>
-CLI::Option* add_count(CLI::App& app, const std::string& name, Number& number,
-                       const std::string& meaning, Index least = 1, Index most = Index{1} << 60) {
-  return app.add_option(name, number, meaning)
-      ->transform(whole_number(least, most))
-      ->type_name("N");
-}
-
-CLI::Option* add_seconds(CLI::App& app, const std::string& name, auto& seconds,
-                         const std::string& meaning) {
-  return app.add_option(name, seconds, meaning)->check(positive_number())->type_name("SECONDS");
-}
-
-CLI::Option* add_size(CLI::App& app, const std::string& name, Index& nbyte,
-                      const std::string& meaning) {
-  return app.add_option(name, nbyte, meaning)
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE");
-}
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& summary,
                       const std::string& example) {
@@ -77,7 +28,12 @@ void add_run_options(CLI::App& app, RunArguments& run) {
   add_size(app, "--memory-limit", run.memory_limit,
            "Refuse to start if buffers need more, such as 500M");
   app.add_flag("--no-fuse", run.no_fuse, "Give every block its own thread and ring");
+  app.add_option(
+         "--serve", run.serve,
+         "Serve the page, the metrics and control there; a bare port is on loopback, and 0 is any")
+      ->type_name("[HOST:]PORT");
   app.add_flag("--json", run.json, "Print the summary as JSON");
+  run.name = app.get_name();
 }
 
 void add_info(CLI::App& app) {
@@ -386,6 +342,23 @@ void add_capture(CLI::App& app) {
   command.callback([arguments] { capture(*arguments); });
 }
 
+void add_run(CLI::App& app) {
+  CLI::App& command = add_command(app, "run", "Run a pipeline from a YAML file",
+                                  "spectrometer.yaml --set input=scan.raw --set nfft=4096 --check");
+  const auto arguments = std::make_shared<RunFileArguments>();
+  command.add_option("pipeline", arguments->file.path, "The file")->required()->type_name("FILE");
+  add_settings(command, arguments->file);
+  CLI::Option* check =
+      command.add_flag("--check", arguments->check,
+                       "Print each ring's header and the memory needed, and do not run");
+  command
+      .add_flag("--listen", arguments->listen,
+                "With that, let live sources wait for data that give them a header")
+      ->needs(check);
+  add_run_options(command, arguments->run);
+  command.callback([arguments] { run_file(*arguments); });
+}
+
 void add_trigger(CLI::App& app) {
   CLI::App& command =
       add_command(app, "trigger", "Ask a running pipeline to dump a time range",
@@ -444,6 +417,9 @@ void add_blocks(CLI::App& app) {
   command.add_option("names", arguments->names, "Show only these")->type_name("NAME");
   CLI::Option* json = command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--markdown", arguments->markdown, "Print the reference page")->excludes(json);
+  command.add_option("--plugin", arguments->plugins, "Load blocks from a shared library")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   command.callback([arguments] { blocks(*arguments); });
 }
 
@@ -463,8 +439,8 @@ void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<BenchArguments>();
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
-      ->check(CLI::IsMember(
-          {"spectrometer", "sizes", "gnuradio", "rings", "capture", "search", "map", "gpu"}));
+      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "status", "capture",
+                             "search", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,
@@ -484,54 +460,13 @@ void add_bench(CLI::App& app) {
   command.callback([arguments] { bench(*arguments); });
 }
 
-int report(const std::string& message, int exit_code) {
-  std::fprintf(stderr, "bifrost: error: %s\n", detail::printable(message).c_str());
-  if (exit_code == wrong_usage) std::fputs("Use --help to see the arguments.\n", stderr);
-  return exit_code;
-}
-
-int parse_and_run(int argc, char** argv) {
-  CLI::App app("Real-time stream processing for radio telescopes", "bifrost");
-  app.set_version_flag("--version", "bifrost " BIFROST_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer("Each subcommand has its own --help.");
-  for (const auto add : {add_info, add_convert, add_spectrometer, add_search, add_fold,
-                         add_simulate, add_capture, add_trigger, add_blocks, add_doctor, add_bench})
-    add(app);
-  const auto is_named = [&](const CLI::App* command) { return command->get_name() == argv[1]; };
-  if (argc > 1 && argv[1][0] != '-' && std::as_const(app).get_subcommands(is_named).empty()) {
-    throw UsageError("there is no subcommand '" + std::string(argv[1]) + "'");
-  }
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  }
-  if (app.get_subcommands().empty()) {
-    std::fputs(app.help().c_str(), stderr);
-    return wrong_usage;
-  }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-    return report("cannot write to standard output", failure);
-  return 0;
-}
-
 }  // namespace
-}  // namespace bifrost::command
 
-int main(int argc, char** argv) {
-  using namespace bifrost::command;
-  // A file that passes the size limit is then an error like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    return parse_and_run(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return report(error.what(), wrong_usage);
-  } catch (const UsageError& error) {
-    return report(error.what(), wrong_usage);
-  } catch (const bifrost::BlockError& error) {
-    return report(error.block() + ": " + error.cause(), failure);
-  } catch (const std::exception& error) {
-    return report(error.what(), failure);
-  }
+void add_subcommands(CLI::App& app) {
+  for (const auto add :
+       {add_info, add_convert, add_spectrometer, add_search, add_fold, add_simulate, add_capture,
+        add_run, add_trigger, add_blocks, add_doctor, add_bench})
+    add(app);
 }
+
+}  // namespace bifrost::command
