@@ -27,7 +27,7 @@ THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo test test-threads test-memory test-long bench peers gpu-bundle lint format docs install clean
+.PHONY: all demo test test-threads test-memory test-long bench peers promtool gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report build
@@ -35,8 +35,8 @@ all:
 
 demo:
 	@$(NEED) build
-	$(call build,$(BUILD),,bifrost_command find_bursts)
-	@tools/demo/run $(BUILD)
+	$(call build,$(BUILD),,bifrost_command)
+	@tools/demo/run $(BUILD) $(DEMO_FLAGS)
 
 test:
 	@$(NEED) build test
@@ -45,7 +45,7 @@ test:
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
-	@$(MAKE) --no-print-directory peers
+	@$(MAKE) --no-print-directory peers promtool
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
 
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
@@ -84,6 +84,13 @@ peers:
 	  $(PEERS)/bin/pip install --quiet --no-deps --upgrade --target $(PEERS)/modules \
 	    --requirement tools/dev/peer-requirements.txt && \
 	  cp tools/dev/peer-requirements.txt $(PEERS)/installed; } || echo 'Left out: spead2'
+
+# Unpacked, because to install Debian's package would start a server.
+promtool:
+	@command -v promtool > /dev/null || test -e $(PEERS)/prometheus/usr/bin/promtool || \
+	  { mkdir -p $(PEERS) && cd $(PEERS) && { apt-get -qq download prometheus || \
+	    { apt-get -qq update && apt-get -qq download prometheus; }; } 2> /dev/null && \
+	    dpkg-deb -x prometheus_*.deb prometheus && rm prometheus_*.deb; } || echo 'Left out: promtool'
 
 gpu-bundle:
 	@$(NEED) build test

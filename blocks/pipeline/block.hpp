@@ -48,6 +48,8 @@ class Block {
 
   /// Called once the block is in a pipeline, from which point the methods below work.
   virtual void on_added() {}
+  /// Called on its thread when the run starts, before any sequence.
+  virtual void on_run_start() {}
   /// Called when the pipeline fails or is cancelled before this block has finished.
   virtual void on_abort() noexcept {}
 

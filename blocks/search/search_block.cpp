@@ -29,7 +29,7 @@ class SearchBlock final : public SinkBlock {
   void on_sequence(const Header& input) override {
     spectra_ = Spectra(input);
     check(input);
-    find_dump();
+
     limits_from_ = {{std::numeric_limits<Index>::min(), limits_}};
     ladder_.emplace(
         spectra_, find(input.keys, "zero_dm") == Value(true), options_, input_space(),
@@ -102,7 +102,7 @@ class SearchBlock final : public SinkBlock {
     limits_from_[frame] = limits_;
   }
 
-  void find_dump() {
+  void on_run_start() override {
     if (options_.dump != nullptr || options_.dump_name.empty()) return;
     options_.dump = dynamic_cast<Dump*>(&find_block(options_.dump_name));
     if (options_.dump == nullptr) fail("'{}' is no dump block", options_.dump_name);

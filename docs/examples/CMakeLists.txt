@@ -5,3 +5,7 @@ foreach(source IN LISTS examples)
   target_link_libraries(${name} PRIVATE bifrost::bifrost)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
+
+add_library(throttle MODULE plugin/throttle.cpp)
+target_link_libraries(throttle PRIVATE bifrost::bifrost)
+set_target_properties(throttle PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -56,10 +56,15 @@ class Command:
         before = files()
         lines = self(*arguments, code=code, **options).stderr.splitlines()
         assert files() == before
-        (error,) = [line for line in lines if line.startswith("bifrost: error: ")]
+        (error,) = [line for line in lines if line.startswith(f"{self.program.name}: error: ")]
         return error
 
 
 @pytest.fixture(scope="session")
 def bifrost(build):
     return Command(build / "bin" / "bifrost")
+
+
+@pytest.fixture(scope="session")
+def tool(build):
+    return lambda name: Command(build / "bin" / name)

@@ -57,6 +57,30 @@ def test_the_capture_example(build):
     assert read_dada("dumps/loud.dada")[1] == samples.reshape(-1, 2)[3101:5101].tobytes()
 
 
+@pytest.mark.long
+def test_the_burst_example(build, bifrost):
+    with subprocess.Popen(
+        [build / "examples/find_bursts", "127.0.0.1:0", "found"],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        address = f"127.0.0.1:{Listener(process).ports[0]}"
+        bifrost(
+            "simulate",
+            "--send",
+            address,
+            "--centre",
+            600,
+            "--duration",
+            6,
+            "--pulse",
+            "3:560:0.003:0.1",
+        )
+        assert re.search(r"S/N \S+ at DM 5[56]\d", process.communicate()[0])
+    assert len(list(Path("found").glob("*.dada"))) == 1
+
+
 @pytest.mark.unsanitized
 def test_a_users_block_builds_outside_the_tree_against_an_installation(root, build, tmp_path):
     prefix = tmp_path / "prefix"
@@ -82,7 +106,24 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
         "plain",
     )
     assert run("./plain").split() == expected
-    assert run(prefix / "bin/bifrost", "--version").startswith("bifrost ")
+    shutil.copytree(root / "docs/examples/plugin", "plugin")
+    run(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-S",
+        "plugin",
+        "-B",
+        "plugin/build",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
+    run("cmake", "--build", "plugin/build")
+    assert "slowly" in run(
+        prefix / "bin/bifrost", "blocks", "throttle", "--plugin", "plugin/build/libthrottle.so"
+    )
+    assert "search" in run(
+        prefix / "bin/pipeline2dot", prefix / "share/bifrost/pipelines/demo.yaml"
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,6 +136,7 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
         "fold",
         "simulate",
         "capture",
+        "run",
         "trigger",
         "blocks",
         "doctor",
@@ -103,6 +145,23 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
 )
 def test_each_subcommand_has_an_example(bifrost, name):
     assert f"Example:\n  bifrost {name} " in bifrost(name, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "like_top",
+        "like_bmon",
+        "like_ps",
+        "like_pmap",
+        "pipeline2dot",
+        "getirq",
+        "setirq",
+        "getsiblings",
+    ],
+)
+def test_each_monitor_has_an_example(tool, name):
+    assert f"Example:\n  {name} " in tool(name)("--help").stdout
 
 
 def test_the_reference_page_is_current(bifrost, root):

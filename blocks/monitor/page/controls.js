@@ -69,7 +69,7 @@ function offerParameter(block, path, value) {
 
 function offerTrigger(block) {
   const describe = ({ outcome, files }) => [`${block}: ${outcome}`, ...files.map((file) => file.path)].join(' ');
-  offer(`${block}: the last seconds`, 'Dump', '1', (text) =>
+  offer(`${block}: last seconds`, 'Dump', '1', (text) =>
     post('trigger', () => ({ block, duration_s: parsed(text) }), describe));
 }
 

@@ -25,6 +25,11 @@ export class Axis {
     const step = [...clockSteps, ...[1, 2, 5, 10].map((factor) => factor * decade)].find((each) => each >= least);
     const first = Math.ceil(this.low / step);
     const count = Math.min(50, Math.floor(this.high / step) - first + 1) || 0;
+    // One tick gives no scale, so a short axis takes the outermost two of a finer set.
+    if (count < 2 && spacing > 8) {
+      const finer = this.ticks(spacing / 2, isClock);
+      return { step: finer.step, values: finer.values.filter((_, i, all) => i === 0 || i === all.length - 1) };
+    }
     return { step, values: Array.from({ length: count }, (_, i) => (first + i) * step) };
   }
 }

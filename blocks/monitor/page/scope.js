@@ -112,7 +112,7 @@ function draw() {
     return;
   }
   const product = about.first_product_only ? 'the first polarisation product' : '';
-  show('scope-title', [about.source, about.sequence, about.summary, product].filter(Boolean).join('  ·  '));
+  show('scope-title', [...new Set([about.source, about.sequence, about.summary, product])].filter(Boolean).join('  ·  '));
 
   const shown = measure(held);
   const [times, channels] = [timeScale(about), channelScale(about)];

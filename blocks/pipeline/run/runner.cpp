@@ -37,6 +37,11 @@ void Runner::run() {
   pthread_setname_np(pthread_self(), first.name.substr(0, longest_thread_name).c_str());
   if (!first.scope.core.numbers.empty()) bind_thread(first.scope.core.numbers);
   cuda::select_gpu(first.gpu);
+  for (const Node* node : group_) {
+    working_on(*node);
+    node->block->on_run_start();
+  }
+  working_on(first);
   run_sequences();
   // A failure of queued work must fail the run, even if nothing else waits for it.
   synchronize();

@@ -44,7 +44,7 @@ std::string edge_attributes(const PipelineStatus& status, const OutputStatus& ou
 
 std::string node_attributes(const PipelineStatus& status, const BlockStatus& block) {
   std::vector<std::string> lines{block.name};
-  if (!block.name.starts_with(block.type)) lines.push_back("(" + block.type + ")");
+  if (block.name.find(block.type) == std::string::npos) lines.push_back("(" + block.type + ")");
   if (!block.merged_into.empty()) lines.push_back("in the kernel of " + block.merged_into);
   if (status.state != "running" || block.name != status.bottleneck)
     return "label=" + dot_string(lines);
@@ -85,7 +85,7 @@ std::string PipelineStatus::to_dot() const {
     const bool leads = i + 1 < blocks.size() && blocks[i + 1].thread == blocks[i].thread;
     if (leads && !follows)
       text += fmt::format(
-          "  subgraph cluster_{} {{\n    label=\"fused\"; labeljust=l; style=rounded;\n", i);
+          "  subgraph cluster_{} {{\n    label=\"fused\"; labeljust=r; style=rounded;\n", i);
     text += fmt::format("{}  n{} [{}];\n", leads || follows ? "  " : "", i,
                         node_attributes(*this, blocks[i]));
     if (follows && !leads) text += "  }\n";

@@ -20,7 +20,7 @@ blocks:
             bandwidth_mhz: 16
             duration_s: $seconds
             tones: [[603.3, 0.2]]
-            pulses: [[$burst_s, $dm, 0.003, 0.1]]
+            pulses: [[$burst_s, $dm, 0.003, 0.4]]
         - quantize: ci8
         - transpose: [time, fine_time, freq, pol]
         - merge_axes: {axis1: time, axis2: fine_time}
