@@ -129,8 +129,9 @@ std::string near_miss(std::string_view name, const std::vector<std::string>& kno
     return edit_distance(lower_case(name), lower_case(candidate));
   };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  return distance(nearest) <= nearest.size() / 2 ? fmt::format(": did you mean '{}'?", nearest)
-                                                 : "";
+  return distance(nearest) <= std::max(nearest.size(), name.size()) / 2
+             ? fmt::format(": did you mean '{}'?", nearest)
+             : "";
 }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {

@@ -34,8 +34,11 @@ std::vector<int> listed_cores(std::string_view text) {
 }
 
 Host::Host(const std::filesystem::path& root) {
-  if (std::error_code absent; root != "/" && exists(root / "sys/devices/system/cpu", absent))
+  if (std::error_code absent; root != "/" && exists(root / "sys/devices/system/cpu", absent)) {
     setenv("HWLOC_FSROOT", root.c_str(), 1);
+    // Or else hwloc would also ask this host's processor.
+    setenv("HWLOC_COMPONENTS", "linux,stop", 1);
+  }
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) == 0) topology_.reset(topology);
   // Interrupts may go to cores that this process may not use.
