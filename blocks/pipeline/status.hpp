@@ -72,8 +72,8 @@ struct BlockStatus {
   Index bytes_out = 0;
   /// Input frames that the writer overran.
   Index frames_lost = 0;
-  /// Those, or a counter `frames_not_kept`, in "frames"; or a counter `packets_missing`, in
-  /// "packets".
+  /// Those, or a counter `frames_not_kept`, in "frames"; or the larger of the counters
+  /// `packets_missing` and `kernel_drops`, in "packets".
   Index lost = 0;
   std::string lost_unit{};
 

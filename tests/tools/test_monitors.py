@@ -139,6 +139,28 @@ def test_packets_and_their_loss(tool, build, runtime):
         eventually(lambda: f"nmissing_bytes : {3 * 64}\n" in stats.read_text())
 
 
+def test_a_capture_that_is_held_back_shows_what_the_kernel_drops(tool, build):
+    text = """
+blocks:
+  - capture: {format: chips, nsrc: 2, listen: '127.0.0.1:0', socket_nbyte: 100K}
+  - throttle: {name: stuck, seconds: 3600, buffer_factor: 1}
+"""
+    frames = noise(200, 30, 2, 32)
+    with running(build, text) as live, socket.socket(type=socket.SOCK_DGRAM) as sender:
+        port = int(live.logged(r"listening on [\d.]+:(\d+)")[1])
+        firsts = iter(range(0, 1_000_000, len(frames)))
+
+        def send_and_look():
+            for packet in chips_stream(frames, next(firsts)):
+                sender.sendto(packet, ("127.0.0.1", port))
+            (process,) = tool("like_top").json(live.pid)
+            return process["pipelines"][0]["blocks"][0]
+
+        held = eventually(lambda: (seen := send_and_look())["recent"]["reserve"] > 0.99 and seen)
+        eventually(lambda: send_and_look()["lost"] > held["lost"] + 400)
+        assert "Bottleneck: stuck" in tool("like_top")().stdout
+
+
 @contextmanager
 def terminal(command, width=100, height=30):
     # Relative, because a socket's path must be short.

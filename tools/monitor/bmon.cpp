@@ -20,8 +20,10 @@ class Traffic {
   double bit_rate() const {
     return 8 * number(block_.recent.counters, receives() ? "bytes_good" : "bytes_sent");
   }
-  double recent_loss() const { return loss_in(block_.recent.counters); }
-  double total_loss() const { return loss_in(block_.counters); }
+  double recent_loss() const { return share_lost(block_.recent.lost, block_.recent.counters); }
+  double total_loss() const {
+    return share_lost(static_cast<double>(block_.lost), block_.counters);
+  }
   std::string total(std::string_view name) const {
     return block_.counters.contains(name) ? find(block_.counters, name).to_json() : "";
   }
@@ -30,9 +32,8 @@ class Traffic {
   static double number(const Value::Map& map, std::string_view name) {
     return find(map, name).is_number() ? find(map, name).as_number() : 0;
   }
-  static double loss_in(const Value::Map& counts) {
-    const double missing = number(counts, "packets_missing");
-    return missing > 0 ? missing / (missing + number(counts, "packets_good")) : 0;
+  static double share_lost(double lost, const Value::Map& counts) {
+    return lost > 0 ? lost / (lost + number(counts, "packets_good")) : 0;
   }
 
   const BlockStatus& block_;
@@ -77,8 +78,13 @@ void append_traffic(Lines& lines, const Process& process, const Report& report, 
         traffic.recent_loss() > 0  ? Style::bad
         : traffic.total_loss() > 0 ? Style::warning
                                    : Style::plain);
-    if (receives && traffic.packet_rate() == 0 && !block.finished)
-      notes.push_back({block.name + ": no good packets are coming", Style::warning});
+    if (const std::string silence = silence_text(block); !silence.empty())
+      notes.push_back({silence, Style::warning});
+    if (const std::string skipped = traffic.total("numbers_skipped");
+        !skipped.empty() && skipped != "0")
+      notes.push_back({fmt::format("{}: {} sequence numbers were skipped between sequences",
+                                   block.name, skipped),
+                       Style::warning});
     if (const Value& silent = find(block.counters, "silent_sources");
         silent.is_list() && !silent.as_list().empty())
       notes.push_back(

@@ -172,6 +172,10 @@ Lines top_lines(const std::vector<Process>& processes, const Sorting& sorting, i
                                                 ? Style::bad
                                             : has_lost ? Style::warning
                                                        : Style::good});
+      for (const BlockStatus& block : status.blocks) {
+        if (const std::string silence = silence_text(block); !silence.empty())
+          lines.push_back({silence, Style::warning});
+      }
       block_table(status, sorting).append_to(lines, width);
       if (!status.rings.empty()) ring_table(status).append_to(lines, width);
     }

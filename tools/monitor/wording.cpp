@@ -38,6 +38,12 @@ std::string bottleneck_text(const PipelineStatus& status) {
 
 bool is_losing(const BlockStatus& block) { return !block.best_effort && block.recent.lost > 0; }
 
+std::string silence_text(const BlockStatus& block) {
+  const bool is_silent = find(block.recent.counters, "packets_good") == Value(0.0) &&
+                         !block.finished && block.recent.reserve < 0.5;
+  return is_silent ? block.name + ": no good packets are coming" : "";
+}
+
 std::string loss_text(const PipelineStatus& status) {
   std::vector<std::string> parts;
   for (const BlockStatus& block : status.blocks) {

@@ -15,5 +15,7 @@ std::string core_list(const std::vector<int>& cores);
 std::string bottleneck_text(const PipelineStatus& status);
 std::string loss_text(const PipelineStatus& status);
 bool is_losing(const BlockStatus& block);
+/// Empty unless it is a capture that runs and gets no good packets.
+std::string silence_text(const BlockStatus& block);
 
 }  // namespace bifrost::monitor

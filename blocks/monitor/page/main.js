@@ -13,6 +13,10 @@ function showVerdicts(status) {
   if (losers.some((block) => block.recent.lost > 0)) show('loss', `Losing data: ${list}`, 'bad');
   else if (losers.length > 0) show('loss', `Lost earlier: ${list}`, 'busy');
   else show('loss', 'Nothing lost', 'good');
+
+  const silent = status.blocks.filter(({ recent, finished }) =>
+    recent.counters.packets_good === 0 && !finished && recent.reserve < 0.5);
+  show('silence', silent.map((block) => `${block.name}: no good packets are coming`).join(', '), 'busy');
 }
 
 async function refreshStatus() {

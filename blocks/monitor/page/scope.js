@@ -69,7 +69,9 @@ function measure({ about, lines }) {
     return cell(Math.floor(place / about.ncolumn), place % about.ncolumn);
   });
   const label = `mean ${about.quantity}${byId('decibels').checked ? ' (dB)' : ''}`;
-  return { spectrum, series, cell, shades: extent(sample, 0.002), label };
+  // A few bright channels must not darken the rest, and the top of the scale is kept for them.
+  const [low, high] = extent(sample, 0.02);
+  return { spectrum, series, cell, shades: [low, high + 0.8 * (high - low)], label };
 }
 
 // Times count from midnight if they are dates, so that ticks fall on round times of day.

@@ -72,7 +72,11 @@ class CaptureBlock final : public Capture {
 
   CaptureStats stats() const override {
     const std::lock_guard lock(mutex_);
-    return published_;
+    CaptureStats stats = published_;
+    // A capture that is held back publishes nothing, and that is just when the kernel drops.
+    if (is_receiving_)
+      stats.kernel_drops = std::max(stats.kernel_drops, intake_.receiver().ndropped());
+    return stats;
   }
 
   void on_added() override {
@@ -81,6 +85,7 @@ class CaptureBlock final : public Capture {
     if (mode() != RunMode::check || (options_.listen.empty() && options_.sniff.empty())) {
       intake_.open(receiver_for(options_));
       addresses_ = intake_.receiver().addresses();
+      is_receiving_ = true;
     }
     for (const std::string& file : options_.files) protect_input(file);
     for (const std::string& file : {options_.pcap, options_.format}) protect_input(file);
@@ -136,6 +141,7 @@ class CaptureBlock final : public Capture {
 
   void on_abort() noexcept override {
     if (!intake_.is_open()) return;
+    is_receiving_ = false;
     try {
       intake_.stop_spooling();
       intake_.receiver().count_losses(stats_);
@@ -199,6 +205,7 @@ class CaptureBlock final : public Capture {
 
   void keep_house(SteadyClock::time_point now, bool at_end) {
     housekept_at_ = now;
+    if (at_end) is_receiving_ = false;
     intake_.receiver().count_losses(stats_);
     const Window* window = sorter_.window();
     if (window != nullptr && !at_end && window->nheard() > 0)
@@ -240,6 +247,7 @@ class CaptureBlock final : public Capture {
   bool is_finished_ = false;
   bool is_reported_ = false;
 
+  std::atomic<bool> is_receiving_ = false;
   mutable std::mutex mutex_;
   CaptureStats published_;
 };

@@ -19,6 +19,8 @@ class Receiver {
   virtual bool has_ended() const { return false; }
   /// Sets the counts of what never reached `receive`.
   virtual void count_losses(CaptureStats& /*stats*/) {}
+  /// The kernel's drops, if it can tell them to any thread.
+  virtual Index ndropped() { return 0; }
   virtual std::vector<std::string> addresses() const { return {}; }
 };
 

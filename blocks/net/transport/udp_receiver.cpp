@@ -10,6 +10,7 @@
 #include <bifrost/core/host/waiting.hpp>
 #include <climits>
 #include <deque>
+#include <mutex>
 #include <thread>
 
 namespace bifrost::detail::net {
@@ -176,9 +177,13 @@ class UdpReceiver final : public Receiver {
 
   bool is_live() const override { return true; }
 
-  void count_losses(CaptureStats& stats) override {
-    stats.kernel_drops = 0;
-    for (Socket& socket : sockets_) stats.kernel_drops += socket.ndropped();
+  void count_losses(CaptureStats& stats) override { stats.kernel_drops = ndropped(); }
+
+  Index ndropped() override {
+    const std::lock_guard lock(counting_);
+    Index total = 0;
+    for (Socket& socket : sockets_) total += socket.ndropped();
+    return total;
   }
 
   std::vector<std::string> addresses() const override {
@@ -219,6 +224,7 @@ class UdpReceiver final : public Receiver {
 
   std::deque<Socket> sockets_;
   std::vector<pollfd> waits_;
+  std::mutex counting_;
   bool may_nap_ = false;
   std::vector<Bytes> packets_;
 };

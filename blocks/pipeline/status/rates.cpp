@@ -39,9 +39,11 @@ void set_recent(BlockStatus& block, const BlockStatus& before, double seconds) {
 
 void count_loss(BlockStatus& block) {
   const bool captures = block.counters.contains("packets_missing");
+  // Drops show as missing only once the capture goes on, and never if that takes a new sequence.
   block.lost_unit = captures ? "packets" : "frames";
   block.lost = captures
-                   ? whole_counter(block.counters, "packets_missing")
+                   ? std::max(whole_counter(block.counters, "packets_missing"),
+                              whole_counter(block.counters, "kernel_drops"))
                    : std::max(block.frames_lost, whole_counter(block.counters, "frames_not_kept"));
 }
 
