@@ -27,7 +27,8 @@ def runtime():
 def await_bottleneck(tool, pid, name):
     def look():
         found = [each["pipelines"] for each in tool("like_top").json() if each["pid"] == pid]
-        return found and found[0][0]["bottleneck"] == name and found[0]
+        flows = found and found[0][0]["blocks"][-1]["ngulp"] > 0
+        return flows and found[0][0]["bottleneck"] == name and found[0]
 
     (pipeline,) = eventually(look)
     return pipeline
@@ -135,6 +136,7 @@ def test_packets_and_their_loss(tool, build, runtime):
         )
         assert "3 packets at capture_0" in tool("like_top")().stdout
         stats = runtime / f"bifrost/{live.pid}/udp_capture/stats"
+        eventually(stats.exists)
         eventually(lambda: f"ngood_bytes : {97 * 64}\n" in stats.read_text())
         eventually(lambda: f"nmissing_bytes : {3 * 64}\n" in stats.read_text())
 
@@ -148,7 +150,8 @@ blocks:
     frames = noise(200, 30, 2, 32)
     with running(build, text) as live, socket.socket(type=socket.SOCK_DGRAM) as sender:
         port = int(live.logged(r"listening on [\d.]+:(\d+)")[1])
-        firsts = iter(range(0, 1_000_000, len(frames)))
+        eventually(tool("like_top").json)
+firsts = iter(range(0, 1_000_000, len(frames)))
 
         def send_and_look():
             for packet in chips_stream(frames, next(firsts)):

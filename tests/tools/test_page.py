@@ -98,7 +98,8 @@ blocks:
         enter("quantize_0: scale", "2.5", r"scale holds from frame \d+, \d{4}-")
         assert live.block("quantize_0")["live"] == {"scale": 2.5}
         enter("quantize_0: scale", "much", "'much' is not a number")
-        enter("dump_0: last seconds", "0.001", r"dump_0: complete /")
+        eventually(lambda: live.block("dump_0")["frames_in"] > 20)
+enter("dump_0: last seconds", "0.001", r"dump_0: complete /")
         assert len(list(Path("dumps").glob("*.dada"))) == 1
         browser.find_element("id", "token").clear()
         enter("quantize_0: scale", "3", "Enter the token")
