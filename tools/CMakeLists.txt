@@ -27,7 +27,6 @@ target_link_libraries(bifrost_command PRIVATE bifrost command_lines fmt::fmt Boo
 target_precompile_headers(bifrost_command PRIVATE ${common_headers})
 compile_in_batches(bifrost_command 2)
 
-
 # The command acts as the monitor whose name it is called by.
 set(monitors like_top like_bmon like_ps like_pmap pipeline2dot getirq setirq getsiblings)
 list(TRANSFORM monitors PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)

@@ -10,7 +10,7 @@ INTERRUPTS = """\
   9:          3          0          0          0   IO-APIC   9-fasteoi   acpi
  40:         10        900          0          0   PCI-MSI 524288-edge      eth1-TxRx-0
  41:          0          5          7          0   PCI-MSI 524289-edge      eth1-TxRx-1
- 42:          0          0          0          0   PCI-MSI 524290-edge      mlx5_comp2@pci:0000:3b:00.0
+ 42:          0          0          0          0   PCI-MSI 524290-edge  mlx5_comp2@pci:0000:3b:00.0
  50:          1          0          0          0   PCI-MSI 624288-edge      eth10-TxRx-0
 NMI:          0          0          0          0   Non-maskable interrupts
 ERR:          0

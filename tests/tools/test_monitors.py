@@ -151,7 +151,7 @@ blocks:
     with running(build, text) as live, socket.socket(type=socket.SOCK_DGRAM) as sender:
         port = int(live.logged(r"listening on [\d.]+:(\d+)")[1])
         eventually(tool("like_top").json)
-firsts = iter(range(0, 1_000_000, len(frames)))
+        firsts = iter(range(0, 1_000_000, len(frames)))
 
         def send_and_look():
             for packet in chips_stream(frames, next(firsts)):
@@ -291,11 +291,11 @@ def test_blocks_that_have_only_the_originals_logs_are_shown(tool, runtime):
     logs = {
         "Pipeline_0/reader/perf": "acquire_time : -1\nreserve_time : 0.09\nprocess_time : 0.01\n",
         "Pipeline_0/reader/out": "nring : 1\nring0 : raw\n",
-        "Pipeline_0/beamformer/perf": "acquire_time : 0.005\nreserve_time : 0.005\nprocess_time : 0.09\n",
+        "Pipeline_0/beamformer/perf": "acquire_time : 0.01\nprocess_time : 0.09\n",
         "Pipeline_0/beamformer/in": "nring : 1\nring0 : raw\n",
         "Pipeline_0/beamformer/bind": "ncore : 1\ncore0 : 5\nngpu : 1\ngpu0 : 1\n",
         "rings/raw": "space : cuda\nstride : 1048576\nnringlet : 2\n",
-        "udp_capture/stats": "ngood_bytes : 9000\nnmissing_bytes : 1000\nnvalid : 9\nnvalid_bytes : 9000\n",
+        "udp_capture/stats": "ngood_bytes : 90\nnmissing_bytes : 10\nnvalid : 9\nnvalid_bytes : 90",
     }
     for name, text in logs.items():
         path = runtime / f"bifrost/{os.getpid()}/{name}"

@@ -20,7 +20,7 @@ const bright = [];
 for (let i = 0; i < width * height; i += 1) {
   if (data[4 * i + 1] > 220) bright.push([left + (i % width), top + Math.floor(i / width)]);
 }
-return bright.length > 0 && [0, 1].map((k) => bright.reduce((sum, each) => sum + each[k], 0) / bright.length);
+return [0, 1].map((k) => bright.reduce((sum, each) => sum + each[k], 0) / bright.length);
 """
 # Draws again, and gives each label with where it is put.
 LABELS = """
@@ -99,7 +99,7 @@ blocks:
         assert live.block("quantize_0")["live"] == {"scale": 2.5}
         enter("quantize_0: scale", "much", "'much' is not a number")
         eventually(lambda: live.block("dump_0")["frames_in"] > 20)
-enter("dump_0: last seconds", "0.001", r"dump_0: complete /")
+        enter("dump_0: last seconds", "0.001", r"dump_0: complete /")
         assert len(list(Path("dumps").glob("*.dada"))) == 1
         browser.find_element("id", "token").clear()
         enter("quantize_0: scale", "3", "Enter the token")

@@ -151,10 +151,8 @@ def test_files_as_people_save_them(bifrost, encoding, line_end):
     ["2 + 3 * 4", "(2 + 3) * 4", "-7 // 2 + 9", "-7 % 4", "n / 4", "1e1 - n / 8", "2 - -n"],
 )
 def test_formulas_mean_what_they_do_in_python(bifrost, formula):
-    status = run(
-        bifrost,
-        f"variables: {{n: 6}}\nblocks: [read_npy: in.npy, quantize: {{dtype: f32, scale: $({formula})}}]",
-    )
+    text = "variables: {n: 6}\nblocks: [read_npy: in.npy, quantize: {dtype: f32, scale: $(F)}]"
+    status = run(bifrost, text.replace("F", formula))
     assert status["blocks"][1]["live"]["scale"] == eval(formula, {"n": 6})
 
 
@@ -242,7 +240,10 @@ blocks:
 
 
 def test_a_check_takes_no_port_unless_it_is_to_listen(bifrost, build):
-    text = "variables: {port: 0}\nblocks: [capture: {format: chips, nsrc: 2, listen: '127.0.0.1:$port'}, unpack]"
+    text = """
+variables: {port: 0}
+blocks: [capture: {format: chips, nsrc: 2, listen: '127.0.0.1:$port'}, unpack]
+"""
     with (
         running(build, text, "--check", "--listen", "--json") as live,
         socket.socket(type=socket.SOCK_DGRAM) as sender,
@@ -260,7 +261,8 @@ def test_a_plugin_is_found_beside_the_file_and_must_be_of_this_version(bifrost, 
     Path("site").mkdir()
     library = Path(shutil.copy(build / "examples/libthrottle.so", "site"))
     Path("site/p.yaml").write_text(
-        "plugins: libthrottle.so\nblocks: [read_npy: in.npy, throttle: 0, write_npy: {filename: out.npy}]"
+        "plugins: libthrottle.so\n"
+        "blocks: [read_npy: in.npy, throttle: 0, write_npy: {filename: out.npy}]"
     )
     bifrost("run", "site/p.yaml")
     assert np.array_equal(np.load("out.npy"), DATA)

@@ -12,7 +12,7 @@ namespace {
 
 std::string axis_text(const Axis& axis) {
   constexpr Index one_year = Index{365} * 86400;
-  const std::string length = axis.length == streamed ? "frames" : std::to_string(axis.length);
+  std::string length = axis.length == streamed ? "frames" : std::to_string(axis.length);
   if (!axis.names.empty()) return length + ": " + detail::join(axis.names);
   if (!axis.scale) return length;
   const std::string unit = axis.unit.empty() ? "" : " " + axis.unit;
