@@ -50,6 +50,9 @@ struct ReaderState {
   /// What the open sequence was last seen to reach, which saves a look at the writer's cache line.
   Index known_end = 0;
   Index loss_counted_to = 0;
+  /// The frames of all sequences before the one that `open_next` should give.
+  Index nframe_behind = 0;
+  Index skipped_nframe = 0;
   Index next_id = 0;
   std::vector<OpenSpan> open;
   std::vector<SpanBuffer> spare_ghosts;
@@ -69,6 +72,9 @@ struct ReaderState {
     slot->position = protect(0);
     const SequencePointer first = earliest();
     slot->sequence_index = first ? first->index : ring->nsequence;
+    if (!ring->sequences.empty())
+      nframe_behind =
+          first ? first->nframe_before : ring->sequences.back()->nframe_through(ring->head);
   }
 
   ~ReaderState() {
@@ -129,6 +135,7 @@ struct ReaderState {
   void leave() {
     require_no_span();
     if (!sequence) return;
+    nframe_behind = sequence->nframe_through(ring->head);
     slot->sequence_index = std::exchange(sequence, nullptr)->index + 1;
     storage = nullptr;
     if (const SequencePointer next = upcoming()) {
@@ -376,10 +383,14 @@ RingReader::~RingReader() = default;
 bool RingReader::open_next() {
   return state_->open_when([&] {
     auto next = state_->upcoming();
-    if (next) state_->slot->lost_nsequence += next->index - state_->slot->sequence_index;
+    const Index nskipped = next ? next->index - state_->slot->sequence_index : 0;
+    state_->slot->lost_nsequence += nskipped;
+    state_->skipped_nframe = nskipped > 0 ? next->nframe_before - state_->nframe_behind : 0;
     return next;
   });
 }
+
+Index RingReader::skipped_nframe() const { return state_->skipped_nframe; }
 
 bool RingReader::open_earliest() {
   return state_->open_when([&] { return state_->earliest(); });

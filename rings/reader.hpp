@@ -76,6 +76,9 @@ class RingReader {
   bool open_earliest();
   bool open_latest();
 
+  /// The frames of the sequences that the last `open_next` passed over, because they were gone.
+  Index skipped_nframe() const;
+
   // These choose among the sequences in the ring, the latest match first, and throw if none does.
   void open_by_name(std::string_view name);
   /// The last sequence whose tag is not above `time_tag`.

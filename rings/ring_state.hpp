@@ -23,6 +23,8 @@ struct Sequence {
   SequenceInfo info;
   Index index = 0;
   Index begin = 0;
+  /// In all the sequences before it.
+  Index nframe_before = 0;
   RingSizes writer_sizes;
   std::atomic<Index> end{never};
 
@@ -39,6 +41,11 @@ struct Sequence {
   };
   std::deque<FlaggedSpan> flagged;
   std::shared_ptr<Storage> storage;
+
+  /// In it and all before it, as far as it has got.
+  Index nframe_through(Index head) const {
+    return nframe_before + (std::min(head, end.load()) - begin) / info.frame_nbyte;
+  }
 };
 
 struct alignas(cache_line) ReaderSlot {

@@ -281,6 +281,8 @@ struct WriterState {
         wanted = std::max(wanted, ring->sequences.back()->wanted_capacity.load());
       }
       sequence->wanted_capacity = wanted;
+      if (!ring->sequences.empty())
+        sequence->nframe_before = ring->sequences.back()->nframe_through(ring->head);
       sequence->index = ring->nsequence++;
       ring->sequences.push_back(sequence);
       ring->head = frontier;

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/dsp/map_numbers.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <cmath>
 #include <utility>
 
 namespace bifrost {
@@ -51,10 +52,16 @@ T read_as(const Value& value) {
     if (!std::in_range<T>(whole.as_integer()))
       detail::fail("{} does not fit its type, {}", value.to_json(), DType::of<T>().name());
     return static_cast<T>(whole.as_integer());
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(value.as_number());
   } else {
-    return T(read_complex(value));
+    T number{};
+    if constexpr (std::is_floating_point_v<T>) {
+      number = static_cast<T>(value.as_number());
+    } else {
+      number = T(read_complex(value));
+    }
+    if (!std::isfinite(std::real(number)) || !std::isfinite(std::imag(number)))
+      detail::fail("{} does not fit its type, {}", value.to_json(), DType::of<T>().name());
+    return number;
   }
 }
 

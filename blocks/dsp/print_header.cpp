@@ -10,6 +10,7 @@ class PrintHeader final : public SinkBlock {
   std::string type() const override { return "print_header"; }
   bool takes_device_memory() const override { return true; }
   void on_sequence(const Header& input) override {
+    if (mode() != RunMode::run) return;
     std::puts(input.to_json(2).c_str());
     std::fflush(stdout);
   }

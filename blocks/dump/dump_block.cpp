@@ -100,7 +100,7 @@ class DumpBlock final : public Dump {
 
   void on_added() override {
     label_ = name();
-    if (mode() != RunMode::run) return;
+    if (mode() != RunMode::run) return require_usable_folder(options_.path);
     if (std::error_code error; std::filesystem::create_directories(folder_, error),
                                error || access(folder_.c_str(), W_OK | X_OK) != 0)
       fail("{}: dumps cannot go there: {}", options_.path,

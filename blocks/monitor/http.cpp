@@ -75,6 +75,11 @@ Response Response::error(unsigned status, const std::string& message) {
   return {status, "application/json", Value(Value::Map{{"error", message}}).to_json() + "\n"};
 }
 
+net::Address address_to_serve(const std::string& text) {
+  if (parse_integer(text)) return net::Address("127.0.0.1:" + text);
+  return net::Address(text.starts_with(':') ? "127.0.0.1" + text : text);
+}
+
 struct HttpServer::Outbox {
   Descriptor wakeup{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   /// Guards every connection's answer.
@@ -86,7 +91,6 @@ class HttpServer::Connection {
   Connection(Descriptor socket, HttpServer& server) : socket_(std::move(socket)), server_(server) {
     parser_.header_limit(most_header_nbyte);
     parser_.body_limit(most_body_nbyte);
-    parser_.eager(true);
   }
 
   bool awaits_answer() const { return step_ == Step::waiting; }
@@ -96,13 +100,16 @@ class HttpServer::Connection {
   }
 
   /// Does all that needs no wait. Returns whether the connection goes on.
-  bool advance() {
+  bool advance() try {
     if (step_ == Step::reading && !read_request()) return false;
     if (step_ == Step::waiting) take_answer();
     if (step_ == Step::sending && !send_some()) return false;
     if (step_ == Step::leaving && !receive()) return false;
     if (step_ == Step::leaving) buffer_.clear();
     return awaits_answer() || HttpClock::now() < deadline_;
+  } catch (const std::exception& error) {
+    warn("the server drops a connection: {}", error.what());
+    return false;
   }
 
  private:
@@ -115,22 +122,25 @@ class HttpServer::Connection {
     return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
   }
 
+  bool is_chunked() const { return parser_.is_header_done() && parser_.chunked(); }
+
   bool read_request() {
     if (!receive()) return false;
     boost::beast::error_code error;
-    while (!buffer_.empty() && !error && !parser_.is_done()) {
+    while (!buffer_.empty() && !error && !parser_.is_done() && !is_chunked()) {
+      const bool is_in_header = !parser_.is_header_done();
       const std::size_t used =
           parser_.put(boost::asio::const_buffer(buffer_.data(), buffer_.size()), error);
       buffer_.erase(0, used);
-      nparsed_ += used;
-      if (!parser_.is_header_done()) header_nbyte_ = nparsed_ + buffer_.size();
+      if (is_in_header) header_nbyte_ += used;
     }
-    // The parser's own limits leave out what frames the chunks of a body.
-    const bool is_endless = nparsed_ + buffer_.size() > 2 * (most_header_nbyte + most_body_nbyte);
     if (error == http::error::header_limit || header_nbyte_ > most_header_nbyte) {
       begin_sending(Response::error(
           431, fmt::format("the address and the headers may have {} bytes", most_header_nbyte)));
-    } else if (error == http::error::body_limit || is_endless) {
+    } else if (is_chunked()) {
+      // Chunks can bring headers and remarks of their own, which no limit of the parser covers.
+      begin_sending(Response::error(411, "a body needs a Content-Length"));
+    } else if (error == http::error::body_limit) {
       begin_sending(Response::error(413, fmt::format("a body may have {} bytes", most_body_nbyte)));
     } else if (error && error != http::error::need_more) {
       begin_sending(Response::error(400, "this is not HTTP: " + error.message()));
@@ -194,7 +204,7 @@ class HttpServer::Connection {
   http::request_parser<http::string_body> parser_;
   /// What has come and is not parsed, and then what is to go.
   std::string buffer_;
-  std::size_t nparsed_ = 0;
+
   std::size_t header_nbyte_ = 0;
   std::size_t nsent_ = 0;
   bool wants_body_ = true;

@@ -31,6 +31,9 @@ struct Response {
   static Response error(unsigned status, const std::string& message);
 };
 
+/// From "HOST:PORT", or from only a port, which is then on loopback.
+net::Address address_to_serve(const std::string& text);
+
 /// To be called once, from any thread and at any time, even after the server has gone.
 using Respond = std::function<void(Response)>;
 

@@ -139,12 +139,6 @@ void route(Pipeline& pipeline, const Request& request, const Respond& respond) {
   respond({200, fmt::format("text/{}; charset=utf-8", kind), std::string(file->second)});
 }
 
-// Unlike for packets, no host means loopback.
-net::Address address_to_serve(const std::string& text) {
-  if (parse_integer(text)) return net::Address("127.0.0.1:" + text);
-  return net::Address(text.starts_with(':') ? "127.0.0.1" + text : text);
-}
-
 }  // namespace
 }  // namespace detail::monitor
 

@@ -4,6 +4,7 @@
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
 #include <bifrost/core/ops/fold/fold.hpp>
 #include <bit>
 #include <list>
@@ -65,7 +66,7 @@ class FoldBlock final : public StatefulTransform {
     const Value& source = find(input.keys, "source_name");
     source_ = source.is_text() ? source.as_text() : "";
     is_normalised_ = find(input.keys, "normalised") == Value(true);
-    if (mode() == RunMode::run) open_files();
+    open_files();
 
     Header output = input;
     output.dtype = "f32";
@@ -123,6 +124,11 @@ class FoldBlock final : public StatefulTransform {
  private:
   // At the start, so that a wrong path does not show only after all the work.
   void open_files() {
+    if (mode() != RunMode::run) {
+      for (const std::filesystem::path output : options_.outputs)
+        require_usable_folder(output.parent_path());
+      return;
+    }
     for (const auto& file : profile_files(options_.outputs, nsequence_++)) {
       if (is_protected_input(file))
         fail("{}: it is an input, and will not be replaced", file.string());

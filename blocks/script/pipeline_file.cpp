@@ -1,3 +1,4 @@
+#include <bifrost/blocks/monitor/http.hpp>
 #include <bifrost/blocks/script/builder.hpp>
 #include <bifrost/blocks/script/pipeline_file.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -45,11 +46,18 @@ void PipelineFile::read_head() {
   }
 }
 
-ServerOptions PipelineFile::read_server(const Yaml& node) {
+std::optional<ServerOptions> PipelineFile::read_server(const Yaml& node) {
   const Yaml listen =
       node.is_map() ? node.allow({"listen", "token_file", "hosts"})["listen"] : node;
   ServerOptions options;
-  if (listen) options.listen = values_.read(listen, Reading::text, &Value::as_text);
+  const Value wanted = listen ? values_.read(listen, Reading::flag) : true;
+  if (wanted == Value(false)) return std::nullopt;
+  if (wanted != Value(true)) {
+    options.listen = values_.read(listen, Reading::text, [](const Value& address) {
+      monitor::address_to_serve(address.as_text());
+      return address.as_text();
+    });
+  }
   if (const Yaml hosts = node["hosts"])
     options.hosts =
         values_.read(hosts, Reading::text, ParameterType<std::vector<std::string>>::read);

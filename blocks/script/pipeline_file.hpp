@@ -20,7 +20,7 @@ class PipelineFile {
 
  private:
   void read_head();
-  ServerOptions read_server(const Yaml& node);
+  std::optional<ServerOptions> read_server(const Yaml& node);
 
   std::filesystem::path path_;
   Yaml root_;

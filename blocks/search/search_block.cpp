@@ -3,6 +3,7 @@
 #include <bifrost/blocks/search/ladder.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/files.hpp>
 #include <bifrost/core/host/text.hpp>
 
 namespace bifrost {
@@ -103,6 +104,7 @@ class SearchBlock final : public SinkBlock {
   }
 
   void on_run_start() override {
+    if (!options_.path.empty() && mode() != RunMode::run) require_usable_folder(options_.path);
     if (options_.dump != nullptr || options_.dump_name.empty()) return;
     options_.dump = dynamic_cast<Dump*>(&find_block(options_.dump_name));
     if (options_.dump == nullptr) fail("'{}' is no dump block", options_.dump_name);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
@@ -19,6 +21,15 @@ void write_whole(const fs::path& file, std::string_view contents) {
   stream << contents;
   stream.close();
   if (!stream) fail("{}: {}", file.string(), system_message(errno));
+}
+
+void require_usable_folder(const fs::path& folder) {
+  std::error_code absent;
+  fs::path nearest = fs::absolute(folder.empty() ? "." : folder, absent);
+  while (!fs::exists(nearest, absent) && nearest.has_relative_path())
+    nearest = nearest.parent_path();
+  if (access((nearest / ".").c_str(), W_OK | X_OK) != 0)
+    fail("{}: files cannot go there: {}", folder.string(), system_message(errno));
 }
 
 std::string fingerprint(const fs::path& file) {

@@ -9,6 +9,9 @@ namespace bifrost::detail {
 std::string read_whole(const std::filesystem::path& file);
 void write_whole(const std::filesystem::path& file, std::string_view contents);
 
+/// Throws unless it is a folder that can be written to, or could be made. It makes nothing.
+void require_usable_folder(const std::filesystem::path& folder);
+
 /// Tells one build of a program or library from another, without running it.
 std::string fingerprint(const std::filesystem::path& file);
 

@@ -32,6 +32,37 @@ class Stopwatch {
   std::atomic<std::int64_t> word_{0};
 };
 
+/// The same for any number of threads at once, whose times add up.
+class SharedStopwatch {
+ public:
+  /// Returns what `stop` needs.
+  std::int64_t start() {
+    const std::int64_t now = steady_ns();
+    under_way_.fetch_add(entry(now));
+    return now;
+  }
+  void stop(std::int64_t started) {
+    under_way_.fetch_sub(entry(started));
+    finished_ns_.fetch_add(steady_ns() - started);
+  }
+  std::int64_t total_ns() const {
+    const std::int64_t finished = finished_ns_;
+    const std::uint64_t word = under_way_;
+    const std::uint64_t now = steady_ns();
+    return finished + static_cast<std::int64_t>(
+                          (word + (word % most_threads) * now * most_threads) / most_threads);
+  }
+
+ private:
+  static constexpr std::uint64_t most_threads = 1 << 13;
+  // The low bits count the stretches, and the others hold minus the sum of their starts. That wraps
+  // around, which cancels when the present time is added for each.
+  static std::uint64_t entry(std::uint64_t started) { return 1 - started * most_threads; }
+
+  std::atomic<std::uint64_t> under_way_{0};
+  std::atomic<std::int64_t> finished_ns_{0};
+};
+
 /// Where a thread's time goes. Only waits read the clock, so a busy thread pays nothing.
 struct ThreadClock {
   Stopwatch running;

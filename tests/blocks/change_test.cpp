@@ -23,13 +23,15 @@ void ask_at(BlockChainer& chain, Pipeline& pipeline, std::map<Index, ChangeReque
 
 // Ones through a gain that changes, and then through operations that cut the frames another way.
 std::string try_changes(Random& random) {
-  const Index width = pick(random, 1, 5);
-  const Index nframe = pick(random, 20, 200);
+  // A ring is at least a page, so with the widest frames the changes come in mid-stream.
+  const Index width = pick_one<Index>(random, {1, 3, 509});
+  const Index nframe = pick(random, 40, 200);
+  const Index nskipped = pick(random, 0, 3);
   const Index nsum = pick(random, 1, 7);
   const bool uses_map = has_host_compiler() && pick(random, 0, 1) == 0;
   std::map<Index, ChangeRequest> requests;
   for (Index gain = 2; gain < 6; ++gain) {
-    requests[pick(random, 0, nframe - 1)] = {
+    requests[pick(random, 0, nframe - 20)] = {
         "gain", uses_map ? Value::Map{{"constants", Value::Map{{"gain", gain}}}}
                          : Value::Map{{"scale", gain}}};
   }
@@ -43,30 +45,32 @@ std::string try_changes(Random& random) {
         {{nframe, width}, [](const Shape&) { return 1; }}}});
   ask_at(chain, pipeline, requests, answers);
   const auto scope = pipeline.scope({.fuse = pick(random, 0, 3) > 0});
-  const Scope own{.name = "gain", .gulp_nframe = pick(random, 1, 9)};
+  const Scope own{.name = "gain", .gulp_nframe = pick(random, 1, 9), .buffer_factor = 1};
   uses_map ? chain.blocks.map("out = in * gain", {.constants = {{"gain", 1.0F}}}, own)
            : chain.blocks.quantize("i32", 1, own);
   chain.views.merge_axes("time", "x");
+  chain.blocks.slice({.axis = "time", .begin = nskipped});
   chain.blocks.accumulate(nsum);
   const Collector& collector = chain.add<Collector>();
   pipeline.run();
 
   std::vector<double> gains(nframe, 1);
-  for (auto& future : answers) {
+  for (auto asked = requests.begin(); auto& future : answers) {
     const ChangeAnswer answer = future.get();
-    if (answer.outcome == ChangeAnswer::Outcome::refused) return answer.error;
-    if (answer.outcome == ChangeAnswer::Outcome::withdrawn) continue;
+    if (answer.outcome != ChangeAnswer::Outcome::applied) return answer.error;
+    if (answer.frame > asked++->first + 8)
+      return "it holds from later than the gulp that asked for it";
     const Value& gain =
         uses_map ? answer.values.at("constants").as_map().at("gain") : answer.values.at("scale");
     std::fill(gains.begin() + answer.frame, gains.end(), gain.as_number());
   }
-  return difference(collector.sequences.at(0).data, {{nframe * width / nsum}, [&](const Shape& at) {
-                                                       double sum = 0;
-                                                       for (Index i = at[0] * nsum;
-                                                            i < (at[0] + 1) * nsum; ++i)
-                                                         sum += gains[i / width];
-                                                       return sum;
-                                                     }});
+  return difference(collector.sequences.at(0).data,
+                    {{(nframe * width - nskipped) / nsum}, [&](const Shape& at) {
+                       double sum = 0;
+                       for (Index i = at[0] * nsum; i < (at[0] + 1) * nsum; ++i)
+                         sum += gains[(i + nskipped) / width];
+                       return sum;
+                     }});
 }
 
 TEST(ChangeProperties, TheAnswerNamesTheFirstFrameWithTheNewValue) {
@@ -151,9 +155,11 @@ TEST_F(Change, AMapsNumbersKeepTheirTypes) {
   };
   auto fraction = change({{"small", 9}, {"whole", 2.5}});
   auto large = change({{"small", 256}});
+  auto endless = change({{"z", 1e300}});
   auto good = change({{"whole", 10}, {"z", Value::List{0.1, 3}}});
   pipeline.run();
   EXPECT_THAT(fraction.get().error, testing::HasSubstr("compiled for an integer"));
+  EXPECT_THAT(endless.get().error, testing::HasSubstr("does not fit its type, cf32"));
   EXPECT_THAT(large.get().error, testing::HasSubstr("256 does not fit its type, u8"));
   EXPECT_EQ(Value(good.get().values).to_json(),
             R"({"constants":{"small":0,"whole":10,"z":[0.1,3.0]}})");

@@ -382,7 +382,7 @@ TEST_F(Pipelines, FusionStopsAtBranchesAndChangesOfPlace) {
   EXPECT_EQ(status_of(pipeline, "detect_0").merged_into, "fft_0");
   EXPECT_GT(status_of(pipeline, "fftshift_0").process_seconds, 0);
   const std::string dot = pipeline.dot_graph();
-  EXPECT_THAT(dot, HasSubstr(R"(n8 [label="other \"gpu\""])"));
+  EXPECT_THAT(dot, HasSubstr(R"(n8 [label="other \"gpu\"\n)"));
   EXPECT_THAT(dot, HasSubstr(R"(n7 -> n8 [label=" f32 [time, x=64]\n cuda ring, )"));
   EXPECT_THAT(dot, HasSubstr("n4 -> n5"));
   EXPECT_THAT(dot, HasSubstr("subgraph cluster_6"));

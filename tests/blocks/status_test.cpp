@@ -64,22 +64,43 @@ TEST_F(Status, ABlockThatIsStuckInOneGulpIsNamedAndTheOthersWait) {
   EXPECT_EQ(status.rings[1].fill(), 0);
 }
 
-TEST_F(Status, WithinAFusedGroupTheSlowKernelIsNamed) {
+TEST_F(Status, WithinAFusedGroupTheKernelThatIsStuckIsNamed) {
+  std::atomic<bool> is_stuck = true;
+  const auto add_kernel = [&](const std::string& name, const std::function<void()>& work) {
+    chain.operation(
+        [work](Plan& plan) {
+          plan.add_kernel(plan.header(), {},
+                          [work](const ArrayView&, const ArrayView&, const Box&) { work(); });
+        },
+        {.name = name});
+  };
   add_endless_source();
-  chain.blocks.quantize("i16", 1, {.buffer_factor = 3});
-  chain.operation(
-      [](Plan& plan) {
-        plan.add_kernel(plan.header(), {}, [](const ArrayView&, const ArrayView&, const Box&) {
-          std::this_thread::sleep_for(std::chrono::milliseconds(5));
-        });
-      },
-      {.name = "slow"});
-  chain.blocks.quantize("f32");
+  add_kernel("healthy", [] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+  add_kernel("stuck", [&] { is_stuck.wait(true); });
   const Running running(pipeline);
-  const PipelineStatus status =
-      await_status([](const PipelineStatus& now) { return now.bottleneck == "slow"; });
-  EXPECT_EQ(status.blocks[1].thread, status.blocks[3].thread);
-  EXPECT_EQ(status.blocks[1].recent.load, status.blocks[2].recent.load);
+  const PipelineStatus status = await_status([](const PipelineStatus& now) {
+    return now.bottleneck == "stuck" && now.blocks[2].recent.process > 0.7;
+  });
+  is_stuck = false;
+  is_stuck.notify_all();
+  EXPECT_EQ(status.blocks[1].thread, status.blocks[2].thread);
+  EXPECT_EQ(status.blocks[2].ngulp, 0);
+  EXPECT_LT(status.blocks[2].process_seconds, status.seconds + 60);
+}
+
+TEST_F(Status, SequencesThatABlockNeverSawCountAsLost) {
+  constexpr Index nsequence = 4200;
+  add_source(chain, std::vector(nsequence, counting(3, 3)), {.name = "source"}, Space::system);
+  Index nvalid = 0;
+  chain.sink(
+      [&](const ReadGulp& in) {
+        wait_until([&] { return status_of(pipeline, "source").finished; });
+        nvalid += std::llround((1 - missing_share(in.gaps(), in.box())) *
+                               static_cast<double>(in.nframe()));
+      },
+      {.name = "late", .guarantee = false});
+  pipeline.run();
+  EXPECT_EQ(status_of(pipeline, "late").lost, 3 * nsequence - nvalid);
 }
 
 TEST_F(Status, ASourceThatWaitsForItsDeviceIsNoBottleneck) {

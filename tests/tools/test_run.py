@@ -160,6 +160,7 @@ def test_formulas_mean_what_they_do_in_python(bifrost, formula):
     ("old", "new", "line", "message"),
     [
         ("threads", "thread", 3, "did you mean 'threads'?"),
+        ("threads: 2", "server: nowhere", 3, "not an address"),
         ("1.5G", "lots", 4, 'expected an integer, but found "lots"'),
         ("2 * n", "2 * nn", 8, "did you mean 'n'?"),
         ("2 * n", "2 * twice", 8, "twice is defined by way of itself"),
@@ -227,7 +228,7 @@ blocks:
   - clean: {from: simulate_0}
   - search: {path: found, max_dm: 50}
 """
-    checked = run(bifrost, text + "  - write_dada: {filename: pipe}", "--check")
+    checked = run(bifrost, text + "  - write_dada: {filename: pipe}\n  - print_header", "--check")
     assert sorted(os.listdir()) == ["in.npy", "kept.npy", "p.yaml", "pipe"]
     assert Path("kept.npy").read_text() == "as it was"
     assert checked["complete"]
@@ -237,6 +238,20 @@ blocks:
     assert "32 from 592.25 MHz, 0.5 MHz apart" in bifrost("run", "p.yaml", "--check").stdout
     assert "memory limit" in bifrost("run", "p.yaml", "--memory-limit", needed - 1, code=1).stderr
     bifrost("run", "p.yaml", "--memory-limit", needed)
+
+
+@pytest.mark.parametrize(
+    "sink",
+    [
+        "dump: {path: in.npy/x}",
+        "search: {path: in.npy/x}",
+        "transmit: {format: spead, file: in.npy/x}",
+        "write_npy: in.npy",
+    ],
+)
+def test_a_check_finds_an_output_that_cannot_be_written(bifrost, sink):
+    Path("p.yaml").write_text(f"blocks: [simulate: {{voltages: no}}, clean, {sink}]")
+    assert "Not a directory" in bifrost.refuses("run", "p.yaml", "--check")
 
 
 def test_a_check_takes_no_port_unless_it_is_to_listen(bifrost, build):

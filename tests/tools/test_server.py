@@ -177,9 +177,9 @@ def test_requests_have_limits(live):
     body = json.dumps(SLOWER).encode().ljust(65_536)
     assert raw(live, post + b"Content-Length: 65536\r\n\r\n" + body) == 200
     assert raw(live, post + b"Content-Length: 65537\r\n\r\n") == 413
-    chunked = post + b"Transfer-Encoding: chunked\r\n\r\n"
-    assert raw(live, chunked + (b"4000\r\n" + b" " * 0x4000 + b"\r\n") * 5) == 413
-    assert raw(live, chunked + b"1;" + b"x" * 150_000) == 413
+    assert raw(live, post + b"Transfer-Encoding: chunked\r\n\r\n0\r\nA: " + b"x" * 70_000) == 411
+    for size, status in ((4000, 200), (4200, 431)):
+        assert raw(live, b"GET /?%s HTTP/1.1\r\nA: %s\r\n\r\n" % ((b"x" * size,) * 2)) == status
     assert raw(live, b"GET /" + b"x" * 9000 + b" HTTP/1.1\r\n\r\n") == 431
     assert raw(live, b"GET / HTTP/1.1\r\n" + b"A: b\r\n" * 2000 + b"\r\n") == 431
     assert raw(live, b"\x16\x03\x01 hello\r\n\r\n") == 400

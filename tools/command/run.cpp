@@ -61,8 +61,8 @@ void print_check(const PipelineStatus& status, bool json) {
              detail::format_bytes(status.memory_nbyte - ring_nbyte));
   if (!is_complete)
     fmt::print(
-        "A source gave no header, so what follows it is unchecked. For a live one, add "
-        "--listen.\n");
+        "A source gave no header, so what follows it is unchecked. While packets are coming from "
+        "elsewhere, add --listen.\n");
 }
 
 void print_run(const PipelineStatus& status) {

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <bifrost/blocks/files/io/output_file.hpp>
 #include <bifrost/blocks/net/capture/capture_logs.hpp>
 #include <bifrost/blocks/net/shared_parameters.hpp>
 #include <bifrost/blocks/net/transmit/mischief.hpp>
@@ -53,7 +54,8 @@ class Transmit final : public SinkBlock {
     if (!sender_) {
       if (is_protected_input(options_.file))
         fail("{}: it is an input, and will not be replaced", options_.file);
-      if (mode() == RunMode::run) sender_ = file_sender(options_.file);
+      if (mode() == RunMode::run || !OutputFile::is_stream(options_.file))
+        sender_ = file_sender(options_.file);
     }
     publish_log(log_folder() + "type", {{"type", options_.format}});
     packet_rate_ = options_.packet_rate.value_or(0);

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/chain_sources.hpp>
+#include <bifrost/blocks/pipeline/run/change_stages.hpp>
 #include <bifrost/blocks/pipeline/run/runner.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 
@@ -55,8 +56,7 @@ class ChainRunner final : public Runner {
         plan.header().gulp_nframe = node.scope.gulp_nframe.value_or(plan.header().gulp_nframe);
       }
       if (&node != &first_) publish_header(node.inputs.front(), plan.header());
-      if (node.changes.is_possible()) plan.add_stage(node.changes.stage(plan.header()));
-      operation->on_sequence(plan);
+      plan_with_changes(*operation, node.changes, plan);
       header = plan.header();
       header.validate();
       header.gulp_nframe = std::max<Index>(1, header.gulp_nframe);

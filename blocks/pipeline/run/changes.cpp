@@ -28,33 +28,6 @@ using ChangeOutcome = ChangeAnswer::Outcome;
 constexpr auto end_of_time = std::chrono::steady_clock::time_point::max();
 constexpr std::size_t most_waiting_changes = 64;
 
-class ChangeStage final : public Stage {
- public:
-  ChangeStage(Changes& changes, Header header) : changes_(changes), header_(std::move(header)) {}
-
-  ArrayView fetch(const Box& box, Scratch& scratch) const override {
-    return upstream().fetch(box, scratch);
-  }
-  void produce(const Box& box, const ArrayView& out) const override {
-    upstream().produce(box, out);
-  }
-  bool rearranges() const override { return true; }
-  std::optional<int> carried_axis(int axis) const override { return axis; }
-
-  Index advance(Range frames, WorkerPool& pool) override {
-    const Index end = Stage::advance(frames, pool);
-    // A frame of which an earlier step took a part must keep its values.
-    if (end > frames.begin && frames.begin >= reached_) changes_.apply(header_, frames.begin);
-    reached_ = std::max(reached_, end);
-    return end;
-  }
-
- private:
-  Changes& changes_;
-  Header header_;
-  Index reached_ = 0;
-};
-
 void send_answer(const ChangeReply& reply, const ChangeAnswer& answer) noexcept {
   try {
     if (reply) reply(answer);
@@ -80,10 +53,6 @@ Value::Map Changes::show() const {
 Value::Map Changes::values() const {
   const std::lock_guard lock(mutex_);
   return values_;
-}
-
-std::unique_ptr<Stage> Changes::stage(Header header) {
-  return std::make_unique<ChangeStage>(*this, std::move(header));
 }
 
 Changes::Pending Changes::read(const ChangeRequest& request) const {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <bifrost/blocks/pipeline/block.hpp>
-#include <bifrost/core/ops/plan/stage.hpp>
 #include <list>
 #include <mutex>
 
@@ -21,12 +20,12 @@ class Changes {
   /// Withdraws all, now and later.
   void close();
 
+  bool is_waiting() const { return is_waiting_.load(std::memory_order_relaxed); }
+
   /// From the block's thread, before it works on that frame.
   void apply(const Header& header, Index frame) {
-    if (is_waiting_.load(std::memory_order_relaxed)) apply_waiting(header, frame);
+    if (is_waiting()) apply_waiting(header, frame);
   }
-  /// The same for an operation: a stage to go before its own, which sees frames of that header.
-  std::unique_ptr<Stage> stage(Header header);
 
  private:
   struct Pending {

@@ -74,6 +74,7 @@ Input::~Input() {
 
 bool Input::open_next_sequence() {
   if (!reader_.open_next()) return false;
+  owner_.counters.frames_lost.add(reader_.skipped_nframe());
   Plan plan(Header::from_json(reader_.sequence().header));
   edge_.add_views_to(plan);
   header_ = plan.header();

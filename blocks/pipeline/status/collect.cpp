@@ -37,7 +37,7 @@ void add_group(PipelineStatus& status, const Group& group, int thread) {
     block.merged_into = node->merged_into;
     block.cores = node->scope.core.numbers;
     if (core >= 0) block.last_core = core;
-    if (node->work.name != nullptr) block.gpu = node->gpu;
+    block.gpu = node->work.name != nullptr ? node->gpu : node->scope.gpu;
     block.best_effort = node->is_best_effort && !node->guaranteed();
     block.finished = first.has_finished;
     block.nsequence = counters.nsequence.value();
@@ -50,7 +50,7 @@ void add_group(PipelineStatus& status, const Group& group, int thread) {
     block.frames_lost = counters.frames_lost.value();
     block.acquire_seconds = node == &first ? acquire : 0;
     block.reserve_seconds = node == group.back() ? reserve : 0;
-    block.process_seconds = is_tiled ? as_seconds(node->work.busy_ns) : busy;
+    block.process_seconds = is_tiled ? as_seconds(node->work.busy.total_ns()) : busy;
     block.busy_seconds = busy;
     block.live = node->changes.values();
     block.logs = node->logs;

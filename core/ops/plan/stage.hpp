@@ -6,6 +6,7 @@
 #include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/header/header.hpp>
 #include <bifrost/core/host/memory_budget.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/core/ops/plan/form.hpp>
 #include <chrono>
@@ -14,7 +15,7 @@ namespace bifrost::detail {
 
 /// On whose behalf stages work: a block, in a pipeline.
 struct StageOwner {
-  std::atomic<std::int64_t> busy_ns{0};
+  SharedStopwatch busy;
   /// What NVIDIA's profilers call its work. Null if no GPU is involved.
   const char* name = nullptr;
 };
@@ -81,22 +82,20 @@ class Stage {
   class Timed {
    public:
     explicit Timed(const Stage& stage)
-        : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy_ns),
+        : total_(stage.owner == nullptr ? nullptr : &stage.owner->busy),
           range_(total_ != nullptr && stage.form().on_gpu() ? stage.owner->name : nullptr) {
-      if (total_ != nullptr) start_ = std::chrono::steady_clock::now();
+      if (total_ != nullptr) start_ = total_->start();
     }
     ~Timed() {
-      if (total_ == nullptr) return;
-      const std::chrono::nanoseconds spent = std::chrono::steady_clock::now() - start_;
-      total_->fetch_add(spent.count(), std::memory_order_relaxed);
+      if (total_ != nullptr) total_->stop(start_);
     }
     Timed(const Timed&) = delete;
     Timed& operator=(const Timed&) = delete;
 
    private:
-    std::atomic<std::int64_t>* total_;
+    SharedStopwatch* total_;
     cuda::ProfilerRange range_;
-    std::chrono::steady_clock::time_point start_;
+    std::int64_t start_ = 0;
   };
 
   /// Runs the stage's own work, timed, and with any failure put down to its owner.
