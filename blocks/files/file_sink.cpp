@@ -33,7 +33,7 @@ OutputFile& FileSink::create(std::string_view extension, std::string_view part) 
 }
 
 OutputFile& FileSink::create_at(const fs::path& path) {
-  if (is_protected_input(path)) fail("{}: it is an input, and will not be replaced", path.string());
+  claim_output(path);
   if (first_path_.empty()) first_path_ = path;
   // A draft goes again without a trace, but to open a pipe would wait for its reader, and end it.
   const bool spares_it = mode() != RunMode::run && OutputFile::is_stream(path);

@@ -70,12 +70,24 @@ void Block::protect_input(const std::filesystem::path& file) const {
   node().graph->input_files.push_back(file);
 }
 
-bool Block::is_protected_input(const std::filesystem::path& file) const {
-  const std::lock_guard lock(node().graph->mutex);
-  return std::ranges::any_of(node().graph->input_files, [&](const std::filesystem::path& input) {
-    std::error_code absent;
-    return std::filesystem::equivalent(input, file, absent);
-  });
+void Block::claim_output(const std::filesystem::path& file) const {
+  namespace fs = std::filesystem;
+  // So that a recorder that runs for months does not remember every file.
+  constexpr std::size_t most_remembered = 1 << 14;
+  std::error_code absent;
+  const fs::path real = fs::weakly_canonical(fs::absolute(file, absent), absent);
+  const bool is_device = fs::is_character_file(file, absent);
+  detail::Graph& graph = *node().graph;
+  const std::lock_guard lock(graph.mutex);
+  for (const fs::path& input : graph.input_files) {
+    if (fs::equivalent(input, file, absent))
+      detail::fail("{}: it is an input, and will not be replaced", file.string());
+  }
+  if (is_device || real.empty()) return;
+  if (graph.output_files.size() == most_remembered) graph.output_files.clear();
+  if (const std::string& writer = graph.output_files.emplace(real, name()).first->second;
+      writer != name())
+    detail::fail("{}: {} writes it too", file.string(), writer);
 }
 
 void MultiBlock::on_lost_gulps(std::span<const ReadGulp> /*inputs*/, std::span<WriteGulp> outputs) {

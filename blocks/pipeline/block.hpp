@@ -102,7 +102,8 @@ class Block {
 
   /// Keeps the pipeline's writers from replacing a file.
   void protect_input(const std::filesystem::path& file) const;
-  bool is_protected_input(const std::filesystem::path& file) const;
+  /// Before it writes a file. Throws if that is a protected input, or another block's output.
+  void claim_output(const std::filesystem::path& file) const;
 
  private:
   friend class SourceBlock;

@@ -9,6 +9,11 @@ namespace bifrost {
 template <class T>
 struct ParameterType;
 
+namespace detail {
+int read_int(const Value& value);
+float read_float(const Value& value);
+}  // namespace detail
+
 #define BIFROST_PARAMETER_TYPE(Type, type_name, from_value, to_value) \
   template <>                                                         \
   struct ParameterType<Type> {                                        \
@@ -18,6 +23,8 @@ struct ParameterType;
   }
 BIFROST_PARAMETER_TYPE(bool, "bool", value.as_bool(), typed);
 BIFROST_PARAMETER_TYPE(Index, "integer", value.as_integer(), typed);
+BIFROST_PARAMETER_TYPE(int, "integer", detail::read_int(value), typed);
+BIFROST_PARAMETER_TYPE(float, "number", detail::read_float(value), static_cast<double>(typed));
 BIFROST_PARAMETER_TYPE(double, "number", value.as_number(), typed);
 BIFROST_PARAMETER_TYPE(std::string, "text", value.as_text(), typed);
 BIFROST_PARAMETER_TYPE(DType, "dtype", value.as_text(), typed.name());

@@ -61,6 +61,7 @@ struct BlockStatus {
   bool finished = false;
 
   Index nsequence = 0;
+  /// Without those that were overrun entirely.
   Index ngulp = 0;
   /// Taken from the first input, or read from recordings. 0 inside a fused group.
   Index frames_in = 0;
@@ -72,8 +73,7 @@ struct BlockStatus {
   Index bytes_out = 0;
   /// Input frames that the writer overran.
   Index frames_lost = 0;
-  /// Those, or a counter `frames_not_kept`, in "frames"; or the larger of the counters
-  /// `packets_missing` and `kernel_drops`, in "packets".
+  /// Those, or a counter `frames_not_kept`, in "frames"; or a counter `lost_npacket`, in "packets".
   Index lost = 0;
   std::string lost_unit{};
 

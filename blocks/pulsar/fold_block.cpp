@@ -130,8 +130,7 @@ class FoldBlock final : public StatefulTransform {
       return;
     }
     for (const auto& file : profile_files(options_.outputs, nsequence_++)) {
-      if (is_protected_input(file))
-        fail("{}: it is an input, and will not be replaced", file.string());
+      claim_output(file);
       files_.emplace_back(file);
     }
   }

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/script/builder.hpp>
+#include <bifrost/blocks/script/formula.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 
@@ -26,6 +27,22 @@ decltype(auto) at_line_of(const Yaml& place, const Action& action) {
   } catch (const Error& error) {
     place.refuse(error.what());
   }
+}
+
+// What a bare value is for.
+std::string main_parameter(const std::vector<Parameter>& parameters) {
+  const auto found = std::ranges::find_if(
+      parameters, [](const Parameter& each) { return each.required || each.name == "filename"; });
+  return (found == parameters.end() ? parameters.front() : *found).name;
+}
+
+// Within braces, a key without a value is mostly a piece of something else.
+std::string hint_for(const std::string& key, const Yaml& value,
+                     const std::vector<std::string>& known) {
+  if (value) return suggestion(key, known);
+  const bool lacks_blank = name_length(key) > 0 && key.find(':') == name_length(key);
+  return lacks_blank ? ": put a blank after the colon"
+                     : ": put text with a comma in quotes, and a list in brackets";
 }
 
 BlockType type_named(const std::string& name, const Yaml& place) {
@@ -127,9 +144,9 @@ Builder::Step Builder::read_step(const std::string& type, const Yaml& body) {
   Step step{body, type_named(type, body)};
   const std::vector<Parameter>& parameters = step.type.parameters;
   if (body && !body.is_map() && parameters.empty()) body.refuse("it takes no parameters");
-  // A bare value is for the first parameter.
+
   auto entries = body.is_map() ? body.entries() : decltype(body.entries())();
-  if (body && !body.is_map()) entries.emplace_back(parameters.front().name, body);
+  if (body && !body.is_map()) entries.emplace_back(main_parameter(parameters), body);
 
   std::vector<std::string> known;
   known.reserve(parameters.size());
@@ -139,10 +156,8 @@ Builder::Step Builder::read_step(const std::string& type, const Yaml& body) {
                step.type.kind == BlockKind::view ? scope_keys.begin() + 1 : scope_keys.end());
   for (const auto& [key, node] : entries) {
     if (std::ranges::count(known, key) == 0) {
-      const bool lacks_blank = !node && key.find(':') != std::string::npos;
       node.called(type).refuse(
-          fmt::format("there is no parameter '{}'{}", key,
-                      lacks_blank ? ": put a blank after the colon" : suggestion(key, known)));
+          fmt::format("there is no parameter '{}'{}", key, hint_for(key, node, known)));
     }
     if (const auto parameter = std::ranges::find(parameters, key, &Parameter::name);
         parameter != parameters.end()) {

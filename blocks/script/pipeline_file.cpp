@@ -1,4 +1,4 @@
-#include <bifrost/blocks/monitor/http.hpp>
+#include <bifrost/blocks/monitor/access.hpp>
 #include <bifrost/blocks/script/builder.hpp>
 #include <bifrost/blocks/script/pipeline_file.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -65,7 +65,7 @@ std::optional<ServerOptions> PipelineFile::read_server(const Yaml& node) {
     options.token = values_.read(file, Reading::text, [](const Value& name) {
       std::string token(trim(without_byte_order_mark(read_whole(name.as_text()))));
       if (token.empty()) fail("{} is empty, or cannot be read", name.as_text());
-      return token;
+      return monitor::Access({.token = token}).token();
     });
   }
   return options;

@@ -46,6 +46,16 @@ std::optional<Value> flag_in(const std::string& text, bool takes_words) {
   return std::nullopt;
 }
 
+// Such as 196e6/8192, or what `$n * 2` has become.
+std::optional<Value> sum_in(const std::string& text, bool wants_whole) {
+  try {
+    return number_in(evaluate_formula(text, [](const std::string&) { return Value(); }).to_json(),
+                     wants_whole);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 // What fits no other reading stays text, and whatever takes it then says what it expected.
 Value scalar_of(const std::string& text, Reading reading, bool is_quoted) {
   switch (reading) {
@@ -55,8 +65,11 @@ Value scalar_of(const std::string& text, Reading reading, bool is_quoted) {
     case Reading::any:
       return is_quoted ? text
                        : flag_in(text, false).value_or(number_in(text, false).value_or(text));
-    default: return number_in(text, reading == Reading::integer).value_or(text);
+    default: break;
   }
+  const bool wants_whole = reading == Reading::integer;
+  if (const auto number = number_in(text, wants_whole)) return *number;
+  return sum_in(text, wants_whole).value_or(text);
 }
 
 struct Reference {

@@ -104,7 +104,10 @@ class SearchBlock final : public SinkBlock {
   }
 
   void on_run_start() override {
-    if (!options_.path.empty() && mode() != RunMode::run) require_usable_folder(options_.path);
+    if (!options_.path.empty()) {
+      for (const auto& list : CandidateFiles::lists_in(options_.path)) claim_output(list);
+      if (mode() != RunMode::run) require_usable_folder(options_.path);
+    }
     if (options_.dump != nullptr || options_.dump_name.empty()) return;
     options_.dump = dynamic_cast<Dump*>(&find_block(options_.dump_name));
     if (options_.dump == nullptr) fail("'{}' is no dump block", options_.dump_name);
@@ -128,10 +131,7 @@ class SearchBlock final : public SinkBlock {
 
   void open_files() {
     if (files_ || options_.path.empty()) return;
-    for (const auto& list : CandidateFiles::lists_in(options_.path)) {
-      if (is_protected_input(list))
-        fail("{}: it is an input, and will not be replaced", list.string());
-    }
+
     files_.emplace(options_.path, options_.pictures);
   }
 

@@ -31,6 +31,51 @@ std::string with_unix_line_ends(std::string text) {
   return text;
 }
 
+// yaml-cpp lets the end of the text close a quote, though not the end of a document.
+void require_closed_quotes(const std::string& text, YAML::Node last) {
+  std::string ended = text;
+  for (const char c : std::string_view("\n...\n")) {
+    if (text.starts_with("\xFE\xFF")) ended += '\0';
+    ended += c;
+    if (text.starts_with("\xFF\xFE")) ended += '\0';
+  }
+  try {
+    YAML::LoadAll(ended);
+  } catch (const YAML::Exception& problem) {
+    if (problem.msg != YAML::ErrorMsg::DOC_IN_SCALAR) return;
+    for (int depth = 0; last.size() > 0 && depth < 64; ++depth) {
+      const auto entry = *std::next(last.begin(), static_cast<std::ptrdiff_t>(last.size()) - 1);
+      last.reset(last.IsMap() ? entry.second : entry);
+    }
+    fail("line {}: this quote is never closed", last.Mark().line + 1);
+  }
+}
+
+// The first bracket that nothing closes, with no regard for quotes and comments. 0 if there is
+// none.
+std::ptrdiff_t line_of_open_bracket(const std::string& text) {
+  std::vector<std::string::const_iterator> open;
+  for (auto at = text.begin(); at != text.end(); ++at) {
+    if (*at == '{' || *at == '[') open.push_back(at);
+    if ((*at == '}' || *at == ']') && !open.empty()) open.pop_back();
+  }
+  return open.empty() ? 0 : 1 + std::count(text.begin(), open.front(), '\n');
+}
+
+[[noreturn]] void explain(const YAML::Exception& problem, const std::string& text) {
+  const auto has = [&](const char* part) { return text.find(part) != std::string::npos; };
+  const bool is_in_brackets = problem.msg.find("flow") != std::string::npos;
+  if (const auto line = line_of_open_bracket(text);
+      is_in_brackets && line > 0 && line <= problem.mark.line + 1)
+    fail("line {}: this is not YAML: a bracket or a brace is never closed", line);
+  fail("line {}: this is not YAML: {}{}", problem.mark.line + 1, problem.msg,
+       has("\n\t") || has("\u00a0")  ? "; use plain spaces, not tabs or no-break spaces"
+       : is_in_brackets && has("${") ? "; within brackets or braces, write $(name), not ${name}"
+       : problem.msg == YAML::ErrorMsg::MAP_VALUE
+           ? "; check the indentation, and put text with ': ' in quotes"
+           : "");
+}
+
 }  // namespace
 
 struct Yaml::Place {
@@ -56,15 +101,10 @@ Yaml Yaml::parse(const std::string& text) {
     if (documents.empty()) fail("it is empty, or cannot be read");
     if (documents.size() > 1)
       fail("line {}: a second document starts here", documents[1].Mark().line + 1);
+    require_closed_quotes(text, documents[0]);
     return Yaml(std::make_shared<Place>(Place{documents[0], "", 1}));
   } catch (const YAML::Exception& problem) {
-    const bool has_odd_blanks =
-        text.find("\n\t") != std::string::npos || text.find("\u00a0") != std::string::npos;
-    fail("line {}: this is not YAML: {}{}", problem.mark.line + 1, problem.msg,
-         has_odd_blanks ? "; use plain spaces, not tabs or no-break spaces"
-         : text.find("${") != std::string::npos
-             ? "; within brackets or braces, write $(name), not ${name}"
-             : "");
+    explain(problem, text);
   }
 }
 

@@ -93,7 +93,7 @@ class Offset : public TransformBlock {
   }
 
   Index low_ = 1;
-  Index high_ = 2;
+  int high_ = 2;
 };
 
 class Change : public testing::Test {

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <bifrost/tests/support/reference.hpp>
 #include <bifrost/tests/support/streams.hpp>
@@ -70,7 +71,7 @@ TEST_F(Pipelines, ScopesAreInheritedAndEnd) {
   EXPECT_THAT(inner->gulp_sizes, ElementsAre(3, 3, 3, 1));
   EXPECT_THAT(plain.gulp_sizes, ElementsAre(4, 4, 2));
   EXPECT_EQ(status_of(pipeline, "stage/part/Collector_0").gpu, 0);
-  EXPECT_FALSE(status_of(pipeline, "Collector_1").gpu);
+  EXPECT_EQ(status_of(pipeline, "Collector_1").gpu.has_value(), detail::needs_driver(Space::cuda));
 }
 
 TEST_F(Pipelines, RefuseAWrongGraph) {

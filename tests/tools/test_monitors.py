@@ -164,6 +164,38 @@ blocks:
         assert "Bottleneck: stuck" in tool("like_top")().stdout
 
 
+def test_loss_still_shows_after_drops_that_took_a_new_sequence(build):
+    text = """
+blocks: [capture: {format: chips, nsrc: 2, listen: '127.0.0.1:0', socket_nbyte: 200K, window: 4}]
+"""
+    with (
+        running(build, text, "--serve", 0) as live,
+        socket.socket(type=socket.SOCK_DGRAM) as sender,
+    ):
+        port = int(live.logged(r"listening on [\d.]+:(\d+)")[1])
+
+        def send(first, count, left_out=()):
+            for i, packet in enumerate(chips_stream(noise(count, 2, 2, 32), first)):
+                if i not in left_out:
+                    sender.sendto(packet, ("127.0.0.1", port))
+
+        def await_counter(name, least):
+            return eventually(
+                lambda: (seen := live.block("capture_0"))["counters"][name] >= least and seen
+            )
+
+        live.process.send_signal(signal.SIGSTOP)
+        send(1000, 2000)
+        live.process.send_signal(signal.SIGCONT)
+        drops = await_counter("kernel_drops", 100)["counters"]["kernel_drops"]
+        await_counter("packets_good", 4000 - drops)
+        send(900_000, 40)
+        before = await_counter("packets_good", 4080 - drops)
+        send(900_040, 40, left_out=(10, 11, 12))
+        after = await_counter("packets_missing", before["counters"]["packets_missing"] + 3)
+        assert (before["lost"], after["lost"]) == (drops, drops + 3)
+
+
 @contextmanager
 def terminal(command, width=100, height=30):
     # Relative, because a socket's path must be short.

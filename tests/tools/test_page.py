@@ -13,7 +13,7 @@ from selenium.webdriver.chrome.service import Service
 # The brightest pixel of the waterfall, which lies within those margins of the canvas.
 BRIGHTEST = """
 const canvas = document.getElementById('scope');
-const [left, top] = [76, 106];
+const [left, top] = [90, 106];
 const [width, height] = [canvas.width - 152 - left, canvas.height - 40 - top];
 const { data } = canvas.getContext('2d').getImageData(left, top, width, height);
 const bright = [];

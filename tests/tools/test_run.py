@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from bursts import candidates
 from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
-from live import running
+from live import eventually, running
 from packets import chips_stream, noise
 
 DATA = np.arange(60, dtype=np.float32).reshape(20, 3)
@@ -184,6 +184,9 @@ def test_formulas_mean_what_they_do_in_python(bifrost, formula):
         (" {axis: on, op: max}", "\n          axis: on", 27, "indent it further"),
         ("from: parts", "from: part", 28, "no block or view before this line is called 'part'"),
         ("[scaled, raw]", "[scaled, write_npy_0]", 30, "write_npy_0 is a sink"),
+        ("{filename: joined.npy}", '"joined.npy\n  - copy', 31, "this quote is never closed"),
+        ("sum.npy}", "sum.npy", 29, "a bracket or a brace is never closed"),
+        ("a - b", "fmax(a, b)", 30, "put text with a comma in quotes"),
         ("joined.npy", "p.yaml", 31, "it is an input"),
         ("  - write_npy: {filename: joined", "\t- write_npy: {filename: joined", 31, "not tabs"),
         (
@@ -200,6 +203,23 @@ def test_a_mistake_is_reported_with_its_line(bifrost, old, new, line, message):
     error = bifrost.refuses("run", "p.yaml")
     assert error.startswith(f"bifrost: error: p.yaml: line {line}: ")
     assert message in error
+
+
+def test_two_blocks_cannot_write_one_file(bifrost):
+    Path("p.yaml").write_text(
+        "blocks: [read_npy: in.npy, write_npy: x.npy, scrunch: 2, write_npy: ./x.npy]"
+    )
+    for arguments in ([], ["--check"]):
+        assert "writes it too" in bifrost.refuses("run", "p.yaml", *arguments)
+
+
+def test_a_number_may_be_a_sum_and_an_empty_output_is_pointed_out(bifrost):
+    Path("p.yaml").write_text(
+        "variables: {n: 5}\nblocks: [read_npy: in.npy, accumulate: $n * 2, write_npy: x.npy]"
+    )
+    bifrost("run", "p.yaml")
+    assert np.array_equal(np.load("x.npy"), DATA.reshape(2, 10, 3).sum(1))
+    assert "no frame reached write_npy_0" in bifrost("run", "p.yaml", "--set", "n=11").stderr
 
 
 def test_wrong_settings(bifrost):
@@ -246,7 +266,7 @@ blocks:
         "dump: {path: in.npy/x}",
         "search: {path: in.npy/x}",
         "transmit: {format: spead, file: in.npy/x}",
-        "write_npy: in.npy",
+        "write_npy: in.npy/x",
     ],
 )
 def test_a_check_finds_an_output_that_cannot_be_written(bifrost, sink):
@@ -297,3 +317,24 @@ def test_a_plugin_is_found_beside_the_file_and_must_be_of_this_version(bifrost, 
         error = bifrost.refuses("run", "site/p.yaml")
         assert "line 1: plugins: site/libthrottle.so: " in error
         assert message in error
+
+
+def test_a_paced_sender_that_is_stopped_does_not_hurry(build, tool):
+    text = """
+variables: {to: }
+blocks:
+  - simulate: {nchan: 2, frame_nsample: 1024}
+  - quantize: ci8
+  - transpose: [time, fine_time, freq, pol]
+  - merge_axes: {axis1: time, axis2: fine_time}
+  - transmit: {format: spead, to: $to, packet_rate: 0.0001}
+"""
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        with running(build, text, "--set", f"to=127.0.0.1:{receiver.getsockname()[1]}") as live:
+            eventually(
+                lambda: any(each["counters"]["packets_sent"] for each in tool("like_bmon").json())
+            )
+            live.stop()
+    assert "the rest of its input is not sent" in live.log.read_text()
+    assert "packets_sent 1\n" in live.log.read_text()

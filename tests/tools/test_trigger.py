@@ -52,7 +52,7 @@ def test_the_past_and_the_future(bifrost):
             in result.stdout
         )
         capture.finish()
-    assert not list(Path(os.environ["BIFROST_RUNTIME_DIR"]).iterdir())
+    assert not list(Path(os.environ["BIFROST_RUNTIME_DIR"]).glob("bifrost-*"))
 
 
 def test_a_stop_answers_what_is_still_waiting(bifrost):

@@ -8,10 +8,16 @@ namespace {
 constexpr int failure = 1;
 constexpr int wrong_usage = 2;
 
+// A message may quote a line of code, indented, below itself.
+std::string shown(std::string_view message) {
+  const std::size_t end = message.find("\n    ");
+  return detail::printable(message.substr(0, end)) +
+         (end == std::string_view::npos ? "" : "\n" + detail::printable(message.substr(end + 1)));
+}
+
 int report(const CLI::App& app, const std::string& message, int exit_code) {
   std::fflush(stdout);
-  std::fprintf(stderr, "%s: error: %s\n", app.get_name().c_str(),
-               detail::printable(message).c_str());
+  std::fprintf(stderr, "%s: error: %s\n", app.get_name().c_str(), shown(message).c_str());
   if (exit_code == wrong_usage) std::fputs("Use --help to see the arguments.\n", stderr);
   return exit_code;
 }

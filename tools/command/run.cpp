@@ -128,6 +128,8 @@ void run_file(const RunFileArguments& arguments) {
   if (arguments.check) return print_check(status, run.json);
   for (const BlockStatus& block : status.blocks) {
     if (block.inputs.empty() && block.nsequence == 0) detail::warn("{} gave no data", block.name);
+    if (block.outputs.empty() && block.nsequence > 0 && block.frames_in == 0)
+      detail::warn("no frame reached {}", block.name);
   }
   run.json ? fmt::print("{}\n", Value(status.to_map()).to_json(2)) : print_run(status);
 }

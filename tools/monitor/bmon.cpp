@@ -58,10 +58,10 @@ void append_traffic(Lines& lines, const Process& process, const Report& report, 
                {"OVERALL"},
                {"PACKETS", false, 3},
                {"MISSING"},
-               {"LATE", false, 1},
+               {"LATE", false, 2},
                {"REPEATED", false, 5},
                {"INVALID", false, 1},
-               {"KERNEL DROPS", false, 2}});
+               {"DROPPED"}});
   Lines notes;
   for (const BlockStatus& block : report.status.blocks) {
     const Traffic traffic(block);

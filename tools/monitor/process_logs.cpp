@@ -66,6 +66,7 @@ Value::Map counters_of(const Log& stats, const std::string& name) {
   return {{"packets_good", stats.whole("ngood_bytes") / packet_nbyte},
           {"bytes_good", stats.whole("ngood_bytes")},
           {"packets_missing", stats.whole("nmissing_bytes") / packet_nbyte},
+          {"lost_npacket", stats.whole("nmissing_bytes") / packet_nbyte},
           {"packets_late", stats.whole("nlate")},
           {"packets_invalid", stats.whole("ninvalid")}};
 }

@@ -72,6 +72,14 @@ std::string_view brace(std::size_t place, std::size_t count) {
   return has_unicode() ? "│ " : "| ";
 }
 
+// With only a few long gulps to count, the parts of those at either end blur it.
+std::string gulp_time(const RecentStatus& recent) {
+  if (recent.gulps <= 0) return "";
+  const double milliseconds = 1e3 * recent.process / recent.gulps;
+  return milliseconds > 200 ? fmt::format("~{:.0f}", 100 * std::round(milliseconds / 100))
+                            : fmt::format("{:.3f}", milliseconds);
+}
+
 std::vector<std::string> block_cells(const BlockStatus& block, std::string_view mark, bool is_first,
                                      bool is_last) {
   const RecentStatus& recent = block.recent;
@@ -87,7 +95,7 @@ std::vector<std::string> block_cells(const BlockStatus& block, std::string_view 
           is_first ? percent(recent.acquire) : "",
           is_last || recent.reserve > 0 ? percent(recent.reserve) : "",
           percent(recent.process),
-          recent.gulps > 0 ? fmt::format("{:.3f}", 1e3 * recent.process / recent.gulps) : "",
+          gulp_time(recent),
           rate(recent.bytes_in),
           rate(recent.bytes_out),
           block.lost <= 0     ? ""

@@ -39,7 +39,7 @@ export const decimalsFor = (step) => Math.min(12, Math.max(0, Math.ceil(-Math.lo
 /** With as many digits as tell apart values `step` apart. */
 export function numberText(value, step) {
   if (Math.abs(value) < step / 2) return '0';
-  if (step >= 1e-4 && step < 1e5) return value.toFixed(decimalsFor(step));
+  if (step < 1e5 && (step >= 1e-4 || Math.abs(value) >= 0.01)) return value.toFixed(decimalsFor(step));
   const digits = Math.floor(Math.log10(Math.abs(value)) + 1e-9) - Math.floor(Math.log10(step) + 1e-9);
   return value.toExponential(Math.min(15, Math.max(0, digits))).replace('+', '');
 }
@@ -85,9 +85,14 @@ export class Pen {
   }
 
   ticksBelow(axis, y, { step, values }, text = numberText) {
+    let free = -Infinity;
     for (const value of values) {
-      this.line([[axis.pixel(value), y], [axis.pixel(value), y + 4]], '--dim');
-      this.text(text(value, step), axis.pixel(value), y + 13);
+      const [x, label] = [axis.pixel(value), text(value, step)];
+      const half = this.context.measureText(label).width / 2;
+      if (x - half < free) continue;
+      this.line([[x, y], [x, y + 4]], '--dim');
+      this.text(label, Math.min(x, this.width - half), y + 13);
+      free = x + half + 6;
     }
   }
 

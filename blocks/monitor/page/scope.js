@@ -96,10 +96,12 @@ function timeScale({ lines }) {
 function channelScale({ channels }) {
   const edge = (channel) => channels.first + (channel - 0.5) * channels.step;
   const columnEdge = (column) => edge(column * channels.per_column);
-  return {
+  const edges = (column) => [columnEdge(column), edge(Math.min(channels.count, (column + 1) * channels.per_column))];
+return {
     ends: [edge(0), edge(channels.count)].sort((a, b) => a - b),
     columnEdge,
-    centre: (column) => (columnEdge(column) + edge(Math.min(channels.count, (column + 1) * channels.per_column))) / 2,
+    edges,
+    centre: (column) => (edges(column)[0] + edges(column)[1]) / 2,
     label: channels.unit ? `${channels.label} (${channels.unit})` : channels.label,
   };
 }
@@ -118,7 +120,7 @@ function draw() {
 
   const shown = measure(held);
   const [times, channels] = [timeScale(about), channelScale(about)];
-  const [left, right, top, bottom] = [74, pen.width - 150, 104, pen.height - 38];
+  const [left, right, top, bottom] = [88, pen.width - 150, 104, pen.height - 38];
   const first = end - lines.length;
   const x = new Axis(times.at(first), times.at(first + about.nline), left, right);
   const y = new Axis(...channels.ends, bottom, top);
@@ -144,7 +146,9 @@ function draw() {
   pen.frame(power, y);
   pen.ticksBelow(power, bottom, power.ticks(42));
   pen.text(shown.label, (power.start + power.end) / 2, bottom + 30);
-  pen.line(shown.spectrum.map((value, j) => [power.pixel(value), y.pixel(channels.centre(j))]), '--trace');
+  const steps = shown.spectrum.flatMap((value, j) =>
+    channels.edges(j).map((edge) => [power.pixel(value), y.pixel(edge)]));
+  pen.line(steps, '--trace');
 
   const key = new Axis(shades.low, shades.high, power.start, power.end);
   pen.cells(64, 1, (i) => i / 63, [key.start, key.end], [30, 44]);

@@ -68,15 +68,18 @@ class CaptureBlock final : public Capture {
   std::string type() const override { return "capture"; }
   std::optional<Space> output_space() const override { return options_.space; }
   std::vector<std::string> addresses() const override { return addresses_; }
-  Value::Map counters() const override { return stats().to_map(); }
+
+  Value::Map counters() const override {
+    const std::lock_guard lock(mutex_);
+    const CaptureStats now = current_stats();
+    Value::Map map = now.to_map();
+    map["lost_npacket"] = lost_npacket(now);
+    return map;
+  }
 
   CaptureStats stats() const override {
     const std::lock_guard lock(mutex_);
-    CaptureStats stats = published_;
-    // A capture that is held back publishes nothing, and that is just when the kernel drops.
-    if (is_receiving_)
-      stats.kernel_drops = std::max(stats.kernel_drops, intake_.receiver().ndropped());
-    return stats;
+    return current_stats();
   }
 
   void on_added() override {
@@ -112,6 +115,7 @@ class CaptureBlock final : public Capture {
       publish_log(log_folder_of(options_) + log, std::move(values));
     packet_nbyte_ = placement.source_nbyte();
     publish();
+    if (stats_.sequences > 1) settle_loss();
     if (!is_input_over_) intake_.start_spooling();
     has_paused_ = true;
     return header;
@@ -154,6 +158,28 @@ class CaptureBlock final : public Capture {
  private:
   CaptureBlock(const CaptureOptions& options, std::unique_ptr<PacketFormat> format)
       : options_(checked(options)), sorter_(std::move(format), options, intake_, stats_) {}
+
+  // These two need the mutex.
+  CaptureStats current_stats() const {
+    CaptureStats stats = published_;
+    // A capture that is held back publishes nothing, and that is just when the kernel drops.
+    if (is_receiving_)
+      stats.kernel_drops = std::max(stats.kernel_drops, intake_.receiver().ndropped());
+    return stats;
+  }
+
+  // Drops show as missing only once the capture goes on, and never if that takes a new sequence.
+  Index lost_npacket(const CaptureStats& now) const {
+    return lost_before_sequence_ + std::max(now.packets_missing - at_sequence_.packets_missing,
+                                            now.kernel_drops - at_sequence_.kernel_drops);
+  }
+
+  void settle_loss() {
+    const std::lock_guard lock(mutex_);
+    const CaptureStats now = current_stats();
+    lost_before_sequence_ = lost_npacket(now);
+    at_sequence_ = now;
+  }
 
   Index lookahead_nset() const { return sorter_.window()->width() + 2; }
 
@@ -250,6 +276,8 @@ class CaptureBlock final : public Capture {
   std::atomic<bool> is_receiving_ = false;
   mutable std::mutex mutex_;
   CaptureStats published_;
+  CaptureStats at_sequence_;
+  Index lost_before_sequence_ = 0;
 };
 
 using Options = CaptureOptions;

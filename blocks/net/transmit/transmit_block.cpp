@@ -6,6 +6,7 @@
 #include <bifrost/blocks/net/transmit/packer.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <chrono>
+#include <thread>
 
 namespace bifrost {
 namespace detail::net {
@@ -21,6 +22,7 @@ constexpr Seconds longest_burst{250e-6};
 // After a stall, catching up on more than this would flood the receiver.
 constexpr Seconds longest_arrears{0.02};
 constexpr Seconds announcement_interval{0.25};
+constexpr std::chrono::seconds longest_drain{1};
 
 class Transmit final : public SinkBlock {
  public:
@@ -52,8 +54,7 @@ class Transmit final : public SinkBlock {
       fail("nsrc is {}, but {} makes {} sources of {}", *options_.nsrc, format_->settings().name,
            nsource, input.summary());
     if (!sender_) {
-      if (is_protected_input(options_.file))
-        fail("{}: it is an input, and will not be replaced", options_.file);
+      claim_output(options_.file);
       if (mode() == RunMode::run || !OutputFile::is_stream(options_.file))
         sender_ = file_sender(options_.file);
     }
@@ -77,6 +78,7 @@ class Transmit final : public SinkBlock {
   void on_data(const ReadGulp& in) override {
     packer_->pack(in, batch_npacket_, [&](std::vector<Outgoing>& batch, Index position) {
       const SteadyClock::time_point now = await_turn(position);
+      if (has_given_up_) return;
       if (!announced_at_ ||
           (options_.file.empty() && now - *announced_at_ > announcement_interval)) {
         send_to_all(packer_->sending().announcement);
@@ -118,7 +120,7 @@ class Transmit final : public SinkBlock {
 
   SteadyClock::time_point await_turn(Index position) {
     const SteadyClock::time_point now = SteadyClock::now();
-    if (packet_rate_ == 0) return now;
+    if (packet_rate_ == 0 || has_given_up_) return now;
     const auto offset = std::chrono::duration_cast<SteadyClock::duration>(
         Seconds(static_cast<double>(position) / packet_rate_));
     const auto arrears = std::chrono::duration_cast<SteadyClock::duration>(longest_arrears);
@@ -129,9 +131,17 @@ class Transmit final : public SinkBlock {
     const auto due = std::max(*started_at_ + offset, hurried_start_ + offset / 2);
     if (due > now) {
       const Waiting waiting(WaitFor::output);
-      sleep_for(due - now);
+      if (!sleep_for(due - now) && options_.file.empty()) drain_until(due);
     }
     return now;
+  }
+
+  // After a stop, to hurry would flood the receiver, and to send all at its pace could take long.
+  void drain_until(SteadyClock::time_point due) {
+    if (!drained_by_) drained_by_ = SteadyClock::now() + longest_drain;
+    if (due <= *drained_by_) return std::this_thread::sleep_until(due);
+    has_given_up_ = true;
+    log(Severity::notice, name() + ": it was stopped, so the rest of its input is not sent");
   }
 
   void send(std::span<const Outgoing> packets) {
@@ -160,6 +170,8 @@ class Transmit final : public SinkBlock {
   SteadyClock::time_point hurried_start_;
   std::optional<SteadyClock::time_point> announced_at_;
   SteadyClock::time_point logged_at_;
+  std::optional<SteadyClock::time_point> drained_by_;
+  bool has_given_up_ = false;
   Index nwithheld_before_ = 0;
   std::atomic<Index> nsource_ = 0, nsent_ = 0, nbyte_ = 0, ndropped_ = 0, nwithheld_ = 0;
 };

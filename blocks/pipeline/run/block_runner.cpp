@@ -124,6 +124,7 @@ class BlockRunner final : public Runner {
       block_.on_lost_gulps(read_gulps_, write_gulps_);
     } else {
       block_.on_gulps(read_gulps_, write_gulps_);
+      node_.counters.count_gulp();
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       forwarders_[i].forward(read_gulps_, overlap, write_gulps_[i], outputs_[i]);
@@ -131,7 +132,6 @@ class BlockRunner final : public Runner {
     }
     const bool is_first = read_gulps_.front().first_frame() == 0;
     inputs_.front().count(is_first ? seen : std::max<Index>(0, seen - overlap_));
-    node_.counters.count_gulp();
   }
 
   Node& node_;

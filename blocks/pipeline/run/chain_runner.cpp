@@ -117,10 +117,10 @@ class ChainRunner final : public Runner {
       fill_zero(gulp.data());
     } else {
       chain.compute(gulp.box(), gulp.data(), *pool_);
+      group().back()->counters.count_gulp();
     }
     for (const Gap& gap : gaps_) output.note_gap(gap);
     output.commit();
-    group().back()->counters.count_gulp();
     return frames.end == wanted_end;
   }
 

@@ -121,6 +121,8 @@ struct Graph {
   mutable std::mutex mutex;
   std::deque<Node> nodes;
   std::vector<std::filesystem::path> input_files;
+  /// With the block that writes each.
+  std::map<std::filesystem::path, std::string> output_files;
   bool started = false;
   bool cancelled = false;
   bool ended = false;

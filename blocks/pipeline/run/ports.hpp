@@ -51,7 +51,7 @@ class Input {
   const ReadGulp& acquire_up_to(Index first_frame, Index nframe);
   void shorten(Index nframe);
   void count(Index nframe) {
-    owner_.counters.count_input(nframe, 8 * layout_.frame_nbyte() * layout_.nringlet());
+    owner_.counters.count_input(nframe, lost_ ? 0 : 8 * layout_.frame_nbyte() * layout_.nringlet());
   }
   /// Whether the writer overran all of the gulp.
   bool lost() const { return lost_; }

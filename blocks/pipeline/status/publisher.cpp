@@ -5,6 +5,7 @@
 #include <bifrost/core/host/status_folder.hpp>
 #include <bifrost/core/host/topology.hpp>
 #include <condition_variable>
+#include <csignal>
 #include <set>
 
 namespace bifrost::detail {
@@ -53,6 +54,10 @@ Publisher::~Publisher() {
 
 void Publisher::publish_until(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "bifrost-status");
+  // A limit on the size of files is then an error here, and not the end of the process.
+  sigset_t too_large{};
+  sigaddset(&too_large, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &too_large, nullptr);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any pause;

@@ -38,12 +38,10 @@ void set_recent(BlockStatus& block, const BlockStatus& before, double seconds) {
 }
 
 void count_loss(BlockStatus& block) {
-  const bool captures = block.counters.contains("packets_missing");
-  // Drops show as missing only once the capture goes on, and never if that takes a new sequence.
+  const bool captures = block.counters.contains("lost_npacket");
   block.lost_unit = captures ? "packets" : "frames";
   block.lost = captures
-                   ? std::max(whole_counter(block.counters, "packets_missing"),
-                              whole_counter(block.counters, "kernel_drops"))
+                   ? whole_counter(block.counters, "lost_npacket")
                    : std::max(block.frames_lost, whole_counter(block.counters, "frames_not_kept"));
 }
 
