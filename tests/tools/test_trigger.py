@@ -114,7 +114,7 @@ def test_a_full_disk_fails_the_request_and_not_the_capture(bifrost):
 
 def test_only_the_same_user_reaches_the_socket(bifrost):
     with listening(bifrost, *CAPTURE) as capture:
-        (folder,) = Path(os.environ["BIFROST_RUNTIME_DIR"]).iterdir()
+        (folder,) = Path(os.environ["BIFROST_RUNTIME_DIR"]).glob("bifrost-trigger-*")
         assert folder.stat().st_mode & 0o077 == 0
         if os.geteuid() != 0:
             pytest.skip("only root can be another user")
@@ -133,7 +133,7 @@ def test_only_the_same_user_reaches_the_socket(bifrost):
 
 def test_a_garbled_request_is_answered(bifrost):
     with listening(bifrost, *CAPTURE):
-        os.chdir(next(Path(os.environ["BIFROST_RUNTIME_DIR"]).iterdir()))
+        os.chdir(next(Path(os.environ["BIFROST_RUNTIME_DIR"]).glob("bifrost-trigger-*")))
         for text in b"{", b'{"duration": 1}', b"[" * 30_000, b'{"start": "1/0"}':
             with socket.socket(socket.AF_UNIX) as client:
                 client.connect("socket")
