@@ -101,7 +101,9 @@ Reading reading_of(const Parameter& parameter) {
       parameter.type.substr(parameter.type.starts_with(list) ? list.size() : 0);
   if (type == "text" || type == "dtype" || type == "space") return Reading::text;
   if (type == "integer") return parameter.unit == "bytes" ? Reading::size : Reading::integer;
-  return type == "bool" ? Reading::flag : type == "number" ? Reading::number : Reading::any;
+  return type == "bool"                              ? Reading::flag
+         : type == "number" || type.starts_with('[') ? Reading::number
+                                                     : Reading::any;
 }
 
 Values::Values(const Yaml& declared, const std::map<std::string, std::string>& settings) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -17,6 +18,7 @@ bool starts_with_stand_in(std::string_view text) {
 }
 
 std::string to_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) return std::string(text);
   std::string result;
   while (!text.empty()) {
     const std::size_t length = starts_with_stand_in(text) ? 0 : detail::utf8_length(text);

@@ -13,7 +13,7 @@ struct Report {
   bool is_from_logs = false;
 
   /// Its process is stopped, or cannot write.
-  bool is_stale() const { return age_s > 3; }
+  bool is_stale() const { return age_s > 4; }
 };
 
 struct Process {

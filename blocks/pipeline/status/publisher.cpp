@@ -6,6 +6,7 @@
 #include <bifrost/core/host/topology.hpp>
 #include <condition_variable>
 #include <csignal>
+#include <ctime>
 #include <set>
 
 namespace bifrost::detail {
@@ -13,7 +14,17 @@ namespace {
 
 // A run that is over by then costs nothing.
 constexpr std::chrono::milliseconds first_delay{100};
-constexpr std::chrono::milliseconds publishing_interval{500};
+constexpr std::chrono::nanoseconds shortest_interval = std::chrono::milliseconds(500);
+constexpr std::chrono::nanoseconds longest_interval = std::chrono::seconds(2);
+// Between those, a large pipeline publishes less often, so that it takes one part in so many of a
+// core.
+constexpr int rest_per_work = 200;
+
+std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 Value::Map numbered(const std::string& key, const Value::List& items) {
   Value::Map map{{"n" + key, items.size()}};
@@ -62,15 +73,19 @@ void Publisher::publish_until(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   std::condition_variable_any pause;
   bool has_warned = false;
-  for (auto delay = first_delay;
-       !pause.wait_for(lock, stop, delay, [&] { return stop.stop_requested(); });
-       delay = publishing_interval) {
+  for (std::chrono::nanoseconds delay = first_delay;
+       !pause.wait_for(lock, stop, delay, [&] { return stop.stop_requested(); });) {
+    const auto before = thread_cpu_time();
     try {
       publish(status_());
     } catch (const std::exception& error) {
       if (!std::exchange(has_warned, true))
         warn("the monitors may not see this pipeline, which runs on: {}", error.what());
     }
+    // The first makes all the files, which says nothing of the others.
+    delay = delay == first_delay ? shortest_interval
+                                 : std::clamp(rest_per_work * (thread_cpu_time() - before),
+                                              shortest_interval, longest_interval);
   }
 }
 

@@ -9,7 +9,7 @@ namespace bifrost::detail {
 
 inline constexpr int status_file_version = 1;
 
-/// Writes a pipeline's status and its process logs twice a second, on a thread of its own.
+/// Writes a pipeline's status and its process logs up to twice a second, on a thread of its own.
 class Publisher {
  public:
   explicit Publisher(std::function<PipelineStatus()> status);

@@ -9,7 +9,8 @@ variables:
   address: 127.0.0.1:14015
   speed: 1
 
-server: 0   # on loopback, at any free port
+server: 0    # on loopback, at any free port
+threads: 1   # so that even on two cores, one is free for the packets
 
 blocks:
   - with:
