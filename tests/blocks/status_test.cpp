@@ -50,11 +50,12 @@ TEST_F(Status, ABlockThatIsStuckInOneGulpIsNamedAndTheOthersWait) {
                   {.name = "stuck", .buffer_factor = 4});
   chain.sink([](const ReadGulp&) {});
   const Running running(pipeline);
-  const PipelineStatus status = await_status([](const PipelineStatus& now) {
+  await_status([](const PipelineStatus& now) {
     return now.bottleneck == "stuck" && now.blocks[0].recent.reserve > 0.7 &&
            now.blocks[2].recent.acquire > 0.7 && !now.rings[0].readers.empty() &&
            now.rings[0].readers[0].holds_writer;
   });
+  const PipelineStatus status = pipeline.status();
   is_stuck = false;
   is_stuck.notify_all();
   EXPECT_EQ(status.blocks[1].ngulp, 0);
