@@ -89,10 +89,10 @@ class HoldingStage final : public PassingStage {
   }
 
   ArrayView fetch(const Box& box, Scratch& scratch) const override {
-    return nheld_in(box) > 0
-               ? Stage::fetch(box,
-                              scratch)  // NOLINT(bugprone-parent-virtual-call): it is to produce
-               : upstream().fetch(box, scratch);
+    if (nheld_in(box) == 0) return upstream().fetch(box, scratch);
+    const ArrayView out = scratch.array(form().dtype, box.extent, form().order);
+    produce(box, out);
+    return out;
   }
 
   void produce(const Box& box, const ArrayView& out) const override {
