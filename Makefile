@@ -4,7 +4,9 @@ NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
 PEERS = $(abspath $(BUILD))/peers
-CXX_FILES = $(shell find core rings blocks tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+PYTHON_TOOLS = $(abspath $(BUILD))/python-tools
+WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/python
+CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 CUDA_FLAGS = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)'
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
@@ -23,11 +25,16 @@ with_cuda = grep -q 'Left out: the CUDA' $(1)/configure.log ||
 # $(call emulated,FOLDER) starts one that runs on the emulator.
 emulated = $(with_cuda) LD_LIBRARY_PATH=$(abspath $(1))/emulator BIFROST_DEVICE=cuda
 RECORDED = EMULATOR_SOURCES=$(abspath $(BUILD))/emulator/sources
+# $(call package_tests,FOLDER,MORE MODULES) runs the tests of the Python package in that build.
+package_tests = env BIFROST_BUILD=$(1) PYTHONPATH=$(abspath $(1))/python:$(2) \
+  $(PYTHON_TOOLS)/bin/python -m pytest tests/python
+OLD_NUMPY = $(PYTHON_TOOLS)/old-numpy
 THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo test test-threads test-memory test-long bench peers promtool gpu-bundle lint format docs install clean
+.PHONY: all demo python python-tools wheel test test-threads test-memory test-long bench peers \
+  promtool gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report build
@@ -38,15 +45,33 @@ demo:
 	$(call build,$(BUILD),,bifrost_command)
 	@tools/demo/run $(BUILD) $(DEMO_FLAGS)
 
-test:
-	@$(NEED) build test
-	$(call build,$(BUILD),-DBIFROST_TESTS=ON,all)
+python-tools:
+	@$(NEED) build python
+	@cat tools/dev/*-for-python.txt | cmp -s - $(PYTHON_TOOLS)/installed || { \
+	  $(PYTHON) -m venv $(PYTHON_TOOLS) && \
+	  $(PYTHON_TOOLS)/bin/pip install --quiet --requirement tools/dev/tools-for-python.txt && \
+	  $(PYTHON_TOOLS)/bin/pip install --quiet --no-deps --upgrade --target $(OLD_NUMPY) \
+	    --requirement tools/dev/old-numpy-for-python.txt && \
+	  cat tools/dev/*-for-python.txt > $(PYTHON_TOOLS)/installed; }
+
+python: python-tools
+	$(call build,$(BUILD),$(WITH_PACKAGE),bifrost_command python_package)
+
+wheel: python-tools
+	@$(NEED) wheel
+	tools/package/wheel $(PYTHON_TOOLS) $(BUILD)
+
+test: python-tools
+	@$(NEED) test
+	$(call build,$(BUILD),-DBIFROST_TESTS=ON $(WITH_PACKAGE),all)
 	$(BUILD)/bin/bifrost_tests --gtest_brief=1
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
 	@$(MAKE) --no-print-directory peers promtool
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
+	$(call package_tests,$(BUILD)) -m 'not long'
+	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD),$(OLD_NUMPY)) -m 'not long'
 
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
 # makes the emulator so slow that it gets fewer cases.
@@ -59,12 +84,13 @@ test-threads:
 	  setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 
 test-memory: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
-test-memory:
-	@$(NEED) build test
-	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS),all)
+test-memory: python-tools
+	@$(NEED) test
+	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS) $(WITH_PACKAGE),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	$(call emulated,$(BUILD)/asan) setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
+	tools/dev/with-asan $(call package_tests,$(BUILD)/asan) -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
 	@$(NEED) clean-root
@@ -73,9 +99,12 @@ test-long: test test-threads test-memory
 	  --gtest_filter='*Properties.*'
 	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
+	$(call package_tests,$(BUILD),$(OLD_NUMPY)) -m 'not long'
+	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD)) -m 'not long'
+	$(call package_tests,$(BUILD)) -m long
 
-bench: all peers
-	$(BIFROST) bench
+bench: python peers
+	PATH=$(PYTHON_TOOLS)/bin:$$PATH PYTHONPATH=$(abspath $(BUILD))/python:$$PYTHONPATH $(BIFROST) bench
 
 # Other people's software, to test and to measure against. Without it, those parts are left out.
 export PYTHONPATH := $(PEERS)/modules$(if $(PYTHONPATH),:$(PYTHONPATH))
@@ -102,16 +131,18 @@ $(LINT_TOOLS)/installed: tools/dev/lint-requirements.txt
 	$(LINT_TOOLS)/bin/pip install --quiet --requirement $<
 	touch $@
 
-lint:
-	@$(NEED) build test lint
+lint: python
+	@$(NEED) test lint
 	@$(MAKE) --no-print-directory $(LINT_TOOLS)/installed
-	$(call build,$(BUILD)/lint,-DBIFROST_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON,embedded_texts)
+	$(call build,$(BUILD)/lint,-DBIFROST_TESTS=ON $(WITH_PACKAGE) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON,embedded_texts)
 	$(PYTHON) tools/dev/check_layers.py
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(LINT_TOOLS)/bin/ruff format --check .
 	$(LINT_TOOLS)/bin/ruff check .
-	$(LINT_TOOLS)/bin/mypy
+	$(LINT_TOOLS)/bin/mypy --python-executable $(PYTHON_TOOLS)/bin/python \
+	  tools $(BUILD)/python/bifrost python/*.py docs/examples/python
 	@sed -n 's/^ *"file": "\(.*\)".*/\1/p' $(BUILD)/lint/compile_commands.json | \
+	  grep -v /site-packages/ | \
 	  xargs -d '\n' -P $(JOBS) -n 1 clang-tidy-19 --config-file=.clang-tidy -p $(BUILD)/lint --quiet
 
 format:

@@ -38,6 +38,7 @@ struct ReaderState {
     Range offsets;
     SpanBuffer ghost;
     bool uses_ghost;
+    const Storage* storage;
   };
 
   std::shared_ptr<RingState> ring;
@@ -277,7 +278,7 @@ struct ReaderState {
     refresh_storage();
     if (ring->fences) ring->fences->await_written(offsets);
     Rows rows = storage->in_place(offsets.begin, offsets.size());
-    OpenSpan record{next_id, offsets, {}, rows.data == nullptr};
+    OpenSpan record{next_id, offsets, {}, rows.data == nullptr, storage.get()};
     if (record.uses_ghost) {
       if (!spare_ghosts.empty()) {
         record.ghost = std::move(spare_ghosts.back());
@@ -331,6 +332,12 @@ void ReadSpan::release() noexcept {
   if (reader_ != nullptr) std::exchange(reader_, nullptr)->release(id_);
   data_ = nullptr;
   size_ = 0;
+}
+
+std::shared_ptr<void> ReadSpan::memory() const {
+  if (reader_ == nullptr) return nullptr;
+  const auto& span = *std::ranges::find(reader_->open, id_, &detail::ReaderState::OpenSpan::id);
+  return span.uses_ghost ? span.ghost.memory() : span.storage->memory();
 }
 
 Index ReadSpan::overwritten_nbyte() const {

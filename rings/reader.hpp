@@ -46,6 +46,9 @@ class ReadSpan {
   /// Appends the gaps in the frames that this span touches.
   void collect_gaps(std::vector<Gap>& gaps) const;
 
+  /// Keeps `data` from being freed, though not from being overwritten once the span is released.
+  std::shared_ptr<void> memory() const;
+
   void release() noexcept;
 
  private:

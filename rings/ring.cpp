@@ -36,6 +36,8 @@ void Ring::cancel() const {
   state_->announce_sequence_event();
 }
 
+void Ring::end_stream() const { state_->end_stream(); }
+
 double RingStatus::fill() const {
   Index most = 0;
   for (const ReaderStatus& reader : readers)

@@ -105,6 +105,9 @@ class Ring {
   /// Makes every present and future wait on this ring throw `Cancelled`.
   void cancel() const;
 
+  /// For a writer that is stuck: readers drain what is committed. It must write no more after that.
+  void end_stream() const;
+
   RingStatus status() const;
 
  private:

@@ -84,8 +84,8 @@ struct RingState {
   std::atomic<int> nslot{0};
   std::atomic<bool> cancelled{false};
 
-  Wakeup data_written;
-  Wakeup room_made;
+  Wakeup data_written{Wakeup::Interruptible::yes};
+  Wakeup room_made{Wakeup::Interruptible::yes};
   std::array<ReaderSlot, Ring::max_readers> slots;
 
   RingOptions options;
@@ -106,6 +106,15 @@ struct RingState {
     Index lowest = never;
     for (int i = nslot - 1; i >= 0; --i) lowest = std::min(lowest, slots[i].guard.load());
     return lowest;
+  }
+
+  void end_stream() {
+    {
+      const std::lock_guard lock(mutex);
+      if (!sequences.empty() && sequences.back()->end == never) sequences.back()->end = head.load();
+      writing_ended = true;
+    }
+    announce_sequence_event();
   }
 
   void announce_sequence_event() {

@@ -13,6 +13,7 @@ class SpanBuffer {
  public:
   /// The space and the GPU must be the same each time.
   Rows rows(Index nringlet, Index nbyte, Space space, int gpu);
+  const std::shared_ptr<std::byte>& memory() const { return memory_; }
 
  private:
   std::shared_ptr<std::byte> memory_;
@@ -29,6 +30,7 @@ class Storage {
 
   Index capacity() const { return capacity_; }
   Index nringlet() const { return nringlet_; }
+  const std::shared_ptr<std::byte>& memory() const { return memory_; }
   const std::vector<int>& numa_nodes() const { return numa_nodes_; }
 
   /// No data if the bytes are not contiguous.

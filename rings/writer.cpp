@@ -21,6 +21,9 @@ struct WriterState {
     Range offsets;
     Rows rows;
     bool in_place;
+    /// Unlike a copy of the pointer, this costs nothing. What it points to outlives the span.
+    const Storage* storage;
+    std::shared_ptr<std::byte> ghost;
   };
 
   std::shared_ptr<RingState> ring;
@@ -44,14 +47,7 @@ struct WriterState {
     if (std::exchange(ring->has_writer, true)) fail("ring '{}' already has a writer", name());
   }
 
-  ~WriterState() {
-    {
-      const std::lock_guard lock(ring->mutex);
-      if (sequence) sequence->end = ring->head.load();
-      ring->writing_ended = true;
-    }
-    ring->announce_sequence_event();
-  }
+  ~WriterState() { ring->end_stream(); }
 
   const std::string& name() const { return ring->options.name; }
   Index expected_nbyte() const { return sequence->writer_sizes.span_nbyte; }
@@ -171,7 +167,12 @@ struct WriterState {
       if (ring->fences) ring->fences->settle();
       storage->read(frontier, std::min(nbyte, high_water - frontier), rows);
     }
-    open.push_back({next_id, {frontier, frontier + nbyte}, rows, in_place});
+    open.push_back({next_id,
+                    {frontier, frontier + nbyte},
+                    rows,
+                    in_place,
+                    storage.get(),
+                    in_place ? nullptr : ghost.memory()});
     WriteSpan span;
     span.writer_ = this;
     span.id_ = next_id++;
@@ -315,6 +316,13 @@ WriteSpan& WriteSpan::operator=(WriteSpan&& other) noexcept {
 
 WriteSpan::~WriteSpan() {
   if (writer_ != nullptr) writer_->abandon(id_);
+}
+
+std::shared_ptr<void> WriteSpan::memory() const {
+  if (writer_ == nullptr) return nullptr;
+  const auto span = std::ranges::find(writer_->open, id_, &detail::WriterState::OpenSpan::id);
+  if (span == writer_->open.end()) return nullptr;
+  return span->ghost ? span->ghost : span->storage->memory();
 }
 
 void WriteSpan::commit(Index nbyte, std::span<const Gap> gaps) {

@@ -22,6 +22,8 @@ class WriteSpan {
   Index stride() const { return stride_; }
   /// From the start of the sequence.
   Index offset() const { return offset_; }
+  /// Keeps `data` from being freed, though not from being reused once the span is committed.
+  std::shared_ptr<void> memory() const;
 
   /// Publishes the first `nbyte` bytes, and the gaps in them. Spans commit in order, and only the
   /// newest may commit less than its size. The rest is handed out again by the next reservation.

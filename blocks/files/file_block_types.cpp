@@ -31,12 +31,13 @@ BlockType source(std::string name, const FileFormat* format, std::string summary
   Declare<ReadArguments> type(std::move(name), BlockKind::source, std::move(summary));
   type.required("filenames", &ReadArguments::filenames,
                 "The files, in order; by name, a pattern such as scan.*.raw will do")
-      .optional("gulp_nframe", &ReadOptions::gulp_nframe, "0 chooses about 1 MiB", "frames")
-      .optional("join", &ReadOptions::join,
-                "Files that continue one another make one sequence; by default only for GUPPI RAW");
+      .optional("gulp_nframe", &ReadOptions::gulp_nframe, "0 chooses about 1 MiB", "frames");
+  // The order is that of Python's positional arguments, which start with the original's.
   if (format == nullptr || format == &sigproc_format()) {
     type.optional("unpack", &ReadOptions::unpack, "Widen SIGPROC samples of under 8 bits to bytes");
   }
+  type.optional("join", &ReadOptions::join,
+                "Files that continue one another make one sequence; by default only for GUPPI RAW");
   if (format == nullptr || format == &dada_format()) {
     type.optional("order", &ReadOptions::order,
                   "For DADA: TFP or TPF, in place of what the file suggests");
@@ -52,14 +53,14 @@ BlockType source(std::string name, const FileFormat* format, std::string summary
 BlockType sink(std::string name, const FileFormat& format, std::string summary,
                std::string nbits = "") {
   Declare<WriteOptions> type(std::move(name), BlockKind::sink, std::move(summary));
-  type.optional("path", &WriteOptions::path, "The folder for files named after their sequences")
-      .optional("filename", &WriteOptions::filename, "The whole name of the file, in place of that")
-      .optional("keep_partial", &WriteOptions::keep_partial,
-                "If the pipeline fails, keep what was written");
+  type.optional("path", &WriteOptions::path, "The folder for files named after their sequences");
   if (&format == &serialize_format()) {
     type.optional("max_file_size", &WriteOptions::max_file_size,
                   "For each data file; negative for no limit", "bytes");
   }
+  type.optional("filename", &WriteOptions::filename, "The whole name of the file, in place of that")
+      .optional("keep_partial", &WriteOptions::keep_partial,
+                "If the pipeline fails, keep what was written");
   if (!nbits.empty()) type.optional("nbits", &WriteOptions::nbits, std::move(nbits), "bits");
   if (&format == &guppi_format()) {
     type.optional("block_nsample", &WriteOptions::block_nsample,

@@ -82,6 +82,10 @@ struct CaptureStats {
   /// Counted from 0.
   std::vector<Index> silent_sources{};
 
+  /// Works out `packets_invalid`.
+  void sum_invalid() {
+    packets_invalid = invalid_size + invalid_header + invalid_source + invalid_flag + invalid_stray;
+  }
   Value::Map to_map() const;
 };
 

@@ -97,6 +97,22 @@ FormatSettings checked_settings(std::string format, std::optional<Index> nsrc,
   return settings;
 }
 
+RawSending PacketFormat::plan_raw() const {
+  fail("{} packets can be sent only from a stream, by the transmit block", settings_.name);
+}
+
+Index PacketFormat::named_size() const {
+  if (!settings_.size)
+    fail("the name must end with the channels in a packet, as in {}{}_8", settings_.name,
+         settings_.variant ? std::to_string(*settings_.variant) : "");
+  return *settings_.size;
+}
+
+Index PacketFormat::named_variant() const {
+  if (!settings_.variant) fail("the name lacks a number straight after '{}'", settings_.name);
+  return *settings_.variant;
+}
+
 Arrangement PacketFormat::arranged(const Header& input,
                                    const std::vector<std::string>& labels) const {
   if (const auto carried = dtype(); carried && input.dtype != *carried) {

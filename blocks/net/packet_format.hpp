@@ -104,6 +104,26 @@ struct Sending {
   Buffer farewell{};
 };
 
+/// The fields of one header as the caller counts them, for a program that has no stream header.
+struct RawFields {
+  Word sequence = 0;
+  Index source = 0;
+  Word frame_count = 0;
+  Index nsrc = 0;
+  Index nchan = 0;
+  Index chan0 = 0;
+  Word tuning = 0;
+  Index gain = 0;
+  Index decimation = 0;
+};
+
+struct RawSending {
+  Index header_nbyte = 0;
+  Index payload_nbyte = 0;
+  /// The header starts as zeros.
+  std::function<void(const RawFields& fields, std::byte* header)> write_header{};
+};
+
 /// The description of a format, for both directions.
 class PacketFormat {
  public:
@@ -130,12 +150,17 @@ class PacketFormat {
   virtual std::optional<DType> dtype() const { return std::nullopt; }
   /// Called for each sequence in turn. Throws if the format cannot carry it.
   virtual Sending plan(const Header& input) = 0;
+  /// Throws if the format cannot be sent that way.
+  virtual RawSending plan_raw() const;
 
   const FormatSettings& settings() const { return settings_; }
 
  protected:
   Index nsrc() const { return settings_.nsrc.value_or(1); }
   Index src0(Index usual = 0) const { return settings_.src0.value_or(usual); }
+  /// The numbers in the name. These throw if they are not there.
+  Index named_size() const;
+  Index named_variant() const;
   /// Checks the type, and finds the axes.
   Arrangement arranged(const Header& input, const std::vector<std::string>& labels) const;
   /// The channels in a packet, where the sources are `ngroup` groups that each split the band.

@@ -178,6 +178,8 @@ class MultiBlock : public Block {
   virtual Index input_nframe(int /*input*/, Index gulp_nframe) const { return gulp_nframe; }
   /// The room that an output needs for that many frames of the first input, overlap not counted.
   virtual Index output_nframe(int /*output*/, Index nframe) const { return nframe; }
+  /// Room beyond that, which is not passed on unless it is committed.
+  virtual Index lookahead_nframe(int /*output*/) const { return 0; }
 
  private:
   int noutput_;

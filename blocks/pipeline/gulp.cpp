@@ -1,7 +1,15 @@
 #include <bifrost/blocks/pipeline/gulp.hpp>
+#include <bifrost/blocks/pipeline/run/ports.hpp>
 #include <bifrost/core/host/fail.hpp>
 
 namespace bifrost {
+
+std::shared_ptr<void> ReadGulp::memory() const {
+  return port_ == nullptr ? nullptr : port_->memory();
+}
+std::shared_ptr<void> WriteGulp::memory() const {
+  return port_ == nullptr ? nullptr : port_->memory();
+}
 
 void WriteGulp::commit(Index nframe) {
   if (nframe < 0 || nframe > nframe_) {

@@ -52,6 +52,13 @@ class ReadGulp final : public Gulp {
   std::span<const T> values() const {
     return data().values<const T>();
   }
+
+  /// Keeps `data` from being freed, though not from being recycled.
+  std::shared_ptr<void> memory() const;
+
+ private:
+  friend class detail::Input;
+  const detail::Input* port_ = nullptr;
 };
 
 class WriteGulp final : public Gulp {
@@ -60,6 +67,9 @@ class WriteGulp final : public Gulp {
   std::span<T> values() const {
     return data().values<T>();
   }
+
+  /// Keeps `data` from being freed, though not from being recycled.
+  std::shared_ptr<void> memory() const;
 
   /// Passes on only the first `nframe` frames. The next call gets the rest again, as they were
   /// left.
@@ -78,6 +88,7 @@ class WriteGulp final : public Gulp {
 
  private:
   friend class detail::Output;
+  const detail::Output* port_ = nullptr;
   Index ncommit_ = 0;
   bool inherits_gaps_ = true;
   std::vector<Box> to_zero_;

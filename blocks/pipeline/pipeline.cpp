@@ -174,10 +174,14 @@ Pipeline::ScopeGuard::~ScopeGuard() { graph_.scope = std::move(outer_); }
 
 Ring Pipeline::tap(const Stream& stream) {
   const std::lock_guard lock(graph_->mutex);
-  require_unstarted(*graph_);
-  detail::Outlet& outlet =
-      node_with_output(*graph_, stream.block_, stream.output_).outputs[stream.output_];
-  outlet.tapped = true;
+  Node& node = node_with_output(*graph_, stream.block_, stream.output_);
+  detail::Outlet& outlet = node.outputs[stream.output_];
+  const auto ends_with_it = [&](const detail::Group& group) { return group.back() == &node; };
+  if (!graph_->started) {
+    outlet.tapped = true;
+  } else if (std::ranges::none_of(graph_->groups(), ends_with_it)) {
+    fail("{} is fused with the next block, and has no ring: tap it before the run", node.name);
+  }
   return outlet.ring;
 }
 
@@ -204,6 +208,11 @@ void Pipeline::shutdown_on_signals(const std::vector<int>& signals) {
 void Pipeline::shutdown() { graph_->stop.request_stop(); }
 void Pipeline::cancel() { graph_->cancel(); }
 PipelineStatus Pipeline::status() const { return detail::status_of(*graph_); }
+
+std::exception_ptr Pipeline::failure() const {
+  const std::lock_guard lock(graph_->mutex);
+  return graph_->failure;
+}
 
 std::vector<Block*> Pipeline::blocks() const {
   const std::lock_guard lock(graph_->mutex);

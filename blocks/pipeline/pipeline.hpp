@@ -90,7 +90,8 @@ class Pipeline {
   ScopeGuard scope(const Scope& scope) { return {*this, scope}; }
 
   /// The ring behind a stream, for readers outside the pipeline. Fusion stops there. Its headers
-  /// are JSON, and do not show the stream's views.
+  /// are JSON, and do not show the stream's views. Once the run has started, it throws if the
+  /// stream is fused.
   Ring tap(const Stream& stream);
 
   /// Keeps its writers from replacing a file.
@@ -108,6 +109,8 @@ class Pipeline {
   /// Wakes every wait, and abandons what is under way.
   void cancel();
   PipelineStatus status() const;
+  /// What `run` is going to throw, as soon as a block has failed. Otherwise null.
+  std::exception_ptr failure() const;
   /// For Graphviz. Once data flow, edges show their headers.
   std::string dot_graph() const { return status().to_dot(); }
   /// In the order in which they were added.

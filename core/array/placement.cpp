@@ -1,5 +1,9 @@
+#include <fcntl.h>
+
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/memory.hpp>
+#include <bifrost/core/cuda/runtime.hpp>
+#include <bifrost/core/host/descriptor.hpp>
 #include <bifrost/core/host/fail.hpp>
 
 namespace bifrost::detail {
@@ -22,7 +26,27 @@ Addresses addresses_of(const ArrayView& array) {
           start + ((array.bit_offset() + high * nbit - 1) >> 3)};
 }
 
+// The kernel says no, where a load would fault.
+bool host_can_read(const void* address) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot make a pipe: {}", system_message(errno));
+  const Descriptor out(ends[0]);
+  const Descriptor in(ends[1]);
+  return write(in.get(), address, 1) == 1;
+}
+
 }  // namespace
+
+Space space_of(const void* address) {
+  if (const auto kind = cuda::available() ? cuda::driver().kind_of(address) : std::nullopt) {
+    return kind == cuda::Memory::device   ? Space::cuda
+           : kind == cuda::Memory::pinned ? Space::cuda_host
+                                          : Space::cuda_managed;
+  }
+  if (host_can_read(address)) return Space::system;
+  fail("address {} is not in the host's memory{}", address,
+       cuda::available() ? ", or in a GPU's" : ", and no GPU is in use");
+}
 
 bool may_overlap(const ArrayView& a, const ArrayView& b) {
   const Addresses first = addresses_of(a);

@@ -10,6 +10,9 @@ bool may_overlap(const ArrayView& a, const ArrayView& b);
 /// The GPU that holds a `cuda` array, and for any other this thread's.
 int gpu_for(const ArrayView& array);
 
+/// Where an address from elsewhere lies. Throws if neither the host nor a GPU in use can read it.
+Space space_of(const void* address);
+
 /// The array as a GPU's kernels take it. Throws if it is not aligned to its elements.
 ArrayView for_kernels(const ArrayView& array);
 

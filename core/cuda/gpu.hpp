@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 // Each thread has one queue of GPU work, which runs in order even when the thread changes GPU.
@@ -29,5 +30,10 @@ void synchronize();
 
 /// This thread's `cudaStream_t`, for queueing work of your own. Null without a GPU.
 void* gpu_stream();
+
+/// Queues this thread's work for its present GPU on a `cudaStream_t` of yours, after what it has
+/// queued so far. With nothing, it goes back to its own, which it must do before yours is
+/// destroyed.
+void set_gpu_stream(std::optional<void*> stream);
 
 }  // namespace bifrost

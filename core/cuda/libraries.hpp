@@ -4,6 +4,7 @@
 #include <bifrost/core/host/error.hpp>
 #include <bifrost/core/host/function_ref.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ class Driver {
   virtual void enter(int gpu) = 0;
   /// Enters a GPU only for the length of `action`.
   virtual void visit(int gpu, FunctionRef<void()> action) = 0;
+  /// Has threads that wait for that GPU sleep rather than spin.
+  virtual void sleep_in_waits(int gpu) = 0;
   /// Waits for all work on every GPU that has been entered.
   virtual void synchronize_all() = 0;
 
@@ -53,6 +56,8 @@ class Driver {
   virtual void release(Memory kind, void* start) = 0;
   virtual Size free_nbyte() = 0;
   virtual int gpu_of(const void* device_memory) = 0;
+  /// Nothing for memory that the driver does not know.
+  virtual std::optional<Memory> kind_of(const void* memory) = 0;
   virtual void pin(void* start, Size nbyte) = 0;
   virtual void unpin(void* start) = 0;
   /// What the size of memory that is mapped twice must be a multiple of; 0 if it cannot be.

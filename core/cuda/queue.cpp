@@ -20,6 +20,13 @@ thread_local bool rehearsing = false;
 /// A GPU that gets no work is thus never opened.
 thread_local Event carried;
 
+/// By GPU: the user's streams, which stand in for the thread's own.
+std::map<int, Handle>& borrowed_streams() {
+  thread_local std::map<int, Handle> streams;
+  return streams;
+}
+thread_local bool has_borrowed = false;
+
 class Streams {
  public:
   Streams() = default;
@@ -86,6 +93,8 @@ class EventPool {
 Handle stream() {
   thread_local Streams streams;
   Handle current = streams.current();
+  if (has_borrowed && borrowed_streams().contains(selected_gpu))
+    current = borrowed_streams()[selected_gpu];
   busy = true;
   if (const Event earlier = std::exchange(carried, {})) earlier.wait_on_gpu();
   return current;
@@ -150,6 +159,22 @@ void* gpu_stream() {
   cuda::Handle stream = cuda::stream();
   cuda::lent = true;
   return stream;
+}
+
+void set_gpu_stream(std::optional<void*> stream) {
+  if (!cuda::available()) return;
+  // A handle that is no stream fails here, and not in every later call.
+  if (stream) cuda::driver().synchronize_stream(*stream);
+  const cuda::Event before = cuda::Event::now();
+  std::map<int, cuda::Handle>& borrowed = cuda::borrowed_streams();
+  if (stream) {
+    borrowed[cuda::selected_gpu] = *stream;
+    cuda::lent = true;
+  } else {
+    borrowed.erase(cuda::selected_gpu);
+  }
+  cuda::has_borrowed = !borrowed.empty();
+  before.wait_on_gpu();
 }
 
 }  // namespace bifrost

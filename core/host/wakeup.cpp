@@ -4,11 +4,28 @@
 
 #include <bifrost/core/host/wakeup.hpp>
 #include <climits>
+#include <ctime>
+#include <utility>
 
 namespace bifrost::detail {
 
+namespace {
+
+thread_local const InterruptCheck* interrupt_check = nullptr;
+constexpr timespec check_interval{0, 50'000'000};
+
+}  // namespace
+
+InterruptCheck::InterruptCheck(FunctionRef<void()> check)
+    : check_(check), outer_(std::exchange(interrupt_check, this)) {}
+
+InterruptCheck::~InterruptCheck() { interrupt_check = outer_; }
+
 void Wakeup::sleep(std::uint32_t expected) {
-  syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
+  const InterruptCheck* check = interruptible_ == Interruptible::yes ? interrupt_check : nullptr;
+  syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, expected,
+          check != nullptr ? &check_interval : nullptr, nullptr, 0);
+  if (check != nullptr) check->check_();
 }
 
 void Wakeup::wake_all() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bifrost/core/host/function_ref.hpp>
 #include <chrono>
 #include <cstdint>
 
@@ -9,11 +10,30 @@ namespace bifrost::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
+/// While it lives, this thread's sleeps in a `Wakeup` that is interruptible call `check` now and
+/// then, which may throw. That is for a language whose signal handlers must run on this thread.
+class [[nodiscard]] InterruptCheck {
+ public:
+  explicit InterruptCheck(FunctionRef<void()> check);
+  ~InterruptCheck();
+  InterruptCheck(const InterruptCheck&) = delete;
+  InterruptCheck& operator=(const InterruptCheck&) = delete;
+
+ private:
+  friend class Wakeup;
+  FunctionRef<void()> check_;
+  const InterruptCheck* outer_;
+};
+
 /// Lets threads wait for a condition on atomics: they spin briefly, then sleep on a futex.
 /// Whoever makes the condition true must do so with a sequentially consistent store, and then
 /// call `notify`, which makes no system call unless someone sleeps.
 class alignas(cache_line) Wakeup {
  public:
+  enum class Interruptible : bool { no, yes };
+  explicit Wakeup(Interruptible interruptible = Interruptible::no)
+      : interruptible_(interruptible) {}
+
   template <class Condition>
   void wait(const Condition& ready) {
     if (ready()) return;
@@ -70,6 +90,7 @@ class alignas(cache_line) Wakeup {
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<int> nlong_waits_{0};
+  Interruptible interruptible_;
 };
 
 }  // namespace bifrost::detail

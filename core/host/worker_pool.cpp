@@ -106,9 +106,21 @@ WorkerPool::WorkerPool(int nthread, const std::vector<int>& cores)
 
 WorkerPool::~WorkerPool() = default;
 
+namespace {
+thread_local std::unique_ptr<WorkerPool> thread_pool;
+}
+
 WorkerPool& WorkerPool::shared() {
-  static WorkerPool pool;
-  return pool;
+  if (thread_pool) return *thread_pool;
+  // Never destroyed: at exit another thread may be using it, and a forked child has no helpers.
+  static auto* const pool = new WorkerPool;
+  return *pool;
+}
+
+void WorkerPool::use_for_this_thread(const std::vector<int>& cores) {
+  if (cores.empty()) return thread_pool.reset();
+  thread_pool = std::make_unique<WorkerPool>(static_cast<int>(cores.size()),
+                                             std::vector(cores.begin() + 1, cores.end()));
 }
 
 int WorkerPool::nthread() const { return static_cast<int>(state_->helpers.size()) + 1; }

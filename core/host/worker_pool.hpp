@@ -18,6 +18,9 @@ class WorkerPool {
 
   /// The pool that array operations use.
   static WorkerPool& shared();
+  /// Gives the calling thread a pool of its own in place of that: itself, and a helper for each of
+  /// `cores` but the first. An empty list takes it away.
+  static void use_for_this_thread(const std::vector<int>& cores);
 
   int nthread() const;
 

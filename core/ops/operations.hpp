@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/ops/copy/copy.hpp>
+#include <bifrost/core/ops/delay/fdmt.hpp>
 #include <bifrost/core/ops/detect/detect.hpp>
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fftshift/fftshift.hpp>

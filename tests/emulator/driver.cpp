@@ -118,6 +118,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
   return dev == setting("BUSY_GPU", -1) ? CUDA_ERROR_DEVICE_UNAVAILABLE : CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned flags) {
+  if (dev < 0 || dev >= ngpu()) return CUDA_ERROR_INVALID_DEVICE;
+  return (flags & ~CU_CTX_FLAGS_MASK) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuCtxSetCurrent(CUcontext ctx) {
   context_stack().back() = gpu_of(ctx);
   return CUDA_SUCCESS;

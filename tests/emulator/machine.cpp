@@ -2,6 +2,7 @@
 #include <bifrost/tests/emulator/machine.hpp>
 #include <bifrost/tests/emulator/protection.hpp>
 #include <cstdlib>
+#include <map>
 
 namespace emulated {
 
@@ -51,6 +52,16 @@ CUresult in_context(const std::function<CUresult()>& body) {
 }
 
 Stream* stream_of(CUstream handle) {
+  // The default streams, which we never use unless a user names one. They are taken to be one.
+  if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) {
+    static auto* const defaults = new std::map<int, Stream*>;
+    Stream*& own = (*defaults)[current_gpu()];
+    if (own == nullptr) {
+      own = machine().streams.emplace_back(std::make_shared<Stream>()).get();
+      own->gpu = current_gpu();
+    }
+    return own;
+  }
   auto* stream = reinterpret_cast<Stream*>(handle);
   const bool known =
       std::ranges::count(machine().streams, stream, &std::shared_ptr<Stream>::get) > 0;

@@ -195,9 +195,18 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
 CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr ptr) {
   const std::lock_guard lock(machine().mutex);
   const auto* found = region_of(pointer(ptr));
-  if (found == nullptr || attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
-    return CUDA_ERROR_INVALID_VALUE;
-  *static_cast<int*>(data) = found->second.gpu;
+  if (found == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  const Kind kind = found->second.kind;
+  int& answer = *static_cast<int*>(data);
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: answer = found->second.gpu; break;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: answer = kind == Kind::managed ? 1 : 0; break;
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      answer = kind == Kind::pinned || kind == Kind::registered ? CU_MEMORYTYPE_HOST
+                                                                : CU_MEMORYTYPE_DEVICE;
+      break;
+    default: return CUDA_ERROR_INVALID_VALUE;
+  }
   return CUDA_SUCCESS;
 }
 

@@ -29,6 +29,21 @@ double busy_rate(bool publishes, int nthread) {
   return static_cast<double>(pipeline.status().blocks.front().bytes_out) / seconds / 2e6;
 }
 
+// Three threads that do little but hand gulps on, and so depend on where the kernel puts them.
+double relay_rate(bool publishes) {
+  Pipeline pipeline({.publish_status = publishes});
+  const auto apart = pipeline.scope({.buffer_factor = 16, .fuse = false});
+  BlockChainer chain(pipeline);
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  chain.source({.dtype = "u8", .axes = {{"time"}}, .gulp_nframe = 64 << 10}, [&](WriteGulp& out) {
+    return std::chrono::steady_clock::now() < end ? out.nframe() : 0;
+  });
+  chain.blocks.copy();
+  chain.sink([](const ReadGulp&) {});
+  const double seconds = seconds_taken([&] { pipeline.run(); });
+  return static_cast<double>(pipeline.status().blocks.front().bytes_out) / seconds / 1e6;
+}
+
 // The processor time, in microseconds a second, of a pipeline that has next to nothing to do.
 double idle_load(bool publishes, int nblock) {
   Pipeline pipeline({.nthread = 1, .publish_status = publishes});
@@ -57,6 +72,11 @@ void measure_status(const Settings& settings, const Report& report) {
                                           [&] { return busy_rate(false, settings.nthread); }});
   report({"spectra with the status published", "Msample/s", busy.rate(0), "unpublished",
           busy.rate(1), busy.ratio(0, 1), 0.99});
+
+  const Rounds relay(4 * settings.rounds,
+                     {[] { return relay_rate(true); }, [] { return relay_rate(false); }});
+  report({"  three threads that only relay", "MB/s", relay.rate(0), "unpublished", relay.rate(1),
+          relay.ratio(0, 1), 0.99});
 
   // A ratio that near 1 drowns in noise, so the publisher's own time is taken too.
   for (const int nblock : {8, 32}) {

@@ -440,7 +440,7 @@ void add_bench(CLI::App& app) {
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
       ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "status", "capture",
-                             "search", "map", "gpu"}));
+                             "search", "python", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

@@ -18,6 +18,7 @@ class Keys {
  public:
   explicit Keys(std::string_view text);
 
+  const std::map<std::string, std::string, std::less<>>& all() const { return values_; }
   /// Empty if it is absent or "unset".
   std::string text(std::string_view key) const;
   // These throw if the value is something else.

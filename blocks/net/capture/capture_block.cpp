@@ -16,8 +16,6 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto longest_wait = 20ms;
 constexpr auto housekeeping_interval = 100ms;
-// How long packets may be held before a course is chosen from what there is.
-constexpr auto patience = 500ms;
 // After this much silence, dumps should have the sets that still lack packets.
 constexpr std::chrono::duration<double> longest_lag = 5s;
 // After a stop, for packets that the kernel has but does not show yet.
@@ -129,14 +127,14 @@ class CaptureBlock final : public Capture {
   Index on_data(WriteGulp& out) override {
     intake_.stop_spooling();
     Window& window = *sorter_.window();
-    window.attach(out);
+    window.attach(out.data().data(), out.nframe());
     const Index nset =
         std::max<Index>(1, out.nframe() / window.placement().nframe() - lookahead_nset());
     while (!window.is_closed() && sorter_.sort(nset)) {
       // What is ready does not wait for a pause in the stream to end.
       if (!await_packets() && window.nready() > 0) break;
     }
-    const Index nframe = window.pass_on(out);
+    const Index nframe = window.pass_on([&](const Box& box) { out.flag({box}); });
     if (window.is_spent()) reporter_->note_end(window);
     if (window.is_spent() && nframe > 0) reporter_->report_sources(window, stats_);
     publish();
@@ -202,7 +200,7 @@ class CaptureBlock final : public Capture {
       is_input_over_ = is_idle || intake_.receiver().has_ended() ||
                        (is_draining && (!came || drained_nbyte_ > 2 * options_.socket_nbyte *
                                                                       std::ssize(addresses_)));
-      if (is_live && is_impatient(now)) sorter_.hurry(false);
+      if (is_live) sorter_.keep_patience(now);
       if (is_live && !came && has_fallen_silent(now)) sorter_.flush();
       return !intake_.empty();
     }
@@ -216,17 +214,6 @@ class CaptureBlock final : public Capture {
     if (!heard_at_ || sorter_.window() == nullptr) return false;
     const double set_seconds = set_duration(sorter_.window()->layout()).value_or(0).to_double();
     return now - *heard_at_ > longest_lag + 2s * set_seconds;
-  }
-
-  bool is_impatient(SteadyClock::time_point now) {
-    if (!sorter_.has_fresh_suspects() || stats_.packets_good != good_when_held_ || !held_since_) {
-      held_since_ = sorter_.has_fresh_suspects() ? std::optional(now) : std::nullopt;
-      good_when_held_ = stats_.packets_good;
-      return false;
-    }
-    if (now - *held_since_ < patience) return false;
-    held_since_ = now;
-    return true;
   }
 
   void keep_house(SteadyClock::time_point now, bool at_end) {
@@ -245,8 +232,7 @@ class CaptureBlock final : public Capture {
   }
 
   void publish() {
-    stats_.packets_invalid = stats_.invalid_size + stats_.invalid_header + stats_.invalid_source +
-                             stats_.invalid_flag + stats_.invalid_stray;
+    stats_.sum_invalid();
     const std::lock_guard lock(mutex_);
     published_ = stats_;
   }
@@ -262,8 +248,6 @@ class CaptureBlock final : public Capture {
   SteadyClock::time_point housekept_at_ = started_at_;
   std::optional<SteadyClock::time_point> heard_at_;
   std::optional<SteadyClock::time_point> stopped_at_;
-  std::optional<SteadyClock::time_point> held_since_;
-  Index good_when_held_ = 0;
   Index packet_nbyte_ = 0;
   /// Since a stop. Past what the kernel can have held, the rest came after it.
   Index drained_nbyte_ = 0;

@@ -21,6 +21,13 @@ Index Intake::batch_nbyte() const {
   return nbyte;
 }
 
+Index Intake::waiting_nbyte() const {
+  Index nbyte = 0;
+  for (const Bytes bytes : batch_) nbyte += std::ssize(bytes);
+  for (const Kept& packet : kept_) nbyte += std::ssize(packet.bytes);
+  return nbyte;
+}
+
 void Intake::put_back(std::vector<Kept> packets) {
   kept_.insert(kept_.begin(), std::make_move_iterator(packets.begin()),
                std::make_move_iterator(packets.end()));

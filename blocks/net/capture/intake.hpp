@@ -34,6 +34,8 @@ class Intake {
   bool refill(std::chrono::milliseconds wait);
   /// What the latest packets took of the kernel's buffer, at least.
   Index batch_nbyte() const;
+  /// The bytes of all the packets in the line.
+  Index waiting_nbyte() const;
   /// Puts packets at the head of the line.
   void put_back(std::vector<Kept> packets);
 

@@ -12,6 +12,8 @@
 namespace bifrost::detail::net {
 namespace {
 
+// How long packets may be held before a course is chosen from what there is.
+constexpr std::chrono::milliseconds patience{500};
 constexpr Index usual_width = 256;
 constexpr Index usual_window_nbyte = Index{64} << 20;
 constexpr Index least_usual_width = 2;
@@ -341,6 +343,16 @@ bool Sorter::begin_sequence() {
 }
 
 bool Sorter::hurry(bool ever) { return choose_course(ever ? Haste::end : Haste::pause); }
+
+void Sorter::keep_patience(std::chrono::steady_clock::time_point now) {
+  if (!pen_.has_fresh() || stats_.packets_good != good_when_held_ || !held_since_) {
+    held_since_ = pen_.has_fresh() ? std::optional(now) : std::nullopt;
+    good_when_held_ = stats_.packets_good;
+  } else if (now - *held_since_ >= patience) {
+    held_since_ = now;
+    hurry(false);
+  }
+}
 
 void Sorter::flush() {
   if (window_ && !next_window_ && !window_->is_closed()) window_->flush();

@@ -26,9 +26,13 @@ class Sorter {
   bool begin_sequence();
   /// Null before the first sequence.
   Window* window() const { return window_.get(); }
+  /// Those of its packets.
+  const Setup& setup() const { return setup_; }
+  const Tunings& tunings() const { return tunings_; }
   /// Passes on the sets that are waiting for packets, because none has come for long.
   void flush();
-  bool has_fresh_suspects() const { return pen_.has_fresh(); }
+  /// For a live stream, after each wait: hurries if packets have been held for long.
+  void keep_patience(std::chrono::steady_clock::time_point now);
 
  private:
   enum class Step : std::uint8_t { next, again, pause };
@@ -67,6 +71,9 @@ class Sorter {
   Tunings next_tunings_;
   /// Why the latest run of packets could not start a sequence.
   std::string refusal_;
+
+  std::optional<std::chrono::steady_clock::time_point> held_since_;
+  Index good_when_held_ = 0;
 };
 
 /// In seconds, if the stream has times.

@@ -39,10 +39,10 @@ Window::Window(Layout layout, Index first, Index newest, Index width, CaptureSta
       latest_gaps_(placement_.nsource() + 1),
       silences_(placement_.nsource()) {}
 
-void Window::attach(const WriteGulp& out) {
-  base_ = out.data().data();
+void Window::attach(std::byte* memory, Index nframe) {
+  base_ = memory;
   if (room_ > 0) return;
-  room_ = out.nframe() / placement_.nframe();
+  room_ = nframe / placement_.nframe();
   const auto nrow = static_cast<Index>(std::bit_ceil<Word>(room_ + width_ + 1));
   row_mask_ = nrow - 1;
   marks_.resize(nrow * placement_.nsource());
@@ -203,9 +203,9 @@ void Window::note_missing(Index number) {
   }
 }
 
-Index Window::pass_on(WriteGulp& out) {
+Index Window::pass_on(FunctionRef<void(const Box&)> flag, Index most) {
   finish_streaming();
-  const Index count = nready();
+  const Index count = std::min(nready(), most);
   clear_up_to(head_ + count);
   if (layout_.recode != nullptr) layout_.recode({base_, set_at(head_ + count)});
   gaps_.clear();
@@ -218,7 +218,7 @@ Index Window::pass_on(WriteGulp& out) {
     if (!missed_.empty()) std::fill_n(missed_row(number), placement_.nsource(), false);
     if (std::exchange(has_silences_, false)) std::ranges::fill(silences_, 0);
   }
-  for (const Box& box : gaps_) out.flag({box});
+  for (const Box& box : gaps_) flag(box);
   head_ += count;
   return count * placement_.nframe();
 }

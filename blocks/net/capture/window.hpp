@@ -3,6 +3,7 @@
 #include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/net/packet_format.hpp>
 #include <bifrost/blocks/net/placement.hpp>
+#include <bifrost/core/host/function_ref.hpp>
 
 namespace bifrost::detail::net {
 
@@ -41,8 +42,8 @@ class Window {
   bool was_missed(Index number, Index source) const;
   bool has_room(Index number) const { return number < head_ + room_; }
 
-  /// `out` starts at the first set that has not been passed on.
-  void attach(const WriteGulp& out);
+  /// The memory starts at the first set that has not been passed on, and is always as long.
+  void attach(std::byte* memory, Index nframe);
   void advance(Index number) {
     newest_ = number;
     if (unready_ < number - width_) settle(number - width_);
@@ -57,8 +58,8 @@ class Window {
   /// Before `attach`, in a window that starts where the other was split.
   void adopt(Remainder remainder) { adopted_ = std::move(remainder); }
 
-  /// Flags what the ready sets lack, and returns their frames.
-  Index pass_on(WriteGulp& out);
+  /// Tells `flag` what up to `most` of the ready sets lack, and returns their frames.
+  Index pass_on(FunctionRef<void(const Box&)> flag, Index most = std::numeric_limits<Index>::max());
   /// For each source, the sets in a row up to now that had nothing from it.
   const std::vector<Index>& silences() const { return silences_; }
   /// The sets passed on that had anything.

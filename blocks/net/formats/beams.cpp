@@ -67,14 +67,21 @@ class Ibeam final : public PacketFormat {
             [=, this, first = bank_.clock.first_count(input), link = key_or(input, "link", 0),
              channel = bank_.channels.first_of(axes.header().axes[1])](const Slot& slot,
                                                                        std::byte* header) {
-              fields.server.put(header, src0() + slot.source + 1);
-              fields.link.put(header, link);
-              fields.nchan.put(header, nchan);
-              fields.nbeam.put(header, shape[2]);
-              fields.nserver.put(header, shape[1] / nchan);
-              fields.chan0.put(header, channel + slot.source * nchan);
-              fields.spectrum.put(header, first + slot.set + 1);
+              fields.write({.sequence = first + slot.set + 1,
+                            .source = src0() + slot.source,
+                            .nsrc = shape[1] / nchan,
+                            .nchan = nchan,
+                            .chan0 = channel + slot.source * nchan,
+                            .tuning = static_cast<Word>(link)},
+                           shape[2], header);
             }};
+  }
+
+  RawSending plan_raw() const override {
+    const Fields fields = is_wide() ? wide : narrow;
+    const Index nbeam = named_variant();
+    return {fields.nbyte, channel_nbyte * nbeam * named_size(),
+            [=](const RawFields& raw, std::byte* header) { fields.write(raw, nbeam, header); }};
   }
 
  private:
@@ -91,6 +98,16 @@ class Ibeam final : public PacketFormat {
           chan0{"first channel", 5 * width, 2},
           spectrum{"spectrum number", 5 * width + 2, 8},
           nbyte(5 * width + 10) {}
+
+    void write(const RawFields& raw, Index beams, std::byte* header) const {
+      server.put(header, raw.source + 1);
+      link.put(header, raw.tuning);
+      nchan.put(header, raw.nchan);
+      nbeam.put(header, beams);
+      nserver.put(header, raw.nsrc);
+      chan0.put(header, raw.chan0);
+      spectrum.put(header, raw.sequence);
+    }
   };
   static inline const Fields narrow{1};
   static inline const Fields wide{2};
@@ -161,19 +178,36 @@ class Pbeam final : public PacketFormat {
              own_link = key_or(input, "link", 0), first_beam = src0(key_or(input, "first_beam", 1)),
              channel = bank_.channels.first_of(axes.header().axes[2])](const Slot& slot,
                                                                        std::byte* header) {
-              server.put(header, slot.source % servers + 1);
-              beam.put(header, slot.source / servers + first_beam);
-              link.put(header, own_link);
-              nchan.put(header, channels);
-              nbeam.put(header, 1);
-              nserver.put(header, servers);
-              nsum.put(header, step);
-              chan0.put(header, channel + slot.source % servers * channels);
-              spectrum.put(header, first + slot.set * step);
+              write_header({.sequence = first + slot.set * step,
+                            .source = slot.source,
+                            .nsrc = servers,
+                            .nchan = channels,
+                            .chan0 = channel + slot.source % servers * channels,
+                            .tuning = static_cast<Word>(own_link),
+                            .decimation = static_cast<Index>(step)},
+                           first_beam, header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, channel_nbyte * named_size(),
+            [](const RawFields& raw, std::byte* header) { write_header(raw, 1, header); }};
+  }
+
  private:
+  static void write_header(const RawFields& raw, Index first_beam, std::byte* header) {
+    if (raw.nsrc < 1) fail("pbeam needs the number of servers as nsrc, but that is {}", raw.nsrc);
+    server.put(header, raw.source % raw.nsrc + 1);
+    beam.put(header, raw.source / raw.nsrc + first_beam);
+    link.put(header, raw.tuning);
+    nchan.put(header, raw.nchan);
+    nbeam.put(header, 1);
+    nserver.put(header, raw.nsrc);
+    nsum.put(header, raw.decimation);
+    chan0.put(header, raw.chan0);
+    spectrum.put(header, raw.sequence);
+  }
+
   static constexpr Field server{"server", 0}, beam{"beam", 1}, link{"link", 2},
       nchan{"channel count", 3}, nbeam{"beam count", 4}, nserver{"server count", 5},
       nsum{"integration length", 6, 2}, chan0{"first channel", 8, 2},
@@ -225,12 +259,20 @@ class Vbeam final : public PacketFormat {
             {1, nchan, 2},
             header_nbyte,
             [first = bank_.clock.first_count(input)](const Slot& slot, std::byte* header) {
-              sync.put(header, sync_word);
-              spectrum.put(header, first + slot.set);
+              write_header({.sequence = first + slot.set}, header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, channel_nbyte * named_size(), write_header};
+  }
+
  private:
+  static void write_header(const RawFields& raw, std::byte* header) {
+    sync.put(header, sync_word);
+    spectrum.put(header, raw.sequence);
+  }
+
   static constexpr Field sync{"sync word", 0, 8, std::endian::little},
       spectrum{"spectrum number", 16, 8};
   static constexpr Word sync_word = 0xAABBCCDD00000000;

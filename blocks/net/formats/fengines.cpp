@@ -51,17 +51,31 @@ class Chips final : public PacketFormat {
             [=, this, first = bank_.clock.first_count(input), own_link = key_or(input, "link", 0),
              channel = bank_.channels.first_of(axes.header().axes[1])](const Slot& slot,
                                                                        std::byte* header) {
-              board.put(header, src0() + slot.source + 1);
-              link.put(header, own_link);
-              nchan.put(header, shape[1]);
-              nsubband.put(header, 1);
-              nboard.put(header, shape[2] / nstand);
-              chan0.put(header, channel);
-              spectrum.put(header, first + slot.set + 1);
+              write_header({.sequence = first + slot.set + 1,
+                            .source = src0() + slot.source,
+                            .nsrc = shape[2] / nstand,
+                            .nchan = shape[1],
+                            .chan0 = channel,
+                            .tuning = static_cast<Word>(own_link)},
+                           header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, 2 * nstand * named_size(), write_header};
+  }
+
  private:
+  static void write_header(const RawFields& raw, std::byte* header) {
+    board.put(header, raw.source + 1);
+    link.put(header, raw.tuning);
+    nchan.put(header, raw.nchan);
+    nsubband.put(header, 1);
+    nboard.put(header, raw.nsrc);
+    chan0.put(header, raw.chan0);
+    spectrum.put(header, raw.sequence);
+  }
+
   static constexpr Field board{"board", 0}, link{"link", 1}, nchan{"channel count", 2},
       nsubband{"sub-band count", 3}, nboard{"board count", 5}, chan0{"first channel", 6, 2},
       spectrum{"spectrum number", 8, 8};

@@ -34,7 +34,7 @@ class Cor final : public PacketFormat {
     packet.count = time_tag(bytes);
     packet.step = length(bytes) * (length(bytes) < least_in_ticks ? hundredth : 1);
     packet.source = (baseline(i, j, nstand) + 1 - src0(1)) * share.nserver + share.server;
-    packet.setup = {static_cast<Word>(start), nsum(bytes), nserver(bytes)};
+    packet.setup = {static_cast<Word>(start), nsum(bytes) << 8 | nserver(bytes), length(bytes)};
     packet.payload = bytes.subspan(header_nbyte);
     return Verdict::data;
   }
@@ -66,12 +66,8 @@ class Cor final : public PacketFormat {
     const Shape shape = axes.header().shape();
     const Axis& freq = axes.header().axes[2];
     for (const int axis : {3, 4}) require_length(axes.header().axes[axis], 2);
-    const Index nstand = stands_for(shape[1]);
-    if (nstand == 0) fail("{} baselines are not those of any number of stands", shape[1]);
-    std::vector<std::array<Index, 2>> stands;
-    for (Index i = 1; i <= nstand; ++i) {
-      for (Index j = i; j <= nstand; ++j) stands.push_back({i, j});
-    }
+    require_stands(shape[1]);
+
     const Index nchan = packet_nchan(shape[2], channel_nbyte, shape[1]);
     const Index servers = shape[2] / nchan;
     const Index summed =
@@ -89,21 +85,50 @@ class Cor final : public PacketFormat {
             header_nbyte,
             [=, first = clock.first_count(input), channel = channels_.first_of(freq, summed),
              own_gain = key_or(input, "gain", 0)](const Slot& slot, std::byte* header) {
-              lwa_sync.put(header, lwa_sync_word);
-              type.put(header, own_type);
               nsum.put(header, summed);
               nserver.put(header, servers);
               server.put(header, slot.source % servers + 1);
-              chan0.put(header, channel + slot.source % servers * nchan * summed);
-              gain.put(header, own_gain);
-              time_tag.put(header, first + slot.set * step);
-              length.put(header, in_ticks ? step : step / hundredth);
-              stand_i.put(header, stands[slot.source / servers][0]);
-              stand_j.put(header, stands[slot.source / servers][1]);
+              write_header({.sequence = first + slot.set * step,
+                            .source = slot.source / servers,
+                            .nsrc = shape[1],
+                            .chan0 = channel + slot.source % servers * nchan * summed,
+                            .gain = own_gain,
+                            .decimation = static_cast<Index>(in_ticks ? step : step / hundredth)},
+                           header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, channel_nbyte * named_size(), write_header};
+  }
+
  private:
+  // The source is the baseline, and the tuning holds the three bytes after the type.
+  static void write_header(const RawFields& raw, std::byte* header) {
+    const Index nstand = require_stands(raw.nsrc);
+    if (raw.source < 0 || raw.source >= raw.nsrc)
+      fail("there is no baseline {} among {}", raw.source, raw.nsrc);
+    // Counted from the end, the rows of the triangle have 1, 2, 3... baselines.
+    const Index from_end = raw.nsrc - 1 - raw.source;
+    const Index i =
+        nstand - 1 - static_cast<Index>((std::sqrt(8 * static_cast<double>(from_end) + 1) - 1) / 2);
+    lwa_sync.put(header, lwa_sync_word);
+    type.put(header, own_type);
+    lwa_frame_count.put(header, raw.tuning);
+    chan0.put(header, raw.chan0);
+    gain.put(header, raw.gain);
+    time_tag.put(header, raw.sequence);
+    length.put(header, raw.decimation);
+    stand_i.put(header, i + 1);
+    stand_j.put(header, raw.source - baseline(i, 0, nstand) + 1);
+  }
+
+  static Index require_stands(Index nbaseline) {
+    const Index nstand = nbaseline < 1 ? 0 : stands_for(nbaseline);
+    if (nstand == 0) fail("{} baselines are not those of any number of stands", nbaseline);
+    return nstand;
+  }
+
   static constexpr Field nsum{"channel decimation", 5}, nserver{"server count", 6},
       server{"server", 7}, chan0{"first channel", 12, 2}, gain{"gain", 14, 2},
       time_tag{"time tag", 16, 8}, length{"integration length", 24, 4},
@@ -216,17 +241,32 @@ class Tbf final : public PacketFormat {
             [=, this, first = clock.first_count(input),
              channel = bank_.channels.first_of(axes.header().axes[1])](const Slot& slot,
                                                                        std::byte* header) {
-              lwa_sync.put(header, lwa_sync_word);
-              type.put(header, type_);
-              lwa_frame_count.put(header, slot.set & lwa_frame_count.largest());
-              chan0_.put(header, channel + slot.source * nchan);
-              nstand_.put(header, shape[2]);
-              if (is_tbx_) tbx_nchan.put(header, nchan);
-              time_tag_.put(header, first + slot.set * step_);
+              write_header({.sequence = first + slot.set * step_,
+                            .source = channel + slot.source * nchan,
+                            .frame_count = static_cast<Word>(slot.set),
+                            .nchan = nchan},
+                           shape[2], header);
+            }};
+  }
+
+  RawSending plan_raw() const override {
+    return {header_nbyte_, 2 * (is_tbx_ ? named_variant() * named_size() : tbf_nstand * tbf_nchan),
+            [this](const RawFields& raw, std::byte* header) {
+              write_header(raw, is_tbx_ ? named_variant() : raw.nsrc, header);
             }};
   }
 
  private:
+  void write_header(const RawFields& raw, Index nstand, std::byte* header) const {
+    lwa_sync.put(header, lwa_sync_word);
+    type.put(header, type_);
+    lwa_frame_count.put(header, raw.frame_count & lwa_frame_count.largest());
+    chan0_.put(header, raw.source);
+    nstand_.put(header, nstand);
+    if (is_tbx_) tbx_nchan.put(header, raw.nchan);
+    time_tag_.put(header, raw.sequence);
+  }
+
   static constexpr Index tbf_nchan = 12;
   static constexpr Index tbf_nstand = 256;
   static constexpr Field tbx_nchan{"channel count", 18, 2};

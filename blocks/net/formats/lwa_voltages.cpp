@@ -101,16 +101,29 @@ class Tbn final : public PacketFormat {
             [this, first = clock.first_count(stream), step = clock.ticks_in(stream) * nsample,
              word = tuning_word(centre_of(axes.header())),
              own_gain = key_or(stream, "gain", 0)](const Slot& slot, std::byte* header) {
-              lwa_sync.put(header, lwa_sync_word);
-              lwa_frame_count.put(header, slot.set & lwa_frame_count.largest());
-              tuning.put(header, word);
-              input.put(header, src0() + slot.source + 1);
-              gain.put(header, own_gain);
-              time_tag.put(header, first + slot.set * step);
+              write_header({.sequence = first + slot.set * step,
+                            .source = src0() + slot.source,
+                            .frame_count = static_cast<Word>(slot.set),
+                            .tuning = word,
+                            .gain = own_gain},
+                           header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, packet_nbyte - header_nbyte, write_header};
+  }
+
  private:
+  static void write_header(const RawFields& raw, std::byte* header) {
+    lwa_sync.put(header, lwa_sync_word);
+    lwa_frame_count.put(header, raw.frame_count & lwa_frame_count.largest());
+    tuning.put(header, raw.tuning);
+    input.put(header, raw.source + 1);
+    gain.put(header, raw.gain);
+    time_tag.put(header, raw.sequence);
+  }
+
   static constexpr Field tuning{"tuning word", 8, 4}, identity{"ID", 12, 2},
       input = identity.bits("input", 0, 14), wide_band = identity.bits("wide-band flag", 15, 1),
       gain{"gain", 14, 2};
@@ -191,18 +204,32 @@ class Drx final : public PacketFormat {
             header_nbyte,
             [=, this, first = clock.first_count(input), ticks = clock.ticks_in(input),
              own_beam = key_or(input, "beam", 1)](const Slot& slot, std::byte* header) {
-              lwa_sync.put(header, lwa_sync_word);
               beam.put(header, own_beam);
               band.put(header, (src0() + slot.source) / 2 + 1);
-              is_eight_bit.put(header, eight_bit_);
               pol.put(header, slot.source % 2);
-              decimation.put(header, ticks);
-              time_tag.put(header, first + slot.set * ticks * nsample);
-              tuning.put(header, words.at(slot.source / 2));
+              write_header({.sequence = first + slot.set * ticks * nsample,
+                            .tuning = words.at(slot.source / 2),
+                            .decimation = static_cast<Index>(ticks)},
+                           header);
             }};
   }
 
+  RawSending plan_raw() const override {
+    return {header_nbyte, packet_nbyte_ - header_nbyte,
+            [this](const RawFields& raw, std::byte* header) { write_header(raw, header); }};
+  }
+
  private:
+  // The source is the whole ID, apart from the bit that tells the formats apart.
+  void write_header(const RawFields& raw, std::byte* header) const {
+    lwa_sync.put(header, lwa_sync_word);
+    identity.put(header, raw.source & ~(Index{1} << is_eight_bit.shift));
+    is_eight_bit.put(header, eight_bit_);
+    decimation.put(header, raw.decimation);
+    time_tag.put(header, raw.sequence);
+    tuning.put(header, raw.tuning);
+  }
+
   static constexpr Field identity{"ID", 4},
       beam = identity.bits("beam", 0, 3), band = identity.bits("tuning", 3, 3),
       is_eight_bit = identity.bits("8-bit flag", 6, 1), pol = identity.bits("polarisation", 7, 1),

@@ -40,6 +40,10 @@ class Generic final : public PacketFormat {
             [](const Slot&, std::byte*) {}};
   }
 
+  RawSending plan_raw() const override {
+    return {0, *settings_.size, [](const RawFields&, std::byte*) {}};
+  }
+
  private:
   Index npacket_ = 0;
 };
@@ -81,6 +85,11 @@ class Simple final : public PacketFormat {
     return {axes, {nsample}, header_nbyte, [first](const Slot& slot, std::byte* header) {
               number.put(header, first + slot.set);
             }};
+  }
+
+  RawSending plan_raw() const override {
+    return {header_nbyte, packet_nbyte - header_nbyte,
+            [](const RawFields& raw, std::byte* header) { number.put(header, raw.sequence); }};
   }
 
  private:

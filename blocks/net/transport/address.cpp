@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <net/if.h>
 #include <netdb.h>
 
@@ -40,6 +41,23 @@ Address::Address(const std::string& text) {
 
 Address::Address(const Descriptor& socket) {
   getsockname(socket.get(), reinterpret_cast<sockaddr*>(&storage_), &size_);
+}
+
+Address Address::peer_of(const Descriptor& socket) {
+  Address peer(socket);
+  if (getpeername(socket.get(), reinterpret_cast<sockaddr*>(&peer.storage_), &peer.size_) != 0)
+    fail("the socket is not connected to an address");
+  return peer;
+}
+
+Descriptor share_socket(int socket) {
+  Descriptor shared(fcntl(socket, F_DUPFD_CLOEXEC, 0));
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (!shared || getsockopt(shared.get(), SOL_SOCKET, SO_TYPE, &type, &size) != 0 ||
+      type != SOCK_DGRAM)
+    fail("descriptor {} is not an open UDP socket", socket);
+  return shared;
 }
 
 bool Address::is_multicast() const {

@@ -14,6 +14,8 @@ class Address {
   explicit Address(const std::string& text);
   /// What a socket is bound to.
   explicit Address(const Descriptor& socket);
+  /// What a socket is connected to. Throws if it is not.
+  static Address peer_of(const Descriptor& socket);
 
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage_); }
   socklen_t size() const { return size_; }
@@ -31,6 +33,9 @@ class Address {
   sockaddr_storage storage_{};
   socklen_t size_ = sizeof storage_;
 };
+
+/// Another descriptor for a UDP socket that someone else has opened.
+Descriptor share_socket(int socket);
 
 /// 0 for an empty name, which lets the kernel choose.
 unsigned interface_index(const std::string& name);

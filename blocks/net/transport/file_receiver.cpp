@@ -10,13 +10,14 @@ constexpr Index buffer_nbyte = 8 * largest_packet_nbyte;
 
 class FileReceiver final : public Receiver {
  public:
-  explicit FileReceiver(const CaptureOptions& options) : format_(format_for(options)) {
+  FileReceiver(const CaptureOptions& options, Index start)
+      : format_(format_for(options)), offset_(start), position_(start) {
     for (const std::string& path : options.files) {
-      const std::string start = files_.emplace_back(path).read_text(0, 4);
+      const std::string first = files_.emplace_back(path).read_text(0, 4);
       files_.back().close();
       for (const char* magic :
            {"\xD4\xC3\xB2\xA1", "\xA1\xB2\xC3\xD4", "\x4D\x3C\xB2\xA1", "\x0A\x0D\x0D\x0A"}) {
-        if (start == magic) fail("{}: it is a pcap recording, so give it as pcap", path);
+        if (first == magic) fail("{}: it is a pcap recording, so give it as pcap", path);
       }
     }
   }
@@ -26,6 +27,7 @@ class FileReceiver final : public Receiver {
     if (files_.empty()) return {};
     InputFile& file = files_.front();
     file.reopen();
+    offset_ = std::min(offset_, file.size());
     buffer_.resize(std::min(buffer_nbyte, file.size() - offset_));
     file.read(offset_, std::ssize(buffer_), buffer_.data());
     const bool is_last = offset_ + std::ssize(buffer_) == file.size();
@@ -40,6 +42,7 @@ class FileReceiver final : public Receiver {
       rest = rest.subspan(packets_.back().size());
     }
     offset_ += std::ssize(buffer_) - std::ssize(rest);
+    position_ = offset_;
     if (is_last) {
       files_.pop_front();
       offset_ = 0;
@@ -49,6 +52,7 @@ class FileReceiver final : public Receiver {
 
   bool is_live() const override { return false; }
   bool has_ended() const override { return files_.empty(); }
+  Index position() const override { return position_; }
 
  private:
   Index length_at(Bytes ahead) const {
@@ -81,15 +85,16 @@ class FileReceiver final : public Receiver {
 
   std::unique_ptr<PacketFormat> format_;
   std::deque<InputFile> files_;
-  Index offset_ = 0;
+  Index offset_;
+  Index position_;
   Buffer buffer_;
   std::vector<Bytes> packets_;
 };
 
 }  // namespace
 
-std::unique_ptr<Receiver> file_receiver(const CaptureOptions& options) {
-  return std::make_unique<FileReceiver>(options);
+std::unique_ptr<Receiver> file_receiver(const CaptureOptions& options, Index start) {
+  return std::make_unique<FileReceiver>(options, start);
 }
 
 }  // namespace bifrost::detail::net

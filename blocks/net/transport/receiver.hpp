@@ -22,10 +22,15 @@ class Receiver {
   /// The kernel's drops, if it can tell them to any thread.
   virtual Index ndropped() { return 0; }
   virtual std::vector<std::string> addresses() const { return {}; }
+  /// In a file of packets: where the next call starts.
+  virtual Index position() const { return 0; }
 };
 
 std::unique_ptr<Receiver> udp_receiver(const CaptureOptions& options);
 std::unique_ptr<Receiver> pcap_receiver(const CaptureOptions& options);
-std::unique_ptr<Receiver> file_receiver(const CaptureOptions& options);
+/// From that byte of the first file.
+std::unique_ptr<Receiver> file_receiver(const CaptureOptions& options, Index start = 0);
+/// From a bound socket that stays the caller's.
+std::unique_ptr<Receiver> udp_receiver(int socket);
 
 }  // namespace bifrost::detail::net

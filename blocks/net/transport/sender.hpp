@@ -25,6 +25,8 @@ class Sender {
 };
 
 std::unique_ptr<Sender> udp_sender(const TransmitOptions& options);
+/// Through a connected socket that stays the caller's.
+std::unique_ptr<Sender> udp_sender(int socket);
 std::unique_ptr<Sender> file_sender(const std::filesystem::path& file);
 
 }  // namespace bifrost::detail::net

@@ -1,4 +1,5 @@
 #include <netinet/udp.h>
+#include <poll.h>
 
 #include <bifrost/blocks/files/io/output_file.hpp>
 #include <bifrost/blocks/net/transport/address.hpp>
@@ -38,6 +39,11 @@ class UdpSender final : public Sender {
         set_option(socket, IPPROTO_IP, IP_MULTICAST_IF, ip_mreqn{{}, {}, interface});
       }
     }
+  }
+
+  explicit UdpSender(Descriptor connected) {
+    const Address peer = Address::peer_of(connected);
+    routes_.push_back({peer, std::move(connected), true});
   }
 
   void send(std::span<const Outgoing> packets) override {
@@ -121,7 +127,12 @@ class UdpSender final : public Sender {
       if (is_joined) join(message);
     }
     const int nsent = sendmmsg(route.socket.get(), messages_.data(), count, 0);
-    if (const int code = errno; nsent < 0 && code != EINTR && code != ENOBUFS) {
+    const int code = errno;
+    // Only a user's socket can time out, or hear that an earlier packet found no receiver.
+    if (nsent < 0 && code == EAGAIN) {
+      pollfd room{route.socket.get(), POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (nsent < 0 && code != EINTR && code != ENOBUFS && code != ECONNREFUSED) {
       // Packets above the link's MTU, and some devices, cannot be sent as runs.
       if (npiece_before[1] == 2)
         fail("{}: cannot send: {}", route.address.to_string(), system_message(code));
@@ -159,6 +170,10 @@ class FileSender final : public Sender {
 
 std::unique_ptr<Sender> udp_sender(const TransmitOptions& options) {
   return std::make_unique<UdpSender>(options);
+}
+
+std::unique_ptr<Sender> udp_sender(int socket) {
+  return std::make_unique<UdpSender>(share_socket(socket));
 }
 
 std::unique_ptr<Sender> file_sender(const std::filesystem::path& file) {

@@ -44,12 +44,22 @@ void join_group(const Descriptor& socket, const Address& group, unsigned interfa
 /// One socket, and the messages last fetched from it. With GRO a message is a run of packets.
 class Socket {
  public:
+  Socket(Descriptor socket, bool gro)
+      : socket_(std::move(socket)), memory_(allocate(most_messages * message_stride)) {
+    if (gro) set_option(socket_, IPPROTO_UDP, UDP_GRO, 1);
+    for (int i = 0; i < most_messages; ++i) {
+      vectors_.at(i) = {memory_.get() + i * message_stride, largest_packet_nbyte};
+      messages_.at(i).msg_hdr.msg_iov = &vectors_.at(i);
+      messages_.at(i).msg_hdr.msg_iovlen = 1;
+      messages_.at(i).msg_hdr.msg_control = &controls_.at(i);
+    }
+  }
+
   Socket(const Address& address, const CaptureOptions& options)
-      : socket_(address.open_socket()), memory_(allocate(most_messages * message_stride)) {
+      : Socket(address.open_socket(), options.gro) {
     const int nbyte = static_cast<int>(std::min<Index>(options.socket_nbyte, INT_MAX / 2));
     if (!set_option(socket_, SOL_SOCKET, SO_RCVBUFFORCE, nbyte))
       set_option(socket_, SOL_SOCKET, SO_RCVBUF, nbyte);
-    if (options.gro) set_option(socket_, IPPROTO_UDP, UDP_GRO, 1);
     if (options.listen.size() > 1) set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
     const unsigned interface = interface_index(options.interface);
     // A second reader of any other address would silently take the packets of the first.
@@ -62,12 +72,6 @@ class Socket {
       fail("{}: cannot listen there: {}", address.to_string(), system_message(code));
     }
     if (address.is_multicast()) join_group(socket_, address, interface);
-    for (int i = 0; i < most_messages; ++i) {
-      vectors_.at(i) = {memory_.get() + i * message_stride, largest_packet_nbyte};
-      messages_.at(i).msg_hdr.msg_iov = &vectors_.at(i);
-      messages_.at(i).msg_hdr.msg_iovlen = 1;
-      messages_.at(i).msg_hdr.msg_control = &controls_.at(i);
-    }
   }
 
   const Descriptor& descriptor() const { return socket_; }
@@ -146,18 +150,18 @@ class Socket {
 class UdpReceiver final : public Receiver {
  public:
   explicit UdpReceiver(const CaptureOptions& options) {
-    for (const std::string& text : options.listen) {
-      const Socket& socket = sockets_.emplace_back(Address(text), options);
-      waits_.push_back({socket.descriptor().get(), POLLIN, 0});
-    }
-    // The kernel doubles what it grants, for its own overheads.
-    const Index granted = sockets_.front().memory_facts()[SK_MEMINFO_RCVBUF] / 2;
-    may_nap_ = granted >= least_nbyte_to_nap;
+    for (const std::string& text : options.listen) sockets_.emplace_back(Address(text), options);
+    const Index granted = prepare_waits();
     if (granted < std::min<Index>(options.socket_nbyte, INT_MAX / 2)) {
       log(Severity::notice, fmt::format("a socket may hold only {} of the {} asked for: for fast "
                                         "streams, raise net.core.rmem_max",
                                         format_bytes(granted), format_bytes(options.socket_nbyte)));
     }
+  }
+
+  explicit UdpReceiver(Descriptor bound) {
+    sockets_.emplace_back(std::move(bound), true);
+    prepare_waits();
   }
 
   std::span<const Bytes> receive(std::chrono::milliseconds wait) override {
@@ -195,6 +199,15 @@ class UdpReceiver final : public Receiver {
   }
 
  private:
+  // Returns what a socket may hold.
+  Index prepare_waits() {
+    for (const Socket& socket : sockets_) waits_.push_back({socket.descriptor().get(), POLLIN, 0});
+    // The kernel doubles what it grants, for its own overheads.
+    const Index granted = sockets_.front().memory_facts()[SK_MEMINFO_RCVBUF] / 2;
+    may_nap_ = granted >= least_nbyte_to_nap;
+    return granted;
+  }
+
   // Sockets are merged by time of arrival. With a backlog, taking them in turn would let a quiet
   // one run ahead of a busy one, and out of the reorder window.
   void gather() {
@@ -230,6 +243,10 @@ class UdpReceiver final : public Receiver {
 };
 
 }  // namespace
+
+std::unique_ptr<Receiver> udp_receiver(int socket) {
+  return std::make_unique<UdpReceiver>(share_socket(socket));
+}
 
 std::unique_ptr<Receiver> udp_receiver(const CaptureOptions& options) {
   return std::make_unique<UdpReceiver>(options);

@@ -62,6 +62,7 @@ class BlockRunner final : public Runner {
     takes_partial_gulps_ = sink != nullptr && sink->takes_partial_gulps();
     if (takes_partial_gulps_ && overlap_ > 0) fail("partial gulps cannot overlap");
     gulps_.clear();
+    lookaheads_.clear();
     for (Input& input : inputs_) {
       const Index gulp = block_.input_nframe(static_cast<int>(gulps_.size()), first.gulp_nframe);
       if (gulp < 1) fail("input_nframe is {}, but must be at least 1", gulp);
@@ -73,7 +74,10 @@ class BlockRunner final : public Runner {
       headers[i].gulp_nframe = std::max<Index>(1, room);
       if (headers[i].name.empty()) headers[i].name = first.name;
       if (!headers[i].time_tag) headers[i].time_tag = first.time_tag;
-      outputs_[i].begin_sequence(std::move(headers[i]), room);
+      const Index lookahead =
+          lookaheads_.emplace_back(block_.lookahead_nframe(static_cast<int>(i)));
+      if (lookahead < 0) fail("lookahead_nframe is {}, but cannot be negative", lookahead);
+      outputs_[i].begin_sequence(std::move(headers[i]), room + lookahead);
     }
     forwarders_.assign(outputs_.size(), {});
     node_.counters.nsequence.add(1);
@@ -116,7 +120,8 @@ class BlockRunner final : public Runner {
     const Index seen = read_gulps_.front().nframe();
     const Index overlap = std::max(least_overlap_, seen - gulps_.front());
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i].reserve(output_nframe(i, std::max<Index>(0, seen - overlap)));
+      const Index room = output_nframe(i, std::max<Index>(0, seen - overlap));
+      outputs_[i].reserve(room + lookaheads_[i]).commit(room);
     }
     node_.changes.apply(inputs_.front().header(), read_gulps_.front().first_frame());
     const cuda::ProfilerRange range(node_.work.name);
@@ -137,6 +142,7 @@ class BlockRunner final : public Runner {
   Node& node_;
   MultiBlock& block_;
   std::vector<Index> gulps_;
+  std::vector<Index> lookaheads_;
   std::vector<GapForwarder> forwarders_;
   Index overlap_ = 0;
   Index least_overlap_ = 0;

@@ -126,6 +126,7 @@ struct Graph {
   bool started = false;
   bool cancelled = false;
   bool ended = false;
+  std::exception_ptr failure;
   Stopwatch run_time;
   std::optional<Index> planned_nbyte;
   std::string url;

@@ -12,6 +12,8 @@ class HostStage {
   Rows reserve(Index nringlet, Index nbyte);
   void upload(Rows span, Index nbyte);
 
+  std::shared_ptr<void> memory() const { return std::make_shared<Array>(rows_); }
+
  private:
   Array rows_;
 };

@@ -61,6 +61,7 @@ Input::Input(Node& owner, const Edge& edge, ReadGulp& gulp)
       out_of_reach_(crosses_to_host(owner, ring()) ||
                     (on_gpu(space_) && ring().options().gpu != owner.gpu)),
       reader_(ring(), Guarantee{owner.guaranteed()}) {
+  gulp_.port_ = this;
   // A private copy of host memory has no events, so it must not pass for memory that has.
   if (!owner.guaranteed() && ring().options().space == Space::cuda_host) space_ = Space::system;
   const std::lock_guard lock(owner.graph->mutex);
@@ -210,6 +211,7 @@ Output::Output(Node& owner, int index, WriteGulp& gulp)
       gulp_(gulp),
       space_(gulp_space(owner, owner.outputs[index].ring)),
       writer_(owner.outputs[index].ring) {
+  gulp_.port_ = this;
   if (crosses_to_host(owner, owner.outputs[index].ring)) stage_.emplace();
 }
 

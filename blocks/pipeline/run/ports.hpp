@@ -60,6 +60,9 @@ class Input {
   Space space() const { return space_; }
   const Ring& ring() const { return edge_.ring(); }
   int reader_id() const { return reader_.id(); }
+  std::shared_ptr<void> memory() const {
+    return rows_.data == span_.data() ? span_.memory() : private_copy_.memory();
+  }
 
  private:
   Rows copy_what_survives(Index first_frame, Index nframe);
@@ -95,6 +98,9 @@ class Output {
   void end_sequence();
   const Header& header() const { return header_; }
   RingWriter& writer() { return writer_; }
+  std::shared_ptr<void> memory() const {
+    return stage_ ? stage_->memory() : span_ ? span_->memory() : nullptr;
+  }
 
   WriteGulp& reserve(Index nframe);
   /// Adds a gap that the data already reflect.

@@ -48,7 +48,7 @@ class Run {
       throw;
     }
     threads.clear();
-    if (failure_) std::rethrow_exception(failure_);
+    if (graph_.failure) std::rethrow_exception(graph_.failure);
   }
 
  private:
@@ -78,8 +78,8 @@ class Run {
     const std::exception_ptr failure = failure_of(runner);
     if (failure) {
       {
-        const std::lock_guard lock(mutex_);
-        if (!failure_) failure_ = failure;
+        const std::lock_guard lock(graph_.mutex);
+        if (!graph_.failure) graph_.failure = failure;
       }
       // Before the outputs end, so that no reader takes this for the end of the stream.
       graph_.cancel();
@@ -135,7 +135,6 @@ class Run {
   std::condition_variable streams_ended_;
   std::size_t nstreaming_ = 0;
   std::size_t nfinished_ = 0;
-  std::exception_ptr failure_;
 };
 
 }  // namespace

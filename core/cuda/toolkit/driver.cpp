@@ -69,6 +69,10 @@ class ToolkitDriver final : public Driver {
     CALL(cuCtxPopCurrent, &left);
   }
 
+  void sleep_in_waits(int gpu) override {
+    CALL(cuDevicePrimaryCtxSetFlags, device(gpu), CU_CTX_SCHED_BLOCKING_SYNC);
+  }
+
   void synchronize_all() override {
     for (int gpu = 0; gpu < std::ssize(contexts_); ++gpu) {
       if (contexts_[gpu] != nullptr)
@@ -105,6 +109,19 @@ class ToolkitDriver final : public Driver {
     check(cuPointerGetAttribute(&gpu, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address(device_memory)),
           "finding the GPU that holds an array");
     return gpu;
+  }
+
+  std::optional<Memory> kind_of(const void* memory) override {
+    unsigned type = 0;
+    const CUresult result =
+        cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address(memory));
+    if (result == CUDA_ERROR_INVALID_VALUE) return std::nullopt;
+    check(result, "finding where an array lies");
+    unsigned is_managed = 0;
+    CALL(cuPointerGetAttribute, &is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, address(memory));
+    return is_managed != 0              ? Memory::managed
+           : type == CU_MEMORYTYPE_HOST ? Memory::pinned
+                                        : Memory::device;
   }
 
   void pin(void* start, Size nbyte) override {
@@ -271,6 +288,7 @@ class ToolkitDriver final : public Driver {
   BIFROST_IMPORT(cuDeviceGetName);
   BIFROST_IMPORT(cuDeviceGetPCIBusId);
   BIFROST_IMPORT(cuDevicePrimaryCtxRetain);
+  BIFROST_IMPORT(cuDevicePrimaryCtxSetFlags);
   BIFROST_IMPORT(cuDeviceTotalMem);
   BIFROST_IMPORT(cuDriverGetVersion);
   BIFROST_IMPORT(cuEventCreate);

@@ -97,13 +97,17 @@ void extend(Plan& plan, const FftOptions& options) {
 }
 
 void fft(const ArrayView& in, const ArrayView& out, const FftOptions& options) {
+  prepare_fft(in, out, options)(in, out);
+}
+
+Operation prepare_fft(const ArrayView& in, const ArrayView& out, const FftOptions& options) {
   FftOptions typed = options;
   typed.double_precision = out.dtype().component_nbit() == 64;
   typed.real_output = !out.dtype().is_complex();
   if (typed.real_output && !options.axes.empty()) {
     typed.real_length = Plan(out).header().axis(options.axes.back()).length;
   }
-  prepare(in, typed)(in, out);
+  return prepare(in, typed);
 }
 
 }  // namespace bifrost

@@ -22,5 +22,7 @@ inline Array fft(const ArrayView& in, const FftOptions& options) {
 }
 /// Takes the precision, and whether the result is real and how long, from `out`.
 void fft(const ArrayView& in, const ArrayView& out, const FftOptions& options);
+/// The same, made ready for arrays like those.
+Operation prepare_fft(const ArrayView& in, const ArrayView& out, const FftOptions& options);
 
 }  // namespace bifrost

@@ -1,0 +1,79 @@
+"""Real-time streams from radio telescopes: Python's side of the C++ engine."""
+
+from bifrost import (
+    _absent,
+    _exit,
+    address,
+    affinity,
+    blocks,
+    core,
+    device,
+    fdmt,
+    fft,
+    memory,
+    pipeline,
+    proclog,
+    ring,
+    ring2,
+    udp_socket,
+    units,
+    views,
+)
+from bifrost._arrays import DeviceMemoryError
+from bifrost._native import VERSION, Cancelled, Error
+from bifrost._registry import load_plugin
+from bifrost.block_chainer import BlockChainer
+
+# As in the original, these hide the modules of the same names, which `from` still reaches.
+from bifrost.map import clear_map_cache, list_map_cache, map
+from bifrost.ndarray import asarray, empty, empty_like, from_dlpack, ndarray, zeros, zeros_like
+from bifrost.pipeline import BlockError, Pipeline, block_scope, get_default_pipeline
+from bifrost.quantize import quantize
+from bifrost.reduce import reduce
+from bifrost.transpose import transpose
+from bifrost.unpack import unpack
+
+__version__: str = VERSION
+__all__ = [
+    "BlockChainer",
+    "BlockError",
+    "Cancelled",
+    "DeviceMemoryError",
+    "Error",
+    "Pipeline",
+    "address",
+    "affinity",
+    "asarray",
+    "block_scope",
+    "blocks",
+    "clear_map_cache",
+    "core",
+    "device",
+    "empty",
+    "empty_like",
+    "fdmt",
+    "fft",
+    "from_dlpack",
+    "get_default_pipeline",
+    "list_map_cache",
+    "load_plugin",
+    "map",
+    "memory",
+    "ndarray",
+    "pipeline",
+    "proclog",
+    "quantize",
+    "reduce",
+    "ring",
+    "ring2",
+    "transpose",
+    "udp_socket",
+    "units",
+    "unpack",
+    "views",
+    "zeros",
+    "zeros_like",
+]
+
+_absent.explain_on_import()
+_exit.install_hooks()

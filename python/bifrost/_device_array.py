@@ -1,0 +1,226 @@
+"""Arrays in cuda memory."""
+
+import math
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+import bifrost
+from bifrost import _layout
+from bifrost._arrays import DeviceMemoryError, Tags, dtype_of, named_type
+from bifrost._host_array import ArrayMethods, ndarray
+from bifrost._layout import Lengths
+
+
+class _Flags(SimpleNamespace):
+    def __getitem__(self, key: str) -> bool:
+        name = {"C": "C_CONTIGUOUS", "F": "F_CONTIGUOUS", "W": "WRITEABLE"}.get(key, key)
+        return bool(vars(self)[name.lower()])
+
+
+def _lengths_from(arguments: tuple[Any, ...]) -> Lengths:
+    return _layout.as_lengths(arguments[0] if len(arguments) == 1 else arguments)
+
+
+class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
+    """Passes `isinstance` as an `ndarray`, but is none to NumPy's C code.
+
+    That code reads the memory of any true subclass without asking, as in `np.asarray(a).sum()`,
+    which for a GPU's memory would end the process.
+    """
+
+    def __init__(
+        self,
+        base: object,
+        address: int,
+        dtype: np.dtype[Any],
+        shape: Lengths,
+        strides: Lengths,
+        writable: bool,
+        tags: Tags,
+    ) -> None:
+        self.base = base
+        self.dtype = dtype
+        self.strides = strides
+        self._address = address
+        self._shape = shape
+        self._writable = writable
+        self._tags = tags
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return ndarray
+
+    def _seen_as(self, shape: Lengths, strides: Lengths, offset: int = 0, dtype: Any = None) -> Any:
+        dtype = self.dtype if dtype is None else dtype
+        return DeviceArray(
+            self.base, self._address + offset, dtype, shape, strides, self._writable, self._tags
+        )
+
+    @property
+    def shape(self) -> Lengths:
+        return self._shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        new = _layout.completed(_layout.as_lengths(shape), self.size)
+        strides = _layout.reshaped_strides(self._shape, self.strides, new, self.itemsize)
+        if strides is None:
+            raise AttributeError("that shape takes a copy: use reshape")
+        self._shape, self.strides = new, strides
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def flags(self) -> _Flags:
+        in_c_order = _layout.is_dense(self._shape, self.strides, self.itemsize)
+        in_f_order = _layout.is_dense(self._shape[::-1], self.strides[::-1], self.itemsize)
+        return _Flags(
+            c_contiguous=in_c_order,
+            contiguous=in_c_order,
+            f_contiguous=in_f_order,
+            writeable=self._writable,
+            owndata=False,
+        )
+
+    @property
+    def ctypes(self) -> SimpleNamespace:
+        return SimpleNamespace(data=self._address)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("an array of no axes has no length")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def _part(self, key: Any) -> Any:
+        if isinstance(key, str):
+            dtype, offset, *_ = (self.dtype.fields or {})[key]
+            return self._seen_as(self._shape, self.strides, offset, dtype)
+        offset, shape, strides = _layout.indexed(self._shape, self.strides, key)
+        return self._seen_as(shape, strides, offset)
+
+    def __getitem__(self, key: Any) -> Any:
+        part = self._part(key)
+        if part.ndim == 0 and not any(
+            item is ... for item in (key if isinstance(key, tuple) else [key])
+        ):
+            raise DeviceMemoryError
+        return part
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        bifrost._transfers.assign(self._part(key), value)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def reshape(self, *shape: Any) -> Any:
+        new = _layout.completed(_lengths_from(shape), self.size)
+        strides = _layout.reshaped_strides(self._shape, self.strides, new, self.itemsize)
+        return self.copy().reshape(new) if strides is None else self._seen_as(new, strides)
+
+    def ravel(self) -> Any:
+        return self.reshape(-1) if self.flags.c_contiguous else self.flatten()
+
+    def flatten(self) -> Any:
+        return self.copy().reshape(-1)
+
+    def _model(self) -> np.ndarray[Any, Any]:
+        """The same layout with elements of no size, so NumPy can rearrange it but reads nothing."""
+        return np.lib.stride_tricks.as_strided(np.empty(0, np.dtype([])), self._shape, self.strides)
+
+    def _like(self, model: np.ndarray[Any, Any]) -> Any:
+        return self._seen_as(model.shape, model.strides)
+
+    def transpose(self, *axes: Any) -> Any:
+        return self._like(self._model().transpose(*axes))
+
+    def swapaxes(self, axis1: int, axis2: int) -> Any:
+        return self._like(self._model().swapaxes(axis1, axis2))
+
+    def squeeze(self, axis: Any = None) -> Any:
+        return self._like(self._model().squeeze(axis))
+
+    T = property(transpose)
+
+    def view(self, dtype: Any = None) -> Any:
+        if dtype is None or dtype is ndarray:
+            return self._seen_as(self._shape, self.strides)
+        if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
+            raise DeviceMemoryError
+        named = named_type(dtype)
+        dtype = named.as_numpy_dtype() if named else np.dtype(dtype)
+        shape, strides = self._shape, self.strides
+        if dtype.itemsize != self.itemsize:
+            if (
+                not shape
+                or (shape[-1] > 1 and strides[-1] != self.itemsize)
+                or shape[-1] * self.itemsize % dtype.itemsize
+            ):
+                raise ValueError(f"the last axis is not a contiguous run of whole {dtype} elements")
+            shape = (*shape[:-1], shape[-1] * self.itemsize // dtype.itemsize)
+            strides = (*strides[:-1], dtype.itemsize)
+        result = self._seen_as(shape, strides, 0, dtype)
+        result._retype(named)
+        return result
+
+    @property
+    def real(self) -> Any:
+        return (
+            self[..., None].view(dtype_of(self).as_real())[..., 0]
+            if self.dtype.kind == "c"
+            else self
+        )
+
+    @property
+    def imag(self) -> Any:
+        if self.dtype.kind != "c":
+            return bifrost.zeros_like(self)
+        return self[..., None].view(dtype_of(self).as_real())[..., 1]
+
+    def __repr__(self) -> str:
+        return repr(self.copy("system"))[:-1] + ", space='cuda')"
+
+    def __str__(self) -> str:
+        return str(self.copy("system"))
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return bifrost._exchange.cuda_interface(self)
+
+    def __dlpack__(self, **request: Any) -> Any:
+        return bifrost._exchange.export_dlpack(self, **request)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return bifrost._exchange.dlpack_device(self)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise DeviceMemoryError
+
+    __array__ = __array_ufunc__ = __bool__ = __bytes__ = __complex__ = __float__ = __int__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(ndarray, name) and not name.startswith("_"):
+            raise DeviceMemoryError(
+                f"'{name}' needs the host's memory, but the array is in cuda: call .copy('system') first"
+            )
+        raise AttributeError(f"an array in cuda memory has no attribute '{name}'")

@@ -1,0 +1,74 @@
+"""Installations in clean environments, outside the checkout."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
+from support import BUILD, EXAMPLES, ROOT
+
+pytestmark = pytest.mark.long
+CLEAN = {
+    key: value
+    for key, value in os.environ.items()
+    if not key.startswith(("PYTHON", "LD_", "MAKE", "MFLAGS", "BIFROST_"))
+}
+
+
+def run(*words):
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=CLEAN).stdout
+
+
+def install_and_check(*requirements):
+    run(sys.executable, "-m", "venv", "env")
+    run("env/bin/pip", "install", "--quiet", *requirements)
+    voltages = random_voltages((140_000, 2, 2))
+    write_guppi("in.raw", voltages, 20_000)
+    Path("spectrometer.py").write_text((EXAMPLES / "spectrometer.py").read_text())
+    run("env/bin/python", "spectrometer.py", "in.raw")
+    run(
+        "env/bin/bifrost", "spectrometer", "in.raw", "-o", "x.fil", "--nfft", "1024", "--nint", "64"
+    )
+    for name in ("in.raw.fil", "x.fil"):
+        assert_close(read_sigproc(name)[1], spectra(voltages / 128, 1024, 64))
+    assert "like_top" in run("env/bin/like_top", "--help")
+    (package,) = Path("env").glob("lib/*/site-packages/bifrost")
+    assert all(
+        (package / name).exists() for name in ("py.typed", "_native.pyi", "blocks/__init__.pyi")
+    )
+    return package
+
+
+def test_a_wheel_carries_all_that_it_needs():
+    run("make", "-C", ROOT, "wheel", f"BUILD={BUILD}")
+    (wheel,) = (BUILD / "dist").glob("bifrost_stream-*manylinux*.whl")
+    package = install_and_check(wheel, "numpy==1.26.4")
+    lines = run("ldd", package / "bin/bifrost", *package.glob("_native*.so")).splitlines()
+    outside = {
+        line.split()[0].split(".so")[0]
+        for line in lines
+        if "=>" in line and "/site-packages/" not in line
+    }
+    # The manylinux standard has every system supply these.
+    assert outside <= {
+        "libc",
+        "libm",
+        "libgcc_s",
+        "libstdc++",
+        "libz",
+        "libexpat",
+        "libX11",
+        "libXext",
+        "libXrender",
+        "libxcb",
+        "libXau",
+        "libXdmcp",
+        "libbsd",
+        "libmd",
+    }
+
+
+def test_pip_installs_from_git():
+    install_and_check(f"git+file://{ROOT}")
