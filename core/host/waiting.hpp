@@ -78,6 +78,10 @@ struct ThreadClock {
   };
 };
 
+/// Has the calling thread's next `Waiting` start with a call of `action`, for a thread that keeps a
+/// lock until it has to wait. Null withdraws it. Returns whether one was still pending.
+bool before_next_wait(void (*action)());
+
 }  // namespace detail
 
 /// While it lives, the monitors count this thread as waiting, not as working. Rings do this by

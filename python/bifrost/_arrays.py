@@ -17,7 +17,7 @@ class DeviceMemoryError(_native.Error, TypeError):
 
     def __init__(
         self,
-        message: str = "the array is in cuda memory, which the host cannot use: call .copy('system') first",
+        message: str = "the host cannot use cuda memory: call .copy('system') first",
     ) -> None:
         super().__init__(message)
 
@@ -73,7 +73,8 @@ class ArrayInfo:
         self._array = array
 
     def __repr__(self) -> str:
-        return f"ArrayInfo(space={self.space!r}, dtype='{self.dtype}', native={self.native}, conjugated={self.conjugated})"
+        names = ("space", "dtype", "native", "conjugated")
+        return f"ArrayInfo({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
     @property
     def space(self) -> str:

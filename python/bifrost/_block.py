@@ -25,7 +25,8 @@ _PACKAGE = str(Path(__file__).parent) + "/"
 def _place_in_script(block: object) -> str:
     frame = sys._getframe()
     while frame.f_back and (
-        frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_locals.get("self") is block
+        frame.f_code.co_filename.startswith(_PACKAGE)
+        or (frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is block)
     ):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
@@ -142,7 +143,8 @@ class Block(BlockScope, Stream):
 
     def create_ring(self, *args: Any, **kwargs: Any) -> Ring:
         """An output, to be put in `orings`."""
-        return Ring(*args, **kwargs | {"owner": self})
+        kwargs["owner"] = self
+        return Ring(*args, **kwargs)
 
     def status(self) -> dict[str, Any]:
         """Its part of the pipeline's status: frames, losses, times and counters."""

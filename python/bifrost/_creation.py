@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -44,6 +45,15 @@ def on_region(
         end = region.address + (region.nrow - 1) * region.stride + region.size
         array._tags = Tags(space, range(region.address, end + 1), packed)
     return array
+
+
+def maker(
+    space: str, dtype: np.dtype[Any], shape: Lengths, strides: Lengths, packed: DataType | None
+) -> Callable[[_native.Region], ndarray]:
+    """`on_region` for many regions of that space."""
+    if space == "system" and packed is None:
+        return lambda region: _new_host_array(ndarray, shape, dtype, region, 0, strides)
+    return lambda region: on_region(region, dtype, shape, strides, packed)
 
 
 def allocated(shape: Lengths, dtype: np.dtype[Any], space: str, tags: Tags = PLAIN) -> ndarray:

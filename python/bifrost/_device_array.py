@@ -114,7 +114,9 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
 
     def _part(self, key: Any) -> Any:
         if isinstance(key, str):
-            dtype, offset, *_ = (self.dtype.fields or {})[key]
+            if self.dtype.fields is None:
+                raise IndexError(f"{self.dtype} has no field '{key}'")
+            dtype, offset = self.dtype.fields[key][:2]
             return self._seen_as(self._shape, self.strides, offset, dtype)
         offset, shape, strides = _layout.indexed(self._shape, self.strides, key)
         return self._seen_as(shape, strides, offset)
@@ -221,6 +223,7 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> NoReturn:
         if hasattr(ndarray, name) and not name.startswith("_"):
             raise DeviceMemoryError(
-                f"'{name}' needs the host's memory, but the array is in cuda: call .copy('system') first"
+                f"'{name}' needs the host's memory, but the array is in cuda: call "
+                ".copy('system') first"
             )
         raise AttributeError(f"an array in cuda memory has no attribute '{name}'")

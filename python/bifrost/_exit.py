@@ -11,8 +11,6 @@ def _before_threads_are_joined() -> None:
     # Ctrl-C reaches only the main thread. If it ended that, the others would wait for ever.
     if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
         _native.end_waits()
-        for run in _run.under_way():
-            run.shutdown()
 
 
 def _at_exit() -> None:

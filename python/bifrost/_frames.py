@@ -1,6 +1,7 @@
 """Spans that count frames, for frame rings and for blocks."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from bifrost import _creation, _layout, _native, _rings
@@ -19,12 +20,11 @@ class FrameLayout:
         self.ringlet_shape = tuple(tensor["shape"][: self.frame_axis])
         self.frame_shape = tuple(tensor["shape"][self.frame_axis + 1 :])
         self.nringlet = math.prod(self.ringlet_shape)
-        self.frame_nbyte, rest = divmod(math.prod(self.frame_shape) * self.dtype.itemsize_bits, 8)
-        if rest:
+        nbit: int = math.prod(self.frame_shape) * self.dtype.itemsize_bits
+        self.frame_nbyte = nbit // 8
+        if nbit % 8:
             raise ValueError(f"a frame of {self.dtype} {self.frame_shape} is not whole bytes")
-        self._stored = self.dtype.as_numpy_dtype()
-        self._packed = self.dtype if self.dtype.is_packed else None
-        self._latest: tuple[tuple[int, int], _layout.Lengths, _layout.Lengths] = (-1, 0), (), ()
+        self._latest: tuple[object, Callable[..., ndarray]] = None, ndarray
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -36,20 +36,21 @@ class FrameLayout:
             "dtype_nbyte": self.dtype.itemsize_bits // 8,
         }
 
+    def _maker_for(self, region: _native.Region) -> Callable[[_native.Region], ndarray]:
+        nframe = region.size // self.frame_nbyte
+        inner = nframe, *_layout.stored_shape(self.frame_shape, self.dtype)
+        stored = self.dtype.as_numpy_dtype()
+        strides = _layout.dense_strides(self.ringlet_shape, region.stride if nframe else 0)
+        strides += _layout.dense_strides(inner, stored.itemsize)
+        packed = self.dtype if self.dtype.is_packed else None
+        return _creation.maker(region.space, stored, self.ringlet_shape + inner, strides, packed)
+
     def array(self, region: _native.Region) -> ndarray:
-        key, shape, strides = self._latest
-        if key != (region.size, region.stride):
-            inner = (
-                region.size // self.frame_nbyte,
-                *_layout.stored_shape(self.frame_shape, self.dtype),
-            )
-            shape = self.ringlet_shape + inner
-            outer_strides = _layout.dense_strides(
-                self.ringlet_shape, region.stride if region.size else 0
-            )
-            strides = outer_strides + _layout.dense_strides(inner, self._stored.itemsize)
-            self._latest = (region.size, region.stride), shape, strides
-        return _creation.on_region(region, self._stored, shape, strides, self._packed)
+        # One gulp is nearly always like the last, and this is most of what a small block costs.
+        key, make = self._latest
+        if key != (wanted := (region.size, region.stride)):
+            self._latest = _, make = wanted, self._maker_for(region)
+        return make(region)
 
 
 class FrameSpan:

@@ -71,7 +71,8 @@ class ArraySource(SourceBlock):
                 return [0]
             if chunk.ndim == 0 or (dtype_of(chunk), shape_of(chunk)[1:]) != self._form:
                 raise ValueError(
-                    f"the frames were {self._form[0]} {self._form[1]}, but now there is an array of {dtype_of(chunk)} {chunk.shape}"
+                    f"the frames were {self._form[0]} {self._form[1]}, but now there is an array "
+                    f"of {dtype_of(chunk)} {chunk.shape}"
                 )
             self._rest = chunk
         count = min(len(self._rest), ospans[0].nframe)
@@ -145,13 +146,15 @@ class FunctionTransform(TransformBlock):
             target = target[(slice(None),) * axis + (slice(result.shape[axis]),)]  # type: ignore[assignment]
         if result.shape != target.shape:
             raise ValueError(
-                f"the function gave the shape {result.shape}, not {target.shape}: say shape= or header="
+                f"the function gave the shape {result.shape}, not {target.shape}: say shape= or "
+                "header="
             )
         if result.dtype != target.dtype and (
             result.dtype.kind != target.dtype.kind or result.dtype.kind not in "fc"
         ):
             raise TypeError(
-                f"the function gave {dtype_of(result)}, not {ospan.dtype}: say dtype='{dtype_of(result)}'"
+                f"the function gave {dtype_of(result)}, not {ospan.dtype}: say "
+                f"dtype='{dtype_of(result)}'"
             )
         target[...] = result
         return int(target.shape[axis])
@@ -220,7 +223,8 @@ class RingSource(SourceBlock):
             with reader.acquire(ospan.frame_offset, ospan.nframe) as ispan:
                 if ispan.nframe_skipped:
                     raise ValueError(
-                        f"the start of a sequence in ring '{reader.ring.name}' was overwritten before the pipeline was built"
+                        f"the start of a sequence in ring '{reader.ring.name}' was overwritten "
+                        "before the pipeline was built"
                     )
                 ospan.data[(slice(None),) * ospan._layout.frame_axis + (slice(ispan.nframe),)] = (
                     ispan.data

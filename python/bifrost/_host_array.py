@@ -22,7 +22,6 @@ from bifrost.DataType import DataType
 class ArrayMethods:
     """Those of the original, which are the same in every space."""
 
-    __slots__ = ()
     _tags: Tags
 
     @property
@@ -32,8 +31,8 @@ class ArrayMethods:
 
     def copy(self, space: str | None = None, order: str = "C") -> "ndarray":
         """A copy, by default in the same space."""
-        if space in ("C", "F", "A", "K"):
-            space, order = None, space
+        if isinstance(space, str) and space in ("C", "F", "A", "K"):
+            return self.copy(order=space)
         return bifrost._transfers.copied(self, space or space_of(self), order)
 
     def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> "ndarray":
@@ -119,7 +118,7 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
         return result if cls is ndarray or space_of(result) == "cuda" else result.view(cls)
 
     def __array_finalize__(self, parent: Any) -> None:
-        if (tags := getattr(parent, "_tags", PLAIN)) is not PLAIN:
+        if parent is not None and (tags := getattr(parent, "_tags", PLAIN)) is not PLAIN:
             self._tags = tags
 
     def __array_wrap__(

@@ -66,7 +66,9 @@ def indexed(shape: Lengths, strides: Lengths, key: Any) -> tuple[int, Lengths, L
             chosen = range(length)[item]
             offset += chosen.start * stride if chosen else 0
             kept.append((len(chosen), chosen.step * stride))
-        elif isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+        elif (
+            isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "shape", None)
+        ):
             raise IndexError("an array in cuda memory takes only integers, slices, None and ...")
         elif -length <= item < length:
             offset += int(item) % length * stride

@@ -94,7 +94,8 @@ class Pipeline(BlockScope):
                     raise _native.Error(
                         f"{block.name}: {error} (added at {block._added_at})"
                     ) from None
-            return block._in_engine
+            added: _native.AddedBlock = block._in_engine
+            return added
 
     def _built(self) -> _native.Pipeline:
         if self._run is None:

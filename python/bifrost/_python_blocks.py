@@ -12,6 +12,9 @@ from bifrost.memory import space_accessible
 from bifrost.ndarray import memset_array
 from bifrost.ring2 import Header, Ring
 
+# A block keeps the GIL until it has to wait, so it should find many small gulps at a time.
+_LEAST_USUAL_BUFFER_NBYTE = 2 << 20
+
 
 class _PythonBlock(Block):
     # If not, the engine copies each gulp of a stream in cuda to and from the host.
@@ -27,8 +30,17 @@ class _PythonBlock(Block):
                 f"the outputs of {self.name} must come from its create_ring, and be in one space"
             )
         self._driver = driver
+        has_copies = self._engine_options()["guarantee"] is False or (
+            not self._takes_device_memory
+            and any(ring.space == "cuda" for ring in self.irings + self.orings)
+        )
         return _native.LooseBlock.driven(
-            driver, self.type, noutput, spaces.pop() if spaces else None, self._takes_device_memory
+            driver,
+            self.type,
+            noutput,
+            spaces.pop() if spaces else None,
+            self._takes_device_memory,
+            has_copies,
         )
 
     @property
@@ -69,7 +81,7 @@ class SourceBlock(_PythonBlock):
         raise self._missing("on_sequence")
 
     def on_data(self, reader: Any, ospans: list[FrameSpan]) -> Sequence[int]:
-        """Fills `ospans[0].data`, and returns a list of one count of frames. 0 ends the sequence."""
+        """Fills `ospans[0].data`, and returns a list of one frame count. 0 ends the sequence."""
         raise self._missing("on_data")
 
     def _for_engine(self) -> _native.LooseBlock:
@@ -102,9 +114,16 @@ class _Consumer(_PythonBlock):
         for ring, spaces in zip(self.irings, valid, strict=True):
             if not space_accessible(ring.space, spaces):
                 raise ValueError(
-                    f"{self.name} works in {spaces}, but its input is in {ring.space}: add a copy block (added at {self._added_at})"
+                    f"{self.name} works in {spaces}, but its input is in {ring.space}: add a "
+                    f"copy block (added at {self._added_at})"
                 )
         return self._driven_by(ConsumerDriver(self), len(self.orings))
+
+    def _engine_options(self) -> dict[str, Any]:
+        options = super()._engine_options()
+        if not (self.buffer_nframe or self.buffer_factor or self.buffer_nbyte):
+            options["buffer_nbyte"] = _LEAST_USUAL_BUFFER_NBYTE
+        return options
 
     def _on_input_end(self) -> None:
         """Called once, however the run ends."""
@@ -162,7 +181,7 @@ class TransformBlock(_SingleInput):
         raise self._missing("on_sequence")
 
     def on_data(self, ispan: FrameSpan, ospan: FrameSpan) -> int | None:
-        """Returns how many frames to commit, or None for all. The rest are given to the next call."""
+        """Returns how many frames to commit, or None for all. The next call gets the rest."""
         raise self._missing("on_data")
 
     def define_output_nframes(self, input_nframe: int) -> int:

@@ -54,7 +54,7 @@ def _type_name(block: str, dtype: Any) -> str | None:
 
 
 class NativeBlock(Block):
-    """A block of the engine's. It runs without the GIL, fused with its neighbours where it can be."""
+    """A block of the engine's, which runs without the GIL and fuses with its neighbours."""
 
     _kind: ClassVar[BlockType]
 

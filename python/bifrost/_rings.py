@@ -43,8 +43,6 @@ def time_tag_or_none(time_tag: int | None) -> int | None:
 class Closing:
     """A context manager that calls `close`."""
 
-    __slots__ = ()
-
     def close(self) -> None:
         raise NotImplementedError
 
@@ -111,12 +109,11 @@ class ReadSequenceBase(Closing):
 class HeldSpan(Closing):
     """A read span's hold on its bytes."""
 
-    __slots__ = ()
     sequence: Any
     _region: _native.Region
 
     def release(self) -> None:
-        """Lets the writer have the bytes. Arrays of them stay valid memory, but it will reuse them."""
+        """Lets the writer reuse the bytes. Arrays of them stay valid memory."""
         self.sequence._reader.release(self._region.id)
 
     close = __del__ = release
@@ -166,7 +163,6 @@ class WriteSequenceBase(Closing):
 class ReservedSpan(Closing):
     """A write span's part in committing, which happens on closing, in the order of reserving."""
 
-    __slots__ = ()
     sequence: Any
     _region: _native.Region
     _ncommit_byte: int | None

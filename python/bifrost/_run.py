@@ -37,7 +37,8 @@ def under_way() -> list["Run"]:
 def _as_init_error(error: Exception) -> BaseException:
     own = type(error)
     try:
-        _, arguments, *state = error.__reduce__()
+        parts: Any = error.__reduce__()
+        _, arguments, *state = parts
         both: Exception = type(
             own.__name__, (own, PipelineInitError), {"__module__": own.__module__}
         )(*arguments)
@@ -64,6 +65,7 @@ class Run:
         self._lock = threading.RLock()
         self._calls: dict[Any, tuple[int, float]] = {}
         self._given_up: set[str] = set()
+        self._is_exiting = False
         self.at_exit: list[Callable[[], None]] = []
         # Blocks may use arrays that this thread has prepared on a GPU.
         _native.synchronize()
@@ -81,9 +83,6 @@ class Run:
     def has_failed(self) -> bool:
         engine = self._engine
         return self._error is not None or (engine is not None and engine.has_failed())
-
-    def shutdown(self) -> None:
-        self._pipeline.shutdown()
 
     def _work(self, engine: _native.Pipeline) -> None:
         error: BaseException | None = None
@@ -134,7 +133,8 @@ class Run:
             return
         self._pipeline._tell_blocks_to_stop()
         for block in self._stuck_blocks():
-            problem = f"{block.name} did not return within {self._pipeline.shutdown_timeout} s of the stop"
+            seconds = self._pipeline.shutdown_timeout
+            problem = f"{block.name} did not return within {seconds} s of the stop"
             if block.irings:
                 engine.cancel()
                 self._error = self._error or _native.Error(f"{problem}, so the run was cancelled")
@@ -152,6 +152,8 @@ class Run:
 
     def poll(self, seconds: float = POLL_S) -> bool:
         """Returns whether the run has ended."""
+        if _native.waits_are_ending():
+            self._pipeline.shutdown()
         if not self._ended.wait(seconds):
             with self._lock:
                 if self._engine is not None:
@@ -168,7 +170,7 @@ class Run:
     def stop(self) -> None:
         """Drains, or if that is interrupted, cancels."""
         try:
-            self.shutdown()
+            self._pipeline.shutdown()
             self._await_end()
         except BaseException:
             self._pipeline.cancel()
@@ -178,7 +180,9 @@ class Run:
 
     def raise_any_error(self) -> None:
         error, self._error = self._error, None
-        if error is not None:
+        if error is not None and self._is_exiting:
+            _native.warn(str(error))
+        elif error is not None:
             raise error
 
     def finish(self) -> None:
@@ -193,7 +197,9 @@ class Run:
         self.raise_any_error()
 
     def finish_at_exit(self) -> None:
+        self._is_exiting = True
         for action in self.at_exit:
             action()
         with contextlib.suppress(KeyboardInterrupt):
             self.stop()
+        self.raise_any_error()

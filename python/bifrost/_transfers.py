@@ -110,9 +110,9 @@ def as_view_key(key: Any) -> Any:
     return key if isinstance(key, str) or any(item is ... for item in items) else (*items, ...)
 
 
-def copied(array: Any, space: str, order: str = "C") -> ndarray:
+def copied(array: Any, space: str, order: Any = "C") -> ndarray:
     if space == "system" and type(array) is not DeviceArray:
-        return np.ndarray.copy(array, order)  # type: ignore[call-overload,no-any-return]
+        return np.ndarray.copy(array, order)  # type: ignore[no-any-return]
     if order == "F":
         return copied(array.T, space).T
     result = _creation.allocated(array.shape, array.dtype, space, array._tags)

@@ -29,8 +29,8 @@ class Address:
         chosen = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         self.family = chosen[0]
         self.sockaddr: tuple[Any, ...] = chosen[4]
-        self.address: str = self.sockaddr[0]
-        self.port: int = self.sockaddr[1]
+        self.address = str(self.sockaddr[0])
+        self.port = int(self.sockaddr[1])
 
     @property
     def is_multicast(self) -> bool:

@@ -22,7 +22,7 @@ def alignment() -> int:
 
 
 def raw_malloc(size: int, space: str) -> int:
-    region = _native.allocate(max(size, 1) if size == 0 else size, _creation.checked_space(space))
+    region = _native.allocate(size or 1, _creation.checked_space(space))
     _allocations[region.address] = region
     return region.address
 

@@ -57,7 +57,7 @@ class ReadSpan(_Span, _rings.HeldSpan):
 
     @property
     def gaps(self) -> list[Gap]:
-        """What a capture lost, on the format's axes, with frames counted from the sequence's start."""
+        """What a capture lost, on the format's axes, counted from the sequence's start."""
         return _rings.gaps_in(self._region, 0, 0)
 
     @property

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/waiting.hpp>
 #include <bifrost/core/host/wakeup.hpp>
 #include <bifrost/python/bindings/interpreter.hpp>
 #include <cstdio>
@@ -117,7 +118,16 @@ void run_without_gil(FunctionRef<void()> work, const std::atomic<bool>* closing)
   if (failure) std::rethrow_exception(failure);
 }
 
-WithGil::WithGil() : state_(or_park(PyGILState_Ensure)) {}
+WithGil::WithGil() : state_(or_park(PyGILState_Ensure)) {
+  // What was kept is now this object's to give back.
+  if (detail::before_next_wait(nullptr)) state_ = PyGILState_UNLOCKED;
+}
+
+WithGil::~WithGil() {
+  const bool keeps = lingers_ && state_ == PyGILState_UNLOCKED;
+  PyGILState_Release(keeps ? PyGILState_LOCKED : state_);
+  if (keeps) detail::before_next_wait([] { PyEval_SaveThread(); });
+}
 
 PythonThread::~PythonThread() { take_gil(thread_); }
 

@@ -38,12 +38,17 @@ auto without_gil(const Work& work, const std::atomic<bool>* closing = nullptr) {
 class WithGil {
  public:
   WithGil();
-  ~WithGil() { PyGILState_Release(state_); }
+  ~WithGil();
   WithGil(const WithGil&) = delete;
   WithGil& operator=(const WithGil&) = delete;
 
+  /// For a `PythonThread`: keeps the GIL past this object's end, until the thread has to wait or
+  /// the next such object ends. To hand it over costs more than a whole call of a small block.
+  void linger() { lingers_ = true; }
+
  private:
   PyGILState_STATE state_;
+  bool lingers_ = false;
 };
 
 /// Keeps Python's record of this thread between calls, which saves time and its thread-locals.

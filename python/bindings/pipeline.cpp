@@ -141,13 +141,13 @@ void bind_registry(nb::module_& module) {
       .def_static(
           "driven",
           [](nb::object driver, const std::string& type, std::optional<int> noutput,
-             const std::optional<std::string>& space, bool takes_device_memory) {
+             const std::optional<std::string>& space, bool takes_device_memory, bool has_copies) {
             return LooseBlock{python_block(
                 std::move(driver),
                 {type, noutput, space ? std::optional(parse_space(*space)) : std::nullopt,
-                 takes_device_memory})};
+                 takes_device_memory, has_copies})};
           },
-          nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg())
       .def_prop_ro("output_space", [](const LooseBlock& self) {
         const auto space = self.block ? self.block->output_space() : std::nullopt;
         return space ? std::optional(std::string(to_string(*space))) : std::nullopt;

@@ -78,6 +78,11 @@ class Driven : public Kind, public PythonCalls {
       return python::call(nb::getattr(*block_.driver_, method), {arguments.ptr()...});
     }
 
+    /// After a gulp, which is sure to be followed by a wait or by another call.
+    void linger() {
+      if (!block_.options_.has_copies) gil_.linger();
+    }
+
    private:
     WithGil gil_;
     Driven& block_;
@@ -100,8 +105,10 @@ class PythonSource final : public Driven<SourceBlock> {
   }
 
   Index on_data(WriteGulp& out) override {
-    const Call call(*this);
-    return nb::cast<Index>(call("fill", region_of(out)));
+    Call call(*this);
+    const auto nframe = nb::cast<Index>(call("fill", region_of(out)));
+    call.linger();
+    return nframe;
   }
 };
 
@@ -138,12 +145,13 @@ class PythonConsumer final : public Driven<MultiBlock> {
   }
 
   void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) override {
-    const Call call(*this);
+    Call call(*this);
     const nb::object counts = call("process", regions_of(inputs), regions_of(outputs));
     for (std::size_t i = 0; i < outputs.size() && !counts.is_none(); ++i) {
       if (const nb::object count = counts[i]; !count.is_none())
         outputs[i].commit(nb::cast<Index>(count));
     }
+    call.linger();
   }
 
   void on_lost_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) override {

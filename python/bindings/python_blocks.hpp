@@ -12,6 +12,8 @@ struct PythonBlockOptions {
   std::optional<int> noutput;
   std::optional<Space> output_space;
   bool takes_device_memory = true;
+  /// Whether the engine copies its gulps, for which it must not hold the GIL.
+  bool has_copies = false;
 };
 
 /// What other threads can see of such a block.

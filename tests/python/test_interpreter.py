@@ -19,6 +19,13 @@ SOCKET = """
 from bifrost import packet_capture
 sock = bf.udp_socket.UDPSocket(); sock.bind(bf.address.Address("127.0.0.1", 0))
 """
+ENDING = """
+log = bf.proclog.ProcLog("a/b")
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.15)
+print("done")
+sys.exit(3)
+"""
 WAITS = {
     "sequence": ("", "bf.ring.Ring().open_earliest_sequence()"),
     "data": (FULL_RING, "reader.acquire(4096, 1)"),
@@ -56,7 +63,8 @@ def test_ctrl_c_ends_every_wait(wait, in_thread):
         setup += f"\nthread = threading.Thread(target=lambda: {call}); thread.start()"
         call = "time.sleep(1000)"
     with script(
-        f"import signal; signal.signal(2, signal.default_int_handler)\n{setup}\nprint('ready')\n{call}"
+        f"import signal; signal.signal(2, signal.default_int_handler)\n{setup}\nprint('ready')\n"
+        f"{call}"
     ) as process:
         await_sleep(process)
         process.send_signal(signal.SIGINT)
@@ -116,16 +124,19 @@ def test_a_signal_drains_the_pipeline(setup, number, code):
     "work",
     [
         *(f"{setup}\nwork = lambda: {call}" for setup, call in WAITS.values()),
-        "a = bf.zeros(1 << 20); b = bf.zeros(1 << 20, 'i8')\nwork = lambda: [bf.quantize(a, b) is None for _ in iter(int, 1)]",
-        "bf.blocks.sink(bf.blocks.transform(bf.blocks.source(lambda: np.ones(4)), np.sin), len)\nwork = bf.get_default_pipeline().run",
-        "bf.blocks.sink(bf.blocks.source(lambda: np.ones(4)), lambda _: any(iter(lambda: False, 1)))\nwork = bf.get_default_pipeline().run\nbf.get_default_pipeline().shutdown_timeout = 0.1",
+        "a = bf.zeros(1 << 20); b = bf.zeros(1 << 20, 'i8')\nwork = lambda: [bf.quantize(a, b) "
+        "is None for _ in iter(int, 1)]",
+        "bf.blocks.sink(bf.blocks.transform(bf.blocks.source(lambda: np.ones(4)), np.sin), "
+        "len)\nwork = bf.get_default_pipeline().run",
+        "bf.blocks.sink(bf.blocks.source(lambda: np.ones(4)), lambda _: any(iter(lambda: False, "
+        "1)))\nwork = bf.get_default_pipeline().run\nbf.get_default_pipeline().shutdown_timeout "
+        "= 0.1",
         "gulps = iter(bf.blocks.source(lambda: np.ones(4))); next(gulps)\nwork = int",
     ],
     ids=[*WAITS, "operation", "busy blocks", "stuck block", "open iterator"],
 )
 def test_the_interpreter_exits_cleanly_with_threads_alive(work):
-    ending = "log = bf.proclog.ProcLog('a/b')\nthreading.Thread(target=work, daemon=True).start()\ntime.sleep(0.15)\nprint('done')\nsys.exit(3)"
-    with script(f"{work}\n{ending}") as process:
+    with script(work + ENDING) as process:
         code, output, errors = ending_of(process)
     assert (code, output) == (3, "done\n"), errors
     assert all(line.startswith("bifrost: ") for line in errors.splitlines()), errors

@@ -16,11 +16,12 @@ from bifrost import sigproc2
 
 
 def test_the_originals_import_idioms():
+    from bifrost.blocks.copy import CopyBlock, copy
+    from bifrost.blocks.sigproc import read_sigproc
+
     import bifrost.ndarray as BFArray  # noqa: N812
     import bifrost.quantize
     from bifrost import telemetry
-    from bifrost.blocks.copy import CopyBlock, copy
-    from bifrost.blocks.sigproc import read_sigproc
     from bifrost.libbifrost import _bf
     from bifrost.libbifrost_generated import BF_CUDA_ENABLED
     from bifrost.memory import memcpy, memset

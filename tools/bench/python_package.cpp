@@ -58,11 +58,13 @@ void measure_python(const Settings& settings, const Report& report) {
   report({"native chain built in Python", "Msample/s", nsample * chain.rate(0), "built in C++",
           nsample * chain.rate(1), chain.ratio(0, 1), 0.95});
 
-  for (const int nblock : {3, 8}) {
-    const Rounds blocks(settings.rounds, {scripted(*python, "python_pipelines.py",
-                                                   {"blocks", std::to_string(nblock)})});
-    report(within_limit(fmt::format("each of {} Python blocks", nblock), "us/gulp", blocks.rate(0),
-                        15));
+  for (const auto& [nblock, gulp_kib] : {std::pair(3, 4), {8, 4}, {3, 64}, {3, 1024}}) {
+    const Rounds blocks(
+        settings.rounds,
+        {scripted(*python, "python_pipelines.py",
+                  {"blocks", std::to_string(nblock), std::to_string(gulp_kib << 10)})});
+    report(within_limit(fmt::format("{} blocks, {} KiB", nblock, gulp_kib), "ns/gulp",
+                        1000 * blocks.rate(0), 15'000));
   }
 }
 

@@ -1,4 +1,4 @@
-"""Prints the rate of a pipeline that is built in Python: chain WAV_FILE, or blocks COUNT"""
+"""Times a pipeline built in Python: chain WAV_FILE, THREADS, or blocks COUNT GULP"""
 
 import contextlib
 import sys
@@ -9,7 +9,6 @@ import bifrost as bf
 from bifrost.pipeline import BlockSequence, FrameSpan, SinkBlock, SourceBlock, TransformBlock
 
 NGULP = 30_000
-GULP_NFRAME = 1024
 
 
 def chain_seconds(path: str) -> float:
@@ -33,10 +32,10 @@ class Source(SourceBlock):
         return contextlib.nullcontext()
 
     def on_sequence(self, reader: Any, sourcename: Any) -> list[dict[str, Any]]:
-        return [{"_tensor": {"dtype": "f32", "shape": [-1]}}]
+        return [{"_tensor": {"dtype": "u8", "shape": [-1]}}]
 
     def on_data(self, reader: Any, ospans: list[FrameSpan]) -> list[int]:
-        return [len(ospans[0].data) if ospans[0].frame_offset < NGULP * GULP_NFRAME else 0]
+        return [len(ospans[0].data) if ospans[0].frame_offset < NGULP * ospans[0].nframe else 0]
 
 
 class Transform(TransformBlock):
@@ -52,8 +51,8 @@ class Sink(SinkBlock):
         len(ispan.data)
 
 
-def block_microseconds(nblock: int) -> float:
-    last: Any = Source([None], GULP_NFRAME, "system")
+def block_microseconds(nblock: int, gulp_nframe: int) -> float:
+    last: Any = Source([None], gulp_nframe, "system")
     for _ in range(nblock - 2):
         last = Transform(last)
     Sink(last)
@@ -66,4 +65,4 @@ if sys.argv[1] == "chain":
     # The first run plans the transforms, as an earlier one has for the baseline.
     print(1 / min(chain_seconds(sys.argv[2]) for _ in range(3)))
 else:
-    print(block_microseconds(int(sys.argv[2])))
+    print(block_microseconds(int(sys.argv[2]), int(sys.argv[3])))

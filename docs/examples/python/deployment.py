@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-import bifrost.ndarray as BFArray  # noqa: N812
 from bifrost import affinity, device
 from bifrost import map as bf_map
 from bifrost.address import Address
-from bifrost.ndarray import copy_array
+from bifrost.ndarray import copy_array, ndarray
 from bifrost.packet_capture import PacketCaptureCallback, UDPCapture
 from bifrost.proclog import ProcLog
 from bifrost.ring import Ring
@@ -80,8 +79,8 @@ class PowerOp:
                 header = json.loads(iseq.header.tostring())
                 nchan = header["nchan"]
                 shape = (NTIME_GULP, nchan, header["ninput"])
-                packed = BFArray(shape=shape, dtype="ci4", space="cuda", native=False)
-                voltages = BFArray(shape=shape, dtype="ci8", space="cuda")
+                packed = ndarray(shape=shape, dtype="ci4", space="cuda", native=False)
+                voltages = ndarray(shape=shape, dtype="ci8", space="cuda")
                 self.iring.resize(packed.nbytes)
                 self.oring.resize(4 * nchan)
                 with oring.begin_sequence(
