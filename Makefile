@@ -58,7 +58,6 @@ python: python-tools
 	$(call build,$(BUILD),$(WITH_PACKAGE),bifrost_command python_package)
 
 wheel: python-tools
-	@$(NEED) wheel
 	tools/package/wheel $(PYTHON_TOOLS) $(BUILD)
 
 test: python-tools

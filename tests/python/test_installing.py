@@ -51,23 +51,7 @@ def test_a_wheel_carries_all_that_it_needs():
         for line in lines
         if "=>" in line and "/site-packages/" not in line
     }
-    # The manylinux standard has every system supply these.
-    assert outside <= {
-        "libc",
-        "libm",
-        "libgcc_s",
-        "libstdc++",
-        "libz",
-        "libexpat",
-        "libX11",
-        "libXext",
-        "libXrender",
-        "libxcb",
-        "libXau",
-        "libXdmcp",
-        "libbsd",
-        "libmd",
-    }
+    assert outside == {"libc", "libm", "libgcc_s", "libstdc++"}
 
 
 def test_pip_installs_from_git():

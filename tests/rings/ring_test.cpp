@@ -1,3 +1,4 @@
+#include <bifrost/core/host/wakeup.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <cstring>
 #include <future>
@@ -39,6 +40,56 @@ class Rings : public testing::TestWithParam<RingStorage> {
 
 INSTANTIATE_TEST_SUITE_P(Storage, Rings,
                          testing::Values(RingStorage::mirrored, RingStorage::ghost));
+
+TEST_P(Rings, KeptMemoryOutlivesItsSpanAndGrowth) {
+  RingReader reader(ring);
+  begin();
+  reader.open_next();
+  write(writer, 3 * unit);
+  reader.acquire(2 * unit, unit);
+  WriteSpan written = writer.reserve(2 * unit);
+  fill(written);
+  const std::byte* last_written = written.data() + 2 * unit - 1;
+  const std::shared_ptr<void> of_writer = written.memory();
+  written.commit();
+  ReadSpan read = reader.acquire(3 * unit, 2 * unit);
+  const std::byte* last_read = read.data() + 2 * unit - 1;
+  const std::shared_ptr<void> of_reader = read.memory();
+  read.release();
+  EXPECT_EQ(read.memory(), nullptr);
+
+  write(writer, 64 * unit);
+  EXPECT_TRUE(is_intact(reader.acquire(5 * unit, 64 * unit)));
+  EXPECT_EQ(*last_written, byte_at(5 * unit - 1));
+  EXPECT_EQ(*last_read, byte_at(5 * unit - 1));
+}
+
+TEST_P(Rings, AnInterruptedWaitCanBeTakenUpAgain) {
+  RingReader reader(ring);
+  begin();
+  reader.open_next();
+  {
+    const auto refuse = [] { throw Error("interrupted"); };
+    const detail::InterruptCheck check(refuse);
+    EXPECT_ERROR(reader.acquire(0, unit), "interrupted");
+  }
+  write(writer, unit);
+  EXPECT_TRUE(is_intact(reader.acquire(0, unit)));
+}
+
+TEST_P(Rings, AStreamCanBeEndedBehindAStuckWriter) {
+  RingReader reader(ring);
+  begin();
+  write(writer, unit);
+  const WriteSpan stuck = writer.reserve(unit);
+  auto nbyte = std::async(std::launch::async, [&] {
+    Index total = 0;
+    while (reader.open_next()) total += reader.acquire(0, 2 * unit).size();
+    return total;
+  });
+  ring.end_stream();
+  EXPECT_EQ(nbyte.get(), unit);
+}
 
 TEST_P(Rings, SpansAcrossTheWrapAreContiguous) {
   RingReader reader(ring);

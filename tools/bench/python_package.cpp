@@ -47,7 +47,8 @@ void measure_python(const Settings& settings, const Report& report) {
   const detail::TemporaryFolder folder;
   const std::string sound = folder / "sound.wav";
   write_sound(sound);
-  const Rounds chain(3 * settings.rounds,
+  const Rounds chain(
+      3 * settings.rounds,
       {scripted(*python, "python_pipelines.py", {"chain", sound, std::to_string(settings.nthread)}),
        [&] {
          const auto once = [&] { return chain_seconds(sound, settings.nthread); };
