@@ -112,7 +112,8 @@ struct WriterState {
     const Index promised = earliest_needed_sequence(true);
     while (ring->sequences.size() > 1) {
       const Sequence& first = *ring->sequences.front();
-      const bool overwritten = first.end <= ring->oldest && first.index < wanted;
+      const bool overwritten =
+          first.end <= ring->oldest && first.begin < ring->oldest && first.index < wanted;
       const bool crowded = std::ssize(ring->sequences) > max_nsequence && first.index < promised;
       if (!overwritten && !crowded) break;
       ring->sequences.pop_front();

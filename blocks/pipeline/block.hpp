@@ -46,6 +46,12 @@ class Block {
   /// the monitors count it neither as a bottleneck nor as losing data.
   virtual bool is_best_effort() const { return false; }
 
+  /// How many gulps of that size its input ring holds, unless its scope says. Nothing lets the
+  /// pipeline choose.
+  virtual std::optional<Index> usual_buffer_factor(Index /*gulp_nbyte*/) const {
+    return std::nullopt;
+  }
+
   /// Called once the block is in a pipeline, from which point the methods below work.
   virtual void on_added() {}
   /// Called on its thread when the run starts, before any sequence.

@@ -25,9 +25,6 @@ class DeviceMemoryError(_native.Error, TypeError):
 class Tags(NamedTuple):
     """What NumPy does not know of an array. Views inherit it."""
 
-    space: str = "system"
-    # NumPy hands the tags on to results too, so the space holds only at these addresses.
-    addresses: range = range(0)
     packed: DataType | None = None
     native: bool = True
     conjugated: bool = False
@@ -40,10 +37,22 @@ def address_of(array: Any) -> int:
     return int(array.ctypes.data)
 
 
+class HostMemory:
+    """Someone else's, for NumPy. It keeps the owner alive."""
+
+    def __init__(self, owner: object, space: str, interface: dict[str, Any]) -> None:
+        self.owner = owner
+        self.space = space
+        self.__array_interface__ = interface
+
+
 def space_of(array: Any) -> str:
-    tags: Tags = getattr(array, "_tags", PLAIN)
-    if tags.space in ("system", "cuda") or address_of(array) in tags.addresses:
-        return tags.space
+    """The memory knows, and no tag does, since NumPy hands those on to new arrays too."""
+    if hasattr(array, "_address"):
+        return "cuda"
+    while (array := getattr(array, "base", None)) is not None:
+        if isinstance(array, _native.Region | HostMemory):
+            return array.space
     return "system"
 
 

@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import bifrost
 from bifrost import _native
-from bifrost._host_array import ndarray
+from bifrost._headers import HeaderTransform
 from bifrost._pipeline import Pipeline, await_answer, get_default_pipeline
 from bifrost._scopes import BlockScope, open_scopes
-from bifrost.ring2 import HeaderTransform, Ring, ring_view
+from bifrost.ring2 import Ring, ring_view
 
 if TYPE_CHECKING:
     from bifrost._iteration import Gulp
@@ -39,6 +41,8 @@ def ring_of(source: Any) -> Ring:
         return source
     if not isinstance(source, Stream):
         raise TypeError(f"an input must be a block or a frame ring, not {source!r}")
+    if not hasattr(source, "orings"):
+        raise TypeError(f"the constructor of {type(source).__name__} must call that of its base")
     if not source.orings:
         raise ValueError(f"{source.name} is a sink, and has no output")
     return source.orings[0]
@@ -54,7 +58,7 @@ class Stream:
         """Runs the pipeline, and gives each gulp of this stream with its header and its gaps."""
         return bifrost._iteration.GulpIterator(self, options)
 
-    def __iter__(self) -> Iterator[ndarray]:
+    def __iter__(self) -> Iterator[np.ndarray[Any, Any]]:
         """Runs the pipeline, and gives each gulp of this stream as an array in system memory."""
         return map(lambda gulp: gulp.data, self.gulps())  # noqa: C417
 
@@ -83,6 +87,7 @@ class Block(BlockScope, Stream):
     """Takes the options of `block_scope`."""
 
     _driver: Any = None
+    _may_be_stuck = True
     _in_engine: Any = None
 
     def __init__(
@@ -94,7 +99,7 @@ class Block(BlockScope, Stream):
     ) -> None:
         self.irings = [ring_of(source) for source in irings]
         self.pipeline = self._choose_pipeline()
-        self.type = type_ or type(self).__name__
+        self.type = self._type_name = type_ or type(self).__name__
         super().__init__(name or f"{self.type}_{next(_numbers[self.type])}", **options)
         self._engine_name = "/".join(self._scope_path)
         self.name = f"{self.pipeline.name}/{self._engine_name}"
@@ -133,6 +138,9 @@ class Block(BlockScope, Stream):
 
     def _note_stop(self) -> None:
         self.shutdown_event.set()
+
+    def _note_abort(self) -> None:
+        """Called, perhaps often, once nothing more that it does can be of use."""
 
     def _as_text(self) -> str:
         """So that a block can be given where the engine takes a block's name."""

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from bifrost import _layout, _native
-from bifrost._arrays import PLAIN, SPACE_CODES, Tags
+from bifrost._arrays import PLAIN, SPACE_CODES, HostMemory, Tags
 from bifrost._device_array import DeviceArray
 from bifrost._host_array import ndarray
 from bifrost._layout import Lengths
@@ -33,17 +33,12 @@ def on_region(
     packed: DataType | None = None,
 ) -> ndarray:
     """The array keeps the region's memory alive."""
-    space = region.space
-    if space == "cuda":
-        tags = Tags("cuda", packed=packed)
-        return cast(
-            ndarray,
-            DeviceArray(region, region.address, dtype, shape, strides, region.writable, tags),
-        )
+    tags = PLAIN if packed is None else Tags(packed)
+    if region.space == "cuda":
+        layout = dtype, shape, strides
+        return cast(ndarray, DeviceArray(region, region.address, *layout, region.writable, tags))
     array: ndarray = _new_host_array(ndarray, shape, dtype, region, 0, strides)
-    if space != "system" or packed is not None:
-        end = region.address + (region.nrow - 1) * region.stride + region.size
-        array._tags = Tags(space, range(region.address, end + 1), packed)
+    array._tags = tags
     return array
 
 
@@ -51,28 +46,21 @@ def maker(
     space: str, dtype: np.dtype[Any], shape: Lengths, strides: Lengths, packed: DataType | None
 ) -> Callable[[_native.Region], ndarray]:
     """`on_region` for many regions of that space."""
-    if space == "system" and packed is None:
+    if space != "cuda" and packed is None:
         return lambda region: _new_host_array(ndarray, shape, dtype, region, 0, strides)
     return lambda region: on_region(region, dtype, shape, strides, packed)
 
 
 def allocated(shape: Lengths, dtype: np.dtype[Any], space: str, tags: Tags = PLAIN) -> ndarray:
-    """Zeros. `tags` gives all but the space."""
+    """Zeros."""
     if any(length < 0 for length in shape):
         raise ValueError(f"the shape {shape} has a negative length")
     if dtype.hasobject:
         raise TypeError("an array of Python objects can be neither allocated nor moved")
     region = _native.allocate(min(math.prod(shape) * dtype.itemsize, 2**62), checked_space(space))
     array = on_region(region, dtype, shape, _layout.dense_strides(shape, dtype.itemsize))
-    if tags is not PLAIN:
-        array._tags = tags._replace(space=array._tags.space, addresses=array._tags.addresses)
+    array._tags = tags
     return array
-
-
-class _HostMemory:
-    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
-        self.owner = owner
-        self.__array_interface__ = interface
 
 
 def at_address(
@@ -94,7 +82,7 @@ def at_address(
         raise ValueError(
             f"the shape {shape} runs past the end of the {found} memory at {address:#x}"
         )
-    space = found if space in (None, "auto") else checked_space(space)
+    space = found if space is None else checked_space(space)
     # Without a GPU, the host's memory stands in for all the others.
     if (
         _native.gpu_count()
@@ -104,9 +92,7 @@ def at_address(
     ):
         raise ValueError(f"address {address:#x} is in {found} memory, not {space}")
     if space == "cuda":
-        return cast(
-            ndarray, DeviceArray(owner, address, dtype, shape, strides, writable, Tags(space))
-        )
+        return cast(ndarray, DeviceArray(owner, address, dtype, shape, strides, writable, PLAIN))
     interface = {
         "version": 3,
         "data": (address, not writable),
@@ -114,14 +100,13 @@ def at_address(
         "strides": strides,
         "typestr": f"|V{dtype.itemsize}",
     }
-    array = np.asarray(_HostMemory(owner, interface)).view(dtype, ndarray)
-    array._tags = Tags(space, range(address + reach.start, address + reach.stop))
-    return array
+    return np.asarray(HostMemory(owner, space, interface)).view(dtype, ndarray)
 
 
 def from_shape(
     shape: Any, dtype: Any, space: str | None, buffer: Any, offset: int, strides: Any
 ) -> ndarray:
+    space = None if space == "auto" else space
     named = DataType("f32" if dtype is None else dtype)
     stored = np.dtype(bool) if dtype in (bool, np.bool_) else named.as_numpy_dtype()
     lengths = _layout.stored_shape(_layout.as_lengths(shape), named)
@@ -131,6 +116,8 @@ def from_shape(
     if isinstance(buffer, int | np.integer):
         array = at_address(None, int(buffer) + offset, space, stored, lengths, strides)
     elif buffer is not None:
+        if space not in (None, "system"):
+            raise ValueError(f"a buffer in {space} must be given as an address")
         array = _new_host_array(ndarray, lengths, stored, buffer, offset, strides)
     elif strides is None:
         array = allocated(lengths, stored, space or "system")

@@ -43,8 +43,8 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
         tags: Tags,
     ) -> None:
         self.base = base
-        self.dtype = dtype
-        self.strides = strides
+        self._dtype = dtype
+        self._strides = strides
         self._address = address
         self._shape = shape
         self._writable = writable
@@ -70,7 +70,19 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
         strides = _layout.reshaped_strides(self._shape, self.strides, new, self.itemsize)
         if strides is None:
             raise AttributeError("that shape takes a copy: use reshape")
-        self._shape, self.strides = new, strides
+        self._shape, self._strides = new, strides
+
+    @property
+    def strides(self) -> Lengths:
+        return self._strides
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        vars(self).update(vars(self.view(np.dtype(dtype))))
 
     @property
     def ndim(self) -> int:
@@ -135,16 +147,21 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def reshape(self, *shape: Any) -> Any:
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        if order == "F":
+            return self.T.reshape(_lengths_from(shape)[::-1]).T
+        if order != "C":
+            raise ValueError(f"the order is {order!r}, but in cuda memory must be 'C' or 'F'")
         new = _layout.completed(_lengths_from(shape), self.size)
         strides = _layout.reshaped_strides(self._shape, self.strides, new, self.itemsize)
         return self.copy().reshape(new) if strides is None else self._seen_as(new, strides)
 
-    def ravel(self) -> Any:
-        return self.reshape(-1) if self.flags.c_contiguous else self.flatten()
+    def ravel(self, order: str = "C") -> Any:
+        flat = self.reshape(-1, order=order)
+        return flat if flat.flags.c_contiguous else flat.copy()
 
-    def flatten(self) -> Any:
-        return self.copy().reshape(-1)
+    def flatten(self, order: str = "C") -> Any:
+        return self.reshape(-1, order=order).copy()
 
     def _model(self) -> np.ndarray[Any, Any]:
         """The same layout with elements of no size, so NumPy can rearrange it but reads nothing."""

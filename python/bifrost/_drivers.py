@@ -1,37 +1,28 @@
 """What the engine calls, on a block's own thread, to have a Python block do its work."""
 
 import contextlib
-import json
 import operator
 from collections.abc import Iterator
 from typing import Any
 
 from bifrost import _native
 from bifrost._frames import FrameLayout, FrameSpan
-from bifrost.ring2 import Header
+from bifrost._headers import from_engine, to_engine
 
 
 class BlockSequence:
     """A sequence as a block sees it."""
 
-    def __init__(self, header: Header, ring: Any) -> None:
-        self.header = header
+    def __init__(self, text: str, ring: Any) -> None:
+        self.header = header = from_engine(text)
+        self.header_size = len(text)
+        self._text = text
         self.ring = ring
         self.name: str = header["name"]
         self.time_tag: int = header.get("time_tag", -1)
         self._layout = FrameLayout(header)
         self.tensor = self._layout.as_dict()
         self.nringlet = self._layout.nringlet
-
-
-def _checked(header: object) -> Header:
-    if not isinstance(header, dict):
-        raise TypeError(f"on_sequence must give a header, which is a dictionary, not {header!r}")
-    try:
-        plain: Header = json.loads(_native.checked_header(header))
-    except _native.Error as error:
-        raise ValueError(f"the header from on_sequence: {error}") from None
-    return plain
 
 
 def _listed(method: str, answer: Any, count: int) -> list[Any]:
@@ -54,7 +45,7 @@ class SourceDriver:
         self._contexts = contextlib.ExitStack()
         self.is_left_behind = False
 
-    def next_sequence(self) -> Header | None:
+    def next_sequence(self) -> str | None:
         block = self._block
         if self._names is None:
             names = block.sourcenames
@@ -62,8 +53,8 @@ class SourceDriver:
         for name in self._names:
             self._reader = self._contexts.enter_context(block.create_reader(name))
             (header,) = _listed("on_sequence", block.on_sequence(self._reader, name), 1)
-            self._sequence = BlockSequence(_checked(header), block.orings[0])
-            return None if self.is_left_behind else self._sequence.header
+            self._sequence = BlockSequence(to_engine(header, "on_sequence"), block.orings[0])
+            return None if self.is_left_behind else self._sequence._text
         return None
 
     def fill(self, region: _native.Region) -> int:
@@ -102,14 +93,14 @@ class ConsumerDriver:
         )
         return [_count("define_output_nframes", each) for each in answer]
 
-    def begin_sequence(self, headers: list[Header]) -> tuple[list[Header], int, int, list[int]]:
+    def begin_sequence(self, headers: list[str]) -> tuple[list[str], int, int, list[int]]:
         """Returns the outputs' headers, the gulp, the overlap, and the outputs' overlaps."""
         block = self._block
-        offered = headers[0]["gulp_nframe"]
         self._inputs = [BlockSequence(*pair) for pair in zip(headers, block.irings, strict=True)]
+        offered = self._inputs[0].header["gulp_nframe"]
         given = self._ask("on_sequence", self._inputs, len(block.orings))
         self._outputs = [
-            BlockSequence(_checked(header), ring)
+            BlockSequence(to_engine(header, "on_sequence"), ring)
             for header, ring in zip(given, block.orings, strict=True)
         ]
         overlaps = self._ask("define_input_overlap_nframe", self._inputs, len(self._inputs))
@@ -118,7 +109,7 @@ class ConsumerDriver:
         self._overlap = _count("define_input_overlap_nframe", overlaps[0])
         self._lookaheads = self._rooms(self._overlap) if self._overlap else [0] * len(self._outputs)
         gulp = operator.index(block.gulp_nframe or offered)
-        return [each.header for each in self._outputs], gulp, self._overlap, self._lookaheads
+        return [each._text for each in self._outputs], gulp, self._overlap, self._lookaheads
 
     def output_nframes(self, nframe: int) -> list[int]:
         rooms = self._rooms(nframe + self._overlap)
@@ -129,19 +120,21 @@ class ConsumerDriver:
     ) -> list[int | None] | None:
         """Returns the frames to commit, where None means all."""
         if self._uses_lists:
-            answer = self._block.on_data(
-                list(map(FrameSpan, self._inputs, inputs)),
-                list(map(FrameSpan, self._outputs, outputs)),
+            ospans = list(map(FrameSpan, self._outputs, outputs))
+            answer = self._block.on_data(list(map(FrameSpan, self._inputs, inputs)), ospans)
+            counts = (
+                [None] * len(ospans) if answer is None else _listed("on_data", answer, len(ospans))
             )
-            counts = [] if answer is None else _listed("on_data", answer, len(outputs))
-            return [None if each is None else _count("on_data", each) for each in counts] or None
+            return [
+                span._ncommit if count is None else _count("on_data", count)
+                for span, count in zip(ospans, counts, strict=True)
+            ]
         if not outputs:
             self._block.on_data(FrameSpan(self._inputs[0], inputs[0]))
             return None
-        count = self._block.on_data(
-            FrameSpan(self._inputs[0], inputs[0]), FrameSpan(self._outputs[0], outputs[0])
-        )
-        return None if count is None else [_count("on_data", count)]
+        ospan = FrameSpan(self._outputs[0], outputs[0])
+        count = self._block.on_data(FrameSpan(self._inputs[0], inputs[0]), ospan)
+        return [ospan._ncommit if count is None else _count("on_data", count)]
 
     def skip(self, inputs: list[_native.Region], outputs: list[_native.Region]) -> None:
         spans = map(FrameSpan, self._inputs, inputs)

@@ -1,6 +1,7 @@
 """Spans that count frames, for frame rings and for blocks."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +57,7 @@ class FrameLayout:
 class FrameSpan:
     """Frames of a sequence, in the ring's own memory. As it is, it is what a block reads."""
 
-    __slots__ = ("_array", "_layout", "_region", "sequence")
+    _ncommit: int | None = None
 
     def __init__(self, sequence: Any, region: _native.Region) -> None:
         self.sequence = sequence
@@ -76,6 +77,27 @@ class FrameSpan:
         # So that `span.data += 1` works.
         if value is not self._array:
             self.data[...] = value
+
+    def commit(self, nframe: int) -> None:
+        """For a block's output: what to pass on if `on_data` returns None."""
+        self._ncommit = operator.index(nframe)
+
+    @property
+    def size(self) -> int:
+        """In bytes for each ringlet, as are `offset` and `stride`."""
+        return self._region.size
+
+    @property
+    def offset(self) -> int:
+        return self._region.offset
+
+    @property
+    def stride(self) -> int:
+        return self._region.stride
+
+    @property
+    def nringlet(self) -> int:
+        return self._region.nrow
 
     @property
     def nframe(self) -> int:

@@ -11,13 +11,14 @@ import numpy as np
 from bifrost._arrays import dtype_of, shape_of
 from bifrost._drivers import BlockSequence
 from bifrost._frames import FrameSpan
+from bifrost._headers import Header, HeaderTransform
 from bifrost._host_array import ndarray
 from bifrost._native import EndOfDataStop
 from bifrost._pipeline import Pipeline
 from bifrost._python_blocks import SinkBlock, SourceBlock, TransformBlock
-from bifrost._transfers import wrapped
+from bifrost._transfers import for_numpy, wrapped
 from bifrost.DataType import DataType
-from bifrost.ring2 import Header, HeaderTransform, ReadSequence, Ring
+from bifrost.ring2 import ReadSequence, Ring
 
 
 def _name_of(function: object) -> str:
@@ -97,17 +98,18 @@ def source(
     The first axis counts frames. A function gives the next array at each call, and at last None.
     `labels`, `scales` and `units` have an entry for each axis, and `header` holds any other keys.
     """
-    axes = {"labels": labels, "scales": scales, "units": units}
+    given = {"labels": labels, "scales": scales, "units": units}
+    axes = {key: entries for key, entries in given.items() if entries is not None}
     return ArraySource(data, gulp_nframe, space, axes, header or {}, options)  # type: ignore[arg-type]
 
 
 class FunctionTransform(TransformBlock):
-    _takes_device_memory = False
+    _takes_device_memory = _expects_originals_gulps = False
 
     def __init__(
         self,
         iring: Any,
-        function: Callable[[ndarray], Any],
+        function: Callable[[np.ndarray[Any, Any]], Any],
         dtype: Any,
         shape: Sequence[int] | None,
         header: HeaderTransform | None,
@@ -132,12 +134,12 @@ class FunctionTransform(TransformBlock):
                     )
                 )
             )
-            for key in ("labels", "scales", "units"):
+            for key in {"labels", "scales", "units"} & set(tensor):
                 tensor[key] = tensor[key][:nkept] + [None] * (len(new) - nkept)
         return self._edit_header(header) if self._edit_header else header
 
     def on_data(self, ispan: FrameSpan, ospan: FrameSpan) -> int:
-        if (answer := self._function(ispan.data)) is None:
+        if (answer := self._function(for_numpy(ispan.data))) is None:
             raise TypeError("the function returned None: it must return an array, or be a sink")
         result, target = wrapped(answer), ospan.data
         axis = ospan._layout.frame_axis
@@ -162,7 +164,7 @@ class FunctionTransform(TransformBlock):
 
 def transform(
     iring: Any,
-    function: Callable[[ndarray], Any],
+    function: Callable[[np.ndarray[Any, Any]], Any],
     dtype: Any = None,
     shape: Sequence[int] | None = None,
     header: HeaderTransform | None = None,
@@ -177,19 +179,24 @@ def transform(
 
 
 class FunctionSink(SinkBlock):
-    _takes_device_memory = False
+    _takes_device_memory = _expects_originals_gulps = False
 
     def __init__(
-        self, iring: Any, function: Callable[[ndarray], object], options: dict[str, Any]
+        self,
+        iring: Any,
+        function: Callable[[np.ndarray[Any, Any]], object],
+        options: dict[str, Any],
     ) -> None:
         super().__init__(iring, type_=_name_of(function), **options)
         self._function = function
 
     def on_data(self, ispan: FrameSpan) -> None:
-        self._function(ispan.data.copy("system"))
+        self._function(for_numpy(ispan.data.copy("system")))
 
 
-def sink(iring: Any, function: Callable[[ndarray], object], **options: Any) -> SinkBlock:
+def sink(
+    iring: Any, function: Callable[[np.ndarray[Any, Any]], object], **options: Any
+) -> SinkBlock:
     """Calls a function with a copy of each gulp, which it may keep."""
     return FunctionSink(iring, function, options)
 

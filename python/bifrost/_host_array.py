@@ -1,5 +1,6 @@
 """The array class. Its instances are in memory that the host can read."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,6 @@ from bifrost._arrays import (
     BFarray,
     Tags,
     describe_for_c,
-    dtype_of,
     named_type,
     space_of,
 )
@@ -43,6 +43,9 @@ class ArrayMethods:
 
     def conj(self: Any) -> "ndarray":
         """A view with the flag `conjugated` toggled. The values stay, so NumPy sees no change."""
+        # Their own code, as in np.nanvar, means a true conjugate.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(("numpy.", "scipy.")):
+            return np.conjugate(self)  # type: ignore[no-any-return]
         result: ndarray = self.view()
         result.bf.conjugated = not self.bf.conjugated
         return result
@@ -50,7 +53,9 @@ class ArrayMethods:
     def byteswap(self: Any, inplace: bool = False) -> "ndarray":
         """Swaps the bytes of each component, and toggles the flag `native`."""
         result: ndarray = self if inplace else self.copy()
-        result[...] = np.asarray(self.copy("system")).byteswap()
+        swapped = self.copy("system")
+        np.asarray(swapped).byteswap(inplace=True)
+        result[...] = swapped
         result.bf.native = not self._tags.native
         return result
 
@@ -70,14 +75,15 @@ class ArrayMethods:
         return gpuarray.to_gpu(np.asarray(self.copy("system")))
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        tags = self._tags._replace(space=space_of(self), addresses=range(0))
-        return bifrost._transfers.restored, (np.asarray(self.copy("system")), tags)
+        parts = np.asarray(self.copy("system")), space_of(self), self._tags
+        return bifrost._transfers.restored, parts
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         return self.__reduce__()
 
     def _retype(self, named: DataType | None) -> None:
-        self._tags = self._tags._replace(packed=named if named and named.is_packed else None)
+        tags = self._tags._replace(packed=named if named and named.is_packed else None)
+        self._tags = PLAIN if tags == PLAIN else tags
 
 
 class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[misc]
@@ -130,13 +136,17 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
         return super().__array_wrap__(array, context)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if getattr(value, "_tags", PLAIN).space == "cuda":
-            value = value.copy("system") if bifrost._transfers.is_fancy(key) else value
-            if space_of(value) == "cuda":
-                return bifrost._transfers.assign(self[bifrost._transfers.as_view_key(key)], value)
-        elif self.dtype.names and np.iscomplexobj(value):
-            value = ndarray(np.asarray(value), dtype=dtype_of(self))
-        return super().__setitem__(key, value)
+        # NumPy would misread records, packed bytes and flags, and cannot read cuda memory.
+        is_plain = self._tags is PLAIN and self.dtype.names is None
+        if is_plain and isinstance(value, np.ndarray):
+            is_plain = (
+                getattr(value, "_tags", PLAIN) is PLAIN
+                and value.dtype.names is None
+                and not hasattr(value, "_address")
+            )
+        if is_plain or isinstance(key, str):
+            return super().__setitem__(key, value)
+        return bifrost._transfers.assign_on_host(self, key, value)
 
     def view(self, *args: Any, **kwargs: Any) -> Any:
         """Like NumPy's, but it also takes Bifrost's names, in which 'i8' has 8 bits."""

@@ -4,12 +4,15 @@ import threading
 from collections import deque
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from bifrost import _native
 from bifrost._frames import FrameSpan
-from bifrost._host_array import ndarray
+from bifrost._headers import Header
 from bifrost._python_blocks import SinkBlock
 from bifrost._rings import Gap
 from bifrost._run import POLL_S, Run
-from bifrost.ring2 import Header
+from bifrost._transfers import for_numpy
 
 _MOST_WAITING = 4
 
@@ -18,12 +21,16 @@ class Gulp(NamedTuple):
     header: Header
     frame_offset: int
     """From the start of the sequence."""
-    data: ndarray
+    data: np.ndarray[Any, Any]
     """A copy, in system memory."""
     gaps: list[Gap]
 
 
 class _Handover(SinkBlock):
+    # It waits for the loop, however long that takes.
+    _may_be_stuck = False
+    _expects_originals_gulps = False
+
     def __init__(self, stream: Any, options: dict[str, Any]) -> None:
         super().__init__(stream, type_="iterator", **options)
         self.waiting: deque[Gulp] = deque()
@@ -32,7 +39,10 @@ class _Handover(SinkBlock):
 
     def on_data(self, ispan: FrameSpan) -> None:
         gulp = Gulp(
-            ispan.sequence.header, ispan.frame_offset, ispan.data.copy("system"), ispan.gaps
+            ispan.sequence.header,
+            ispan.frame_offset,
+            for_numpy(ispan.data.copy("system")),
+            ispan.gaps,
         )
         with self.changed:
             self.changed.wait_for(lambda: len(self.waiting) < _MOST_WAITING or not self.is_wanted)
@@ -45,10 +55,9 @@ class _Handover(SinkBlock):
             self.is_open = False
             self.changed.notify_all()
 
-    def discard(self) -> None:
+    def _note_abort(self) -> None:
         with self.changed:
             self.is_wanted = False
-            self.waiting.clear()
             self.changed.notify_all()
 
     def take(self) -> Gulp | None:
@@ -67,8 +76,7 @@ class GulpIterator:
     def __init__(self, stream: Any, options: dict[str, Any]) -> None:
         self._sink = _Handover(stream, options)
         self._pipeline = self._sink.pipeline
-        self._pipeline._niterator += 1
-        self._run: Run | None = None
+        self._pipeline._iterated.append(self._sink)
         self._is_closed = False
 
     def __iter__(self) -> Self:
@@ -77,32 +85,56 @@ class GulpIterator:
     def __next__(self) -> Gulp:
         if self._is_closed:
             raise StopIteration
-        if self._run is None:
-            self._run = self._pipeline._run or self._pipeline._start()
-            self._run.at_exit.append(self._sink.discard)
+        run = self._pipeline._run or self._pipeline._start()
         try:
             while (gulp := self._sink.take()) is None:
-                if (not self._sink.is_open or self._run.poll(0)) and not self._sink.waiting:
+                if (not self._sink.is_open or run.poll(0)) and not self._sink.waiting:
                     break
+            is_last = gulp is None and self._others_are_spent(run)
         except BaseException:
-            self.close()
+            self._drop()
             raise
         if gulp is not None:
             return gulp
-        if self._leave() or self._run.has_failed:
-            self._run.finish()
+        self._leave()
+        try:
+            if is_last or run.has_failed:
+                run.finish()
+        except StopIteration as error:
+            raise RuntimeError("a block raised StopIteration") from error
         raise StopIteration
 
-    def _leave(self) -> bool:
-        """Returns whether it was the last."""
+    def _others_are_spent(self, run: Run) -> bool:
+        """`zip` never asks them again, so it falls to this one to see the run out."""
+        while True:
+            if any(sink.waiting for sink in self._pipeline._iterated):
+                return False
+            if not any(sink.is_open for sink in self._pipeline._iterated) or run.poll(0.002):
+                return not any(sink.waiting for sink in self._pipeline._iterated)
+
+    def _leave(self) -> None:
         self._is_closed = True
-        self._sink.discard()
-        self._pipeline._niterator -= 1
-        return self._pipeline._niterator == 0
+        self._sink._note_abort()
+        self._sink.waiting.clear()
+        self._pipeline._iterated.remove(self._sink)
+
+    def _stop_if_last(self) -> Run | None:
+        if self._is_closed:
+            return None
+        self._leave()
+        if self._pipeline._iterated or (run := self._pipeline._run) is None:
+            return None
+        run.stop()
+        return run
 
     def close(self) -> None:
-        if not self._is_closed and self._leave() and (run := self._pipeline._run):
-            run.stop()
+        """Raises any failure of the run."""
+        if run := self._stop_if_last():
             run.raise_any_error()
 
-    __del__ = close
+    def _drop(self) -> None:
+        if (run := self._stop_if_last()) and run.error:
+            _native.warn(f"{self._pipeline.name} failed after the loop was left: {run.error}")
+            self._pipeline._has_unraised_error = True
+
+    __del__ = _drop

@@ -2,13 +2,15 @@
 
 import itertools
 import threading
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bifrost import _native, _signals
+from bifrost._headers import for_engine
 from bifrost._run import POLL_S, Run
 from bifrost._scopes import BlockScope, open_scopes
-from bifrost.ring2 import Ring
+from bifrost.ring2 import ReadSequence, Ring
 
 if TYPE_CHECKING:
     from bifrost._block import Block
@@ -57,7 +59,9 @@ class Pipeline(BlockScope):
         self._signals: list[_signals.SignalWatch] = []
         self._last_status: dict[str, Any] = {}
         self._last_dot = ""
-        self._niterator = 0
+        self._outside_readers: weakref.WeakSet[ReadSequence] = weakref.WeakSet()
+        self._iterated: list[Any] = []
+        self._has_unraised_error = self._have_blocks_been_told = False
 
     @property
     def _has_ended(self) -> bool:
@@ -75,10 +79,7 @@ class Pipeline(BlockScope):
         root = ring._root
         if root not in root.owner.orings:
             raise ValueError(f"ring '{ring.name}' is not among the orings of {root.owner.name}")
-        views = [
-            each if isinstance(each, _native.HeaderView) else _native.HeaderView.custom(each)
-            for each in ring._transforms()
-        ]
+        views = [for_engine(transform) for transform in ring._transforms()]
         return self._added(root.owner).stream(root.owner.orings.index(root), views)
 
     def _added(self, block: "Block") -> _native.AddedBlock:
@@ -116,9 +117,14 @@ class Pipeline(BlockScope):
             self._run = Run(self, engine)
             return self._run
 
-    def _tell_blocks_to_stop(self) -> None:
-        for block in self.blocks:
-            block._note_stop()
+    def _tell_blocks_to_stop(self, is_abort: bool = False) -> None:
+        # A signal's handler may come here while this thread is inside, and holds an event's lock.
+        if not self._have_blocks_been_told:
+            self._have_blocks_been_told = True
+            for block in self.blocks:
+                block._note_stop()
+        for block in self.blocks if is_abort else ():
+            block._note_abort()
 
     def _let_go(self) -> None:
         """Frees the rings and closes the sockets, without waiting for the garbage collector."""
@@ -128,6 +134,11 @@ class Pipeline(BlockScope):
         self._engine = self._server = None
         for block in self.blocks:
             block._in_engine = None
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        if self._has_unraised_error and self._run and exception[0] is None:
+            self._run.raise_any_error()
 
     def run(self) -> None:
         """Returns when every block has finished, or raises the first failure.
@@ -151,7 +162,7 @@ class Pipeline(BlockScope):
         """Abandons what is under way, from any thread. `run` raises Cancelled."""
         if (engine := self._engine) is not None:
             engine.cancel()
-            self._tell_blocks_to_stop()
+            self._tell_blocks_to_stop(is_abort=True)
 
     def shutdown_on_signals(self, signals: Iterable[int] | None = None) -> None:
         """Until the run ends, the first of these calls `shutdown`, and the second `cancel`.

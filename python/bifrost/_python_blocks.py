@@ -8,12 +8,10 @@ from bifrost import _native
 from bifrost._block import Block
 from bifrost._drivers import BlockSequence, ConsumerDriver, SourceDriver
 from bifrost._frames import FrameSpan
+from bifrost._headers import Header
 from bifrost.memory import space_accessible
 from bifrost.ndarray import memset_array
-from bifrost.ring2 import Header, Ring
-
-# A block keeps the GIL until it has to wait, so it should find many small gulps at a time.
-_LEAST_USUAL_BUFFER_NBYTE = 2 << 20
+from bifrost.ring2 import Ring
 
 
 class _PythonBlock(Block):
@@ -36,7 +34,7 @@ class _PythonBlock(Block):
         )
         return _native.LooseBlock.driven(
             driver,
-            self.type,
+            self._type_name,
             noutput,
             spaces.pop() if spaces else None,
             self._takes_device_memory,
@@ -90,7 +88,16 @@ class SourceBlock(_PythonBlock):
         return self._driven_by(SourceDriver(self), None)
 
 
+def _follows_accumulate(block: Block) -> bool:
+    """The original's gives one sum at a time, and blocks after it count on that."""
+    feeder: Any = block.irings[0].owner if block.irings else None
+    if (kind := getattr(feeder, "_kind", None)) is None:
+        return False
+    return kind["name"] == "accumulate" or (not feeder.gulp_nframe and _follows_accumulate(feeder))
+
+
 class _Consumer(_PythonBlock):
+    _expects_originals_gulps = True
     # Whether the methods take and give lists.
     _uses_lists = False
 
@@ -121,8 +128,8 @@ class _Consumer(_PythonBlock):
 
     def _engine_options(self) -> dict[str, Any]:
         options = super()._engine_options()
-        if not (self.buffer_nframe or self.buffer_factor or self.buffer_nbyte):
-            options["buffer_nbyte"] = _LEAST_USUAL_BUFFER_NBYTE
+        if self._expects_originals_gulps and not self.gulp_nframe and _follows_accumulate(self):
+            options["gulp_nframe"] = 1
         return options
 
     def _on_input_end(self) -> None:

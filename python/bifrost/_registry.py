@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 
 from bifrost import _native, _signatures
 from bifrost._block import Block, BlockView, ring_of
+from bifrost._headers import Header, HeaderTransform
 from bifrost._pipeline import await_answer
 from bifrost._signatures import BlockType
+from bifrost.DataType import DataType
 
 # The original's modules that are not named after their one function.
 _MODULES = {
@@ -29,7 +31,10 @@ def _bind(
     if kind["name"] == "read_wav" and "sourcefiles" in kwargs:
         kwargs["filenames"] = kwargs.pop("sourcefiles")
     try:
-        given = _signatures.signature(kind).bind(*args, **kwargs).arguments
+        given = (
+            _signatures.changed_defaults(kind)
+            | _signatures.signature(kind).bind(*args, **kwargs).arguments
+        )
     except TypeError as error:
         raise TypeError(f"{kind['name']}: {error}") from None
     arguments = {}
@@ -45,8 +50,6 @@ def _bind(
 
 
 def _type_name(block: str, dtype: Any) -> str | None:
-    from bifrost.DataType import DataType
-
     if isinstance(dtype, int):
         # A width. The engine keeps complex input complex, and by default unpacks to bytes.
         return None if (block, dtype) == ("unpack", 8) else f"i{dtype}"
@@ -127,11 +130,31 @@ def _described(function: Callable[..., Any], kind: BlockType, module: str) -> Ca
     return function
 
 
+def _with_names(view: _native.HeaderView, kind: str, axis: Any, names: Any) -> HeaderTransform:
+    """For units that are a name for each entry, which the engine's views do not take."""
+
+    def transform(header: Header) -> Header:
+        result = view(header)
+        units = result["_tensor"]["units"]
+        is_label = isinstance(axis, str)
+        units[
+            header["_tensor"]["labels"].index(axis) + (kind == "add_axis") if is_label else axis
+        ] = names
+        return result
+
+    return transform
+
+
 def _view_function(kind: BlockType) -> Callable[..., Any]:
     def make_view(*args: Any, **kwargs: Any) -> BlockView:
         block, arguments, _ = _bind(kind, args, kwargs)
         ring_of(block)
-        return BlockView(block, _native.HeaderView.registered(kind["name"], arguments))
+        names = arguments.pop("units") if isinstance(arguments.get("units"), list | tuple) else None
+        view = _native.HeaderView.registered(kind["name"], arguments)
+        return BlockView(
+            block,
+            view if names is None else _with_names(view, kind["name"], arguments["axis"], names),
+        )
 
     return _described(make_view, kind, "bifrost.views")
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bifrost import _native
@@ -61,15 +60,13 @@ class Run:
         self._engine: _native.Pipeline | None = engine
         self._python_blocks = [block for block in pipeline.blocks if block._driver is not None]
         self._ended = threading.Event()
-        self._error: BaseException | None = None
+        self.error: BaseException | None = None
         self._lock = threading.RLock()
         self._calls: dict[Any, tuple[int, float]] = {}
         self._given_up: set[str] = set()
         self._is_exiting = False
-        self.at_exit: list[Callable[[], None]] = []
         # Blocks may use arrays that this thread has prepared on a GPU.
         _native.synchronize()
-        _under_way.add(self)
         self._thread = threading.Thread(
             target=self._work, args=(engine,), name=pipeline.name, daemon=True
         )
@@ -82,9 +79,10 @@ class Run:
     @property
     def has_failed(self) -> bool:
         engine = self._engine
-        return self._error is not None or (engine is not None and engine.has_failed())
+        return self.error is not None or (engine is not None and engine.has_failed())
 
     def _work(self, engine: _native.Pipeline) -> None:
+        _under_way.add(self)
         error: BaseException | None = None
         try:
             engine.run()
@@ -100,7 +98,9 @@ class Run:
         if error is None:
             error = BlockError(f"{block.name}: {cause} (added at {block._added_at})")
         else:
-            error.add_note(f"in {block.name}, which was added at {block._added_at}")
+            # An exception may refuse new attributes.
+            with contextlib.suppress(Exception):
+                error.add_note(f"in {block.name}, which was added at {block._added_at}")
         has_begun = block.status()["nsequence"] > 0
         return error if has_begun or not isinstance(error, Exception) else _as_init_error(error)
 
@@ -109,7 +109,8 @@ class Run:
             if (engine := self._engine) is None:
                 return
             try:
-                self._error = self._error_from(engine) or error
+                self.error = error
+                self.error = self._error_from(engine) or error
                 self._pipeline._let_go()
             finally:
                 self._engine = None
@@ -124,20 +125,24 @@ class Run:
             seen, since = self._calls.get(block, (-1, 0.0))
             if ncall != seen:
                 self._calls[block] = ncall, time.monotonic()
-            elif ncall % 2 and time.monotonic() - since > self._pipeline.shutdown_timeout:
+            elif (
+                ncall % 2
+                and block._may_be_stuck
+                and time.monotonic() - since > self._pipeline.shutdown_timeout
+            ):
                 stuck.append(block)
         return stuck
 
     def _look(self, engine: _native.Pipeline) -> None:
         if not self._python_blocks or not self._python_blocks[0]._in_engine.stop_requested:
             return
-        self._pipeline._tell_blocks_to_stop()
+        self._pipeline._tell_blocks_to_stop(is_abort=engine.has_failed())
         for block in self._stuck_blocks():
             seconds = self._pipeline.shutdown_timeout
             problem = f"{block.name} did not return within {seconds} s of the stop"
             if block.irings:
-                engine.cancel()
-                self._error = self._error or _native.Error(f"{problem}, so the run was cancelled")
+                self._pipeline.cancel()
+                self.error = self.error or _native.Error(f"{problem}, so the run was cancelled")
             elif block.name not in self._given_up:
                 # What a silent source has given can still be seen through to the end.
                 _native.warn(f"{problem}, and is left behind")
@@ -148,7 +153,7 @@ class Run:
             block.name in self._given_up or block.status()["finished"]
             for block in self._pipeline.blocks
         ):
-            self._end(self._error)
+            self._end(self.error)
 
     def poll(self, seconds: float = POLL_S) -> bool:
         """Returns whether the run has ended."""
@@ -179,7 +184,7 @@ class Run:
             raise
 
     def raise_any_error(self) -> None:
-        error, self._error = self._error, None
+        error, self.error = self.error, None
         if error is not None and self._is_exiting:
             _native.warn(str(error))
         elif error is not None:
@@ -191,15 +196,18 @@ class Run:
         except BaseException:
             _native.notice("stopping once the data under way are done; interrupt again to cancel")
             self.stop()
-            if self._error is not None:
-                _native.warn(str(self._error))
+            if self.error is not None:
+                _native.warn(str(self.error))
             raise
         self.raise_any_error()
 
     def finish_at_exit(self) -> None:
         self._is_exiting = True
-        for action in self.at_exit:
-            action()
+        # Nothing is going to read these any more.
+        for sink in self._pipeline._iterated:
+            sink._note_abort()
+        for reader in list(self._pipeline._outside_readers):
+            reader.close()
         with contextlib.suppress(KeyboardInterrupt):
             self.stop()
         self.raise_any_error()

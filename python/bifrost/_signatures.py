@@ -30,6 +30,11 @@ def class_name(kind: BlockType) -> str:
     return _CLASS_NAMES.get(name, name.title().replace("_", "") + "Block")
 
 
+def changed_defaults(kind: BlockType) -> dict[str, Any]:
+    """Where the original's differ from the engine's, and programs count on them."""
+    return {"gulp_nframe": 1} if kind["name"] == "read_guppi_raw" else {}
+
+
 def python_name(name: str) -> str:
     return name + "_" if keyword.iskeyword(name) else name
 
@@ -51,6 +56,7 @@ def signature(kind: BlockType, with_input: bool = True) -> Signature:
             how = Parameter.KEYWORD_ONLY
         has_defaults = has_defaults or not each["required"]
         default = Parameter.empty if each["required"] else each["default"]
+        default = changed_defaults(kind).get(each["name"], default)
         parameters.append(
             Parameter(python_name(each["name"]), how, default=default, annotation=_annotation(each))
         )

@@ -82,32 +82,75 @@ def _copy_same_type(target: Any, source: Any) -> None:
     return _native.copy(_byte_view(source), _byte_view(target))
 
 
+def own_type(array: Any) -> DataType | np.dtype[Any]:
+    """Unlike `dtype_of`, it also takes what is none of Bifrost's types."""
+    return dtype_of(array) if is_ours(array._tags.packed or array.dtype) else array.dtype
+
+
+def holds_packed_bytes(source: ndarray, target: DataType | np.dtype[Any]) -> bool:
+    """Plain bytes are taken to be packed already: the original has no other way to give them."""
+    is_plain = source.dtype.kind in "iu" and source.itemsize == 1 and not source._tags.packed
+    return is_plain and isinstance(target, DataType) and target.nbit < 8
+
+
+def negate_imaginary(array: ndarray) -> None:
+    if array.dtype.kind != "c" and array.dtype.names != ("re", "im"):
+        raise TypeError(f"cannot conjugate {dtype_of(array)}: convert it to ci8 first")
+    imaginary = view_of(array["im"] if array.dtype.names else array.imag)
+    _native.convert(imaginary, imaginary, -1.0)
+
+
+def _ready_for(target: Any, value: Any) -> ndarray:
+    """`value` in the type of `target`."""
+    wanted = own_type(target)
+    is_filler = isinstance(wanted, DataType) and isinstance(value, int | np.integer)
+    if is_filler or (target.dtype.names and _holds_tuples(value)):
+        return (
+            np.array(value).astype(target.dtype).view(ndarray)
+            if is_filler
+            else np.array(value, target.dtype).view(ndarray)
+        )
+    source = wrapped(value)
+    if source._tags.conjugated and not target._tags.conjugated and dtype_of(source).is_complex:
+        source = source.copy()
+        source.bf.conjugated = False
+        negate_imaginary(source)
+    if holds_packed_bytes(source, wanted):
+        return source.view(target.dtype)  # type: ignore[no-any-return]
+    if own_type(source) == wanted:
+        return source
+    if target._tags.packed and not source._tags.packed:
+        source = _broadcast(source, shape_of(target))
+    return converted(source, wanted)
+
+
+def _holds_tuples(value: Any) -> bool:
+    while isinstance(value, list) and value:
+        value = value[0]
+    return isinstance(value, tuple) and not any(isinstance(each, complex) for each in value)
+
+
+def settle(target: Any) -> None:
+    """Another thread may use an array as soon as it has been filled. A ring sees to that itself."""
+    if type(target) is DeviceArray and not getattr(target.base, "is_span", False):
+        _native.synchronize()
+
+
 def assign(target: Any, value: Any) -> None:
     """What `target[...] = value` does, in any spaces."""
-    if target.dtype.names and isinstance(value, tuple | list) and not np.iscomplexobj(value):
-        value = np.array(value, target.dtype)
-    source = wrapped(value)
-    if source.dtype != target.dtype:
-        is_filler = target.dtype.names and source.ndim == 0 and source.dtype.kind in "iu"
-        source = (
-            source.view(np.ndarray).astype(target.dtype).view(ndarray)
-            if is_filler
-            else converted(source, target.dtype)
-        )
-    _copy_same_type(target, source)
+    _copy_same_type(target, _ready_for(target, value))
+    settle(target)
 
 
-def is_fancy(key: Any) -> bool:
-    return any(
-        isinstance(item, list | np.ndarray | bool)
-        for item in (key if isinstance(key, tuple) else [key])
-    )
-
-
-def as_view_key(key: Any) -> Any:
-    """One that gives a view even of a single element."""
+def assign_on_host(target: ndarray, key: Any, value: Any) -> None:
     items = key if isinstance(key, tuple) else (key,)
-    return key if isinstance(key, str) or any(item is ... for item in items) else (*items, ...)
+    if any(isinstance(item, list | np.ndarray | bool) for item in items):
+        part = target[key]
+        assign(part, value)
+        np.ndarray.__setitem__(target, key, part)
+    else:
+        # With dots, even a single element is a view.
+        assign(target[items if any(item is ... for item in items) else (*items, ...)], value)
 
 
 def copied(array: Any, space: str, order: Any = "C") -> ndarray:
@@ -120,13 +163,13 @@ def copied(array: Any, space: str, order: Any = "C") -> ndarray:
     return result
 
 
-def restored(values: np.ndarray[Any, Any], tags: Tags) -> ndarray:
+def restored(values: np.ndarray[Any, Any], space: str, tags: Tags) -> ndarray:
     array = values.view(ndarray)
-    array._tags = tags._replace(space="system")
-    return array if tags.space == "system" else copied(array, tags.space)
+    array._tags = tags
+    return array if space == "system" else copied(array, space)
 
 
-def _is_ours(dtype: Any) -> bool:
+def is_ours(dtype: Any) -> bool:
     """Whether it is a type that NumPy cannot convert to or from."""
     try:
         named = DataType(dtype)
@@ -147,11 +190,11 @@ def converted(array: Any, dtype: DataType | np.dtype[Any], *args: Any, **kwargs:
     space = space_of(array)
     stored = dtype.as_numpy_dtype() if isinstance(dtype, DataType) else dtype
     own = array._tags.packed or array.dtype
-    if (_is_ours(own) or _is_ours(dtype)) and DataType(own) != dtype:
+    if (is_ours(own) or is_ours(dtype)) and DataType(own) != dtype:
         wanted = DataType(dtype)
         if dtype_of(array).is_complex == wanted.is_complex:
             return _by_engine(array, wanted)
-        if _is_ours(own):
+        if is_ours(own):
             return converted(_by_engine(array, dtype_of(array).as_floating_point()), dtype)
         return _by_engine(converted(array, wanted.as_floating_point()), wanted)
     if (
@@ -167,23 +210,11 @@ def converted(array: Any, dtype: DataType | np.dtype[Any], *args: Any, **kwargs:
 
 def from_base(base: Any, space: str | None, dtype: Any) -> ndarray:
     named = None if dtype is None else DataType(dtype)
-    if (
-        named
-        and isinstance(base, list | tuple)
-        and not named.is_packed
-        and not np.iscomplexobj(base)
-    ):
-        base = np.array(base, named.as_numpy_dtype())
+    if named and isinstance(base, list | tuple) and not named.is_packed:
+        stored = named.as_numpy_dtype()
+        base = np.array(base, stored) if stored.names is None or _holds_tuples(base) else base
     array = original = wrapped(base)
-    if (
-        named
-        and named.is_complex
-        and named.nbit < 8
-        and array.dtype.kind in "iu"
-        and array.itemsize == 1
-        and not array._tags.packed
-    ):
-        # Plain bytes are taken to be packed already.
+    if named and named.is_complex and holds_packed_bytes(array, named):
         array = original = array.view(named)
     elif named and (named != (array._tags.packed or array.dtype) or not array.dtype.isnative):
         array = converted(
@@ -192,10 +223,16 @@ def from_base(base: Any, space: str | None, dtype: Any) -> ndarray:
         )
     elif space is not None and not array.dtype.isnative:
         array = converted(array, array.dtype.newbyteorder("="))
+    space = None if space == "auto" else space
     if space is None and dtype is None:
         return array.view()  # type: ignore[no-any-return]
     wanted = space_of(array) if space is None else _creation.checked_space(space)
     return array if array is not original and wanted == space_of(array) else copied(array, wanted)
+
+
+def for_numpy(array: ndarray) -> np.ndarray[Any, Any]:
+    """Without the original's habits, such as its lazy conj, unless NumPy lacks the type."""
+    return array if isinstance(own_type(array), DataType) else np.asarray(array)
 
 
 def like(array: Any, space: str | None) -> ndarray:

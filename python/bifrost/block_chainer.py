@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from bifrost import blocks, views
 from bifrost._block import Stream
 from bifrost._chain_members import ChainedBlocks, ChainedViews, starts_a_chain
-from bifrost._host_array import ndarray
 from bifrost._iteration import Gulp
 
 
@@ -35,7 +36,9 @@ class BlockChainer:
     def _tip(self) -> Any:
         if self.last_block is None:
             raise ValueError("the chain is empty: start it with a source")
-        is_sink = isinstance(self.last_block, Stream) and not self.last_block.orings
+        is_sink = (
+            isinstance(self.last_block, Stream) and getattr(self.last_block, "orings", None) == []
+        )
         return self.last_block.irings[0] if is_sink else self.last_block
 
     def custom(self, func: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,6 +61,6 @@ class BlockChainer:
         """Runs the pipeline, and gives each gulp at this point with its header and its gaps."""
         return Stream.gulps(self._tip(), **options)
 
-    def __iter__(self) -> Iterator[ndarray]:
+    def __iter__(self) -> Iterator[np.ndarray[Any, Any]]:
         """Runs the pipeline, and gives each gulp at this point as an array in system memory."""
         return Stream.__iter__(self)  # type: ignore[arg-type]

@@ -47,7 +47,12 @@ def empty_like(arr: Any, space: str | None = None) -> ndarray:
 def copy_array(dst: Any, src: Any) -> Any:
     """Copies between any spaces, with any strides, and returns `dst`."""
     target, source = _transfers.output(dst), _transfers.wrapped(src)
-    if source.dtype != target.dtype and not np.can_cast(source.dtype, target.dtype, "same_kind"):
+    given, wanted = _transfers.own_type(source), _transfers.own_type(target)
+    if isinstance(given, np.dtype) and isinstance(wanted, np.dtype):
+        fits = np.can_cast(given, wanted, "same_kind")
+    else:
+        fits = dtype_of(source) == dtype_of(target) or _transfers.holds_packed_bytes(source, wanted)
+    if not fits:
         raise TypeError(
             f"cannot copy {dtype_of(source)} into {dtype_of(target)}: use astype or view"
         )
@@ -62,6 +67,7 @@ def memset_array(dst: Any, value: int) -> Any:
     bytes_of = bytes_of.view(np.uint8)
     if value == 0 and space_of(target) == "cuda":
         _native.zero(raw_view(bytes_of, "u8"))
+        _transfers.settle(target)
     else:
         bytes_of[...] = np.uint8(value & 255)
     return dst

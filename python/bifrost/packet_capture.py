@@ -7,6 +7,7 @@ import math
 import os
 import socket
 import struct
+import threading
 import time
 from typing import IO, Any, Self
 
@@ -21,6 +22,7 @@ __all__ = ["DiskReader", "PacketCaptureCallback", "UDPCapture", "UDPSniffer", "U
 STARTED, ENDED, CONTINUED, CHANGED, NO_DATA, INTERRUPTED, ERROR = range(7)
 
 _SLICE_S = 0.05
+_LAST_DRAIN_S = 2.0
 _LOG_INTERVAL_S = 0.25
 
 
@@ -48,7 +50,9 @@ class _Capture:
         self._buffer_ntime, self._slot_ntime = buffer_ntime, slot_ntime
         self._callbacks = sequence_callback or PacketCaptureCallback()
         self._core = -1 if core is None else core
-        self._is_in_sequence = self._is_receiving = self._must_end = False
+        self._is_in_sequence = self._has_timed_out = self._must_end = False
+        self._turn = threading.Lock()
+        self._nleft_out = 0
         self._status = CONTINUED
         self._logged_at = 0.0
         self.stats: dict[str, Any] = {}
@@ -78,6 +82,7 @@ class _Capture:
         if at_once or time.monotonic() - self._logged_at > _LOG_INTERVAL_S:
             self._logged_at = time.monotonic()
             log, self.stats = self._engine.stats(at_once)
+            self.stats["numbers_before_seq0"] = self._nleft_out
             self._logs["stats"].update(log)
 
     def _begin_sequence(self) -> None:
@@ -86,12 +91,15 @@ class _Capture:
             self._family, facts, self._buffer_ntime, self._slot_ntime
         )
         function = self._callbacks.functions.get(self._family)
+        if function is None and self._callbacks.functions:
+            _native.warn(f"no sequence callback is set for {self._format}, so the header is empty")
         self._engine.begin_sequence(
             seq0,
             *_capture_callbacks.tag_and_header(function, self._family, facts, seq0, self._nsrc),
         )
         self._status = CHANGED if self._is_in_sequence else STARTED
         self._is_in_sequence = True
+        self._nleft_out += max(0, seq0 - facts["first"])
         tensor = facts["header"]["_tensor"]
         nchan = dict(zip(tensor["labels"], tensor["shape"], strict=True)).get("freq", 1)
         self._logs["chans"].update(
@@ -109,13 +117,14 @@ class _Capture:
         return event
 
     def _note_end(self) -> int:
-        had_sequence, self._is_in_sequence = self._is_in_sequence, False
+        had_sequence = self._is_in_sequence
+        self._is_in_sequence = self._has_timed_out = False
         return ENDED if had_sequence else NO_DATA
 
-    def _end_sequence(self) -> int:
+    def _end_sequence(self) -> None:
         while self._advance(0, ending=True) is not Event.END:
             pass
-        return self._note_end()
+        self._note_end()
 
     def _timeout_s(self) -> float:
         return math.inf
@@ -129,7 +138,7 @@ class _Capture:
             if _native.waits_are_ending():
                 raise SystemExit
             left_s = heard_at + self._timeout_s() - time.monotonic()
-            event = self._advance(min(max(left_s, 0), _SLICE_S))
+            event = self._advance(min(max(left_s, 0), _SLICE_S), self._has_timed_out)
             if event is Event.BUFFER:
                 status, self._status = self._status, CONTINUED
                 return status
@@ -138,25 +147,24 @@ class _Capture:
             if event is Event.PACKETS:
                 heard_at = time.monotonic()
             elif left_s <= _SLICE_S:
-                return self._end_sequence()
+                self._has_timed_out = True
         return INTERRUPTED
 
     def recv(self) -> int:
         """Fills and commits one buffer.
 
         Returns 0 if that started a sequence, 2 if it continued one, and 3 if the setup changed.
-        After a timeout or at the end of a file, it ends the sequence and returns 1, or 4 if there
-        was none. 5 means that the socket or the capture was closed. Errors are raised.
+        After a timeout or at the end of a file, once the last frames are committed, it ends the
+        sequence and returns 1, or 4 if there was none. 5 means that the socket or the capture was
+        closed. Errors are raised.
         """
-        if self._engine.closed:
+        if self._must_end or self._engine.closed:
             return INTERRUPTED
-        self._is_receiving = True
-        try:
-            return self._receive()
-        finally:
-            self._is_receiving = False
-            if self._must_end:
-                self.end()
+        with self._turn:
+            status = self._receive()
+        if self._must_end:
+            self.end()
+        return status
 
     def flush(self) -> None:
         """Commits the frames that have come, whole or not."""
@@ -165,23 +173,40 @@ class _Capture:
             pass
 
     def end(self) -> None:
-        """Commits what has come, and ends the ring's writing. Any thread may call it."""
+        """Commits what has come, waiting for room if need be, and ends the ring's writing.
+
+        Any thread may call it. If another is in `recv`, that one does the work.
+        """
         self._must_end = True
-        if self._is_receiving or self._engine.closed:
+        if not self._turn.acquire(blocking=False):
             return
         try:
-            self._end_sequence()
+            if not self._engine.closed:
+                self._end_sequence()
         finally:
             self._engine.close()
+            self._turn.release()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
-        if kind is not None and issubclass(kind, Exception):
-            # What failed would fail again, and hide the first error.
-            self._engine.close()
-        self.end()
+        if kind is None:
+            return self.end()
+        # What failed may fail again, and the readers may be gone.
+        deadline = threading.Timer(_LAST_DRAIN_S, self._engine.close)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            return self.end()
+        except Exception as error:
+            return _native.warn(f"the last frames of {self._log_name} are lost: {error}")
+        finally:
+            deadline.cancel()
+
+    def __del__(self) -> None:
+        if engine := vars(self).get("_engine"):
+            engine.close()
 
 
 class UDPCapture(_Capture):

@@ -1,6 +1,7 @@
 """Packets from arrays, with the header fields that the caller gives."""
 
 import operator
+import threading
 import time
 from typing import IO, Any, Self
 
@@ -56,14 +57,14 @@ class _Writer:
         if core not in (None, -1):
             affinity.set_core(core or 0)
         self._frame_count = self._npacket = 0
-        self._rate = self._due_at = self._logged_at = 0.0
+        self._rate = self._due_at = 0.0
         self._type_log = ProcLog(f"{self._log_name}/type")
         self._type_log.update({"type": name})
         self._stats_log = ProcLog(self._type_log.name.rpartition("/")[0] + "/stats")
         self._log_stats()
 
     def _log_stats(self) -> None:
-        self._logged_at = time.monotonic()
+        self._is_log_due = False
         nbyte = self._npacket * self._engine.payload_nbyte
         faults = dict.fromkeys(
             ("nmissing_bytes", "ninvalid", "ninvalid_bytes", "nlate", "nlate_bytes"), 0
@@ -130,8 +131,11 @@ class _Writer:
             if self._rate:
                 self._pace(end - begin)
         self._frame_count += ntime
-        if time.monotonic() - self._logged_at > _LOG_INTERVAL_S:
-            self._log_stats()
+        if not self._is_log_due:
+            self._is_log_due = True
+            timer = threading.Timer(_LOG_INTERVAL_S, self._log_stats)
+            timer.daemon = True
+            timer.start()
 
     def __enter__(self) -> Self:
         return self
@@ -141,7 +145,7 @@ class _Writer:
 
 
 class UDPTransmit(_Writer):
-    """Through a connected socket."""
+    """Through a connected socket. That nobody listens is no error."""
 
     _log_name = "udp_transmit"
 

@@ -106,6 +106,8 @@ class WriteSequence(_rings.WriteSequenceBase):
         self, writer: "RingWriter", name: str, time_tag: int, header: Any, nringlet: int
     ) -> None:
         super().__init__(writer.ring, writer._writer)
+        if isinstance(header, dict):
+            raise TypeError("a byte ring's header is a string or bytes: use json.dumps")
         content = header.encode() if isinstance(header, str) else bytes(memoryview(header))
         self._writer.begin_sequence(name, _rings.time_tag_or_none(time_tag), content, nringlet)
         self.name, self.time_tag, self.nringlet = name, time_tag, nringlet

@@ -3,11 +3,12 @@
 import copy
 import itertools
 import json
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
 from bifrost import _native, _rings
 from bifrost._frames import FrameLayout, FrameSpan
+from bifrost._headers import Header, HeaderTransform, for_engine, from_engine, to_engine
 from bifrost._rings import Gap
 
 __all__ = [
@@ -20,9 +21,6 @@ __all__ = [
     "WriteSpan",
     "ring_view",
 ]
-
-Header: TypeAlias = dict[str, Any]
-HeaderTransform: TypeAlias = Callable[[Header], Header]
 
 _DEFAULT_BUFFER_FACTOR = 3
 _numbers = itertools.count()
@@ -47,11 +45,19 @@ class WriteSpan(FrameSpan, _rings.ReservedSpan):
 
 
 class ReadSequence(_rings.ReadSequenceBase):
+    def __init__(self, ring: "Ring", guarantee: bool) -> None:
+        super().__init__(ring, guarantee)
+        if ring.owner is not None:
+            ring.owner.pipeline._outside_readers.add(self)
+
     def _note_opened(self) -> None:
         super()._note_opened()
-        self.header: Header = json.loads(self._reader.header)
+        self._unviewed = self._reader.header
+        header = json.loads(self._unviewed)
         for transform in self.ring._transforms():
-            self.header = json.loads(_native.checked_header(transform(self.header)))
+            header = for_engine(transform)(header)
+        self._viewed = json.dumps(header)
+        self.header = from_engine(header)
         self._layout = FrameLayout(self.header)
         if self._layout.nringlet != self.nringlet:
             raise ValueError(
@@ -75,6 +81,9 @@ class ReadSequence(_rings.ReadSequenceBase):
         if span.nframe == 0 and span.nframe_skipped == 0:
             span.release()
             raise _native.EndOfDataStop(f"the sequence in ring '{self.ring.name}' has ended")
+        if self.ring._transforms():
+            frames = span.frame_offset, span.frame_offset + span.nframe
+            _native.map_gaps(span._region, self._unviewed, self._viewed, *frames)
         return span
 
     def read(self, nframe: int, stride: int | None = None, begin: int = 0) -> Iterator[ReadSpan]:
@@ -87,8 +96,8 @@ class WriteSequence(_rings.WriteSequenceBase):
         self, writer: "RingWriter", header: Header, gulp_nframe: int, buf_nframe: int
     ) -> None:
         super().__init__(writer.ring, writer._writer)
-        text = _native.checked_header({**header, "gulp_nframe": gulp_nframe})
-        self.header: Header = json.loads(text)
+        text = to_engine({**header, "gulp_nframe": gulp_nframe}, "the caller")
+        self.header = from_engine(text)
         self._layout = layout = FrameLayout(self.header)
         self.tensor = layout.as_dict()
         self.name, self.time_tag = self.header["name"], self.header.get("time_tag", -1)

@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 
 from bifrost import _native
-from bifrost._arrays import dtype_of, view_of
+from bifrost._arrays import dtype_of
 from bifrost._operation import also_as_module, views_of
-from bifrost._transfers import output, wrapped
+from bifrost._transfers import negate_imaginary, output, wrapped
 
 
 @also_as_module
@@ -21,6 +21,5 @@ def unpack(src: Any, dst: Any, align_msb: bool = False) -> Any:
         target = target.view(np.uint8)
     _native.unpack(*views_of(source, target), bool(align_msb), source.bf.native)
     if source.bf.conjugated != target.bf.conjugated and dtype_of(target).is_complex:
-        imaginary = view_of(target["im"] if target.dtype.names else target.imag)
-        _native.convert(imaginary, imaginary, -1.0)
+        negate_imaginary(target)
     return dst

@@ -4,7 +4,7 @@ from typing import Any
 
 from bifrost import _registry
 from bifrost._block import BlockView
-from bifrost.ring2 import HeaderTransform
+from bifrost._headers import HeaderTransform
 
 __all__ = ["custom"]
 

@@ -117,6 +117,7 @@ void bind_regions(nb::module_& module) {
       .def_ro("offset", &Region::offset)
       .def_ro("skipped", &Region::skipped)
       .def_ro("id", &Region::id)
+      .def_prop_ro("is_span", &Region::is_span)
       .def_prop_ro("gaps", [](const Region& self) {
         std::vector<std::tuple<Lengths, Lengths, double>> gaps;
         for (const Gap& gap : self.gaps)

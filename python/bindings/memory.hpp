@@ -22,6 +22,9 @@ struct Region {
   std::vector<Gap> gaps{};
   /// By which its reader knows it.
   Index id = 0;
+
+  /// Only the rows of a ring have a stride.
+  bool is_span() const { return stride != 0; }
 };
 
 void bind_memory(nb::module_& module);

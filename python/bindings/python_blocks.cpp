@@ -32,7 +32,7 @@ nb::list regions_of(std::span<AnyGulp> gulps) {
   return regions;
 }
 
-Header header_from(nb::handle header) { return Header::from_map(to_map(header)); }
+Header header_from(nb::handle header) { return Header::from_json(to_text(header)); }
 
 template <class Kind>
 class Driven : public Kind, public PythonCalls {
@@ -119,7 +119,7 @@ class PythonConsumer final : public Driven<MultiBlock> {
   std::vector<Header> on_sequences(const std::vector<Header>& inputs) override {
     const Call call(*this);
     nb::list given;
-    for (const Header& input : inputs) given.append(from_map(input.to_map()));
+    for (const Header& input : inputs) given.append(from_text(input.to_json()));
     const nb::object answer = call("begin_sequence", given);
     std::vector<Header> outputs;
     for (const nb::handle header : nb::object(answer[0])) outputs.push_back(header_from(header));
@@ -128,6 +128,12 @@ class PythonConsumer final : public Driven<MultiBlock> {
     lookaheads_ = nb::cast<std::vector<Index>>(answer[3]);
     asked_nframe_ = -1;
     return outputs;
+  }
+
+  // It keeps the GIL until it has to wait, so it should find several small gulps at a time. But it
+  // may be slow, and a stop has to drain them all.
+  std::optional<Index> usual_buffer_factor(Index gulp_nbyte) const override {
+    return std::clamp<Index>((4 << 20) / gulp_nbyte, 3, 32);
   }
 
   Index overlap_nframe() const override { return overlap_; }

@@ -1,5 +1,6 @@
 #include <bifrost/core/cuda/gpu.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/ops/plan/gap_map.hpp>
 #include <bifrost/python/bindings/parts.hpp>
 #include <bifrost/rings/reader.hpp>
 #include <bifrost/rings/writer.hpp>
@@ -145,6 +146,18 @@ class Reader final : public Exclusive {
   Index last_id_ = 0;
 };
 
+// Moves a span's gaps to where they lie for a reader that sees it through another header.
+void map_gaps(Region& region, const nb::bytes& unviewed, const std::string& viewed,
+              Index first_frame, Index end_frame) {
+  if (region.gaps.empty()) return;
+  Plan plan(Header::from_json({unviewed.c_str(), unviewed.size()}));
+  plan.add_view(Header::from_json(viewed));
+  const int axis = plan.header().frame_axis();
+  std::vector<Gap> found = std::exchange(region.gaps, {});
+  detail::GapMap(std::move(plan)).apply(found);
+  for (const Gap& gap : found) detail::append_gap(region.gaps, gap, axis, {first_frame, end_frame});
+}
+
 void bind_writer(nb::module_& module) {
   nb::class_<Writer>(module, "Writer")
       .def(nb::init<const Ring&>())
@@ -228,6 +241,7 @@ void bind_rings(nb::module_& module) {
                    [](const Ring& self) { return std::string(to_string(self.options().space)); });
   bind_writer(module);
   bind_reader(module);
+  module.def("map_gaps", map_gaps);
   module.def(
       "checked_header",
       [](const Dict& header) { return Header::from_map(to_map(header)).to_json(); },

@@ -5,6 +5,7 @@ import pickle
 import random
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -351,7 +352,7 @@ def test_a_producers_stream_is_waited_for(gpu):
 
     with bf.device.ExternalStream(1):
         assert bf.device.get_stream() == 1
-        copy_array(target, source)
+        bf.transpose(target, source)
         (thread := threading.Thread(target=consume)).start()
         thread.join()
     assert seen == [[1, 2]]
@@ -384,3 +385,46 @@ def test_arrays_lie_on_the_chosen_gpu(gpu):
     assert bf.device.get_device() == 0
     with pytest.raises(bf.Error, match="GPU"):
         bf.device.set_device(7)
+
+
+def test_assignment_converts_by_value_in_every_space(space):
+    def assigned(dtype, value):
+        target = bf.zeros(2, dtype, space)
+        target[...] = value
+        return host(target).tobytes()
+
+    narrow = bf.ndarray([1 + 2j, -3 + 1j], dtype="ci4")
+    assert assigned("cf32", narrow) == np.complex64([1 + 2j, -3 + 1j]).tobytes()
+    assert assigned("ci8", [3.0, 4.0]) == assigned("ci8", [(3, 0), (4, 0)]) == b"\3\0\4\0"
+    assert assigned("ci8", bf.ndarray([300, 1j], dtype="ci16")) == b"\x7f\0\0\1"
+    assert assigned("ci4", np.uint8([0x12, 0x34])) == b"\x12\x34"
+    assert assigned("i4", 1.0) == b"\x11"
+    assert (
+        assigned("cf32", bf.ndarray(np.complex64([1j, 2])).conj())
+        == np.complex64([0 - 1j, complex(2, -0.0)]).tobytes()
+    )
+    with pytest.raises(TypeError, match="cannot copy i4 into i2"):
+        copy_array(bf.zeros(8, "i2", space), bf.zeros(4, "i4", space))
+
+
+def test_numpys_own_code_gets_true_conjugates():
+    values = normal(9, dtype=np.complex64)
+    assert np.nanvar(bf.asarray(values)) == np.nanvar(values)
+
+
+def test_another_thread_sees_what_was_copied(space):
+    source, target = bf.ndarray([1, 2], space=space), bf.zeros(2, "i64", space)
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(host, copy_array(target, source)).result().tolist() == [1, 2]
+        assert pool.submit(host, memset_array(target, 0)).result().tolist() == [0, 0]
+
+
+def test_device_arrays_take_numpys_orders_and_a_new_type():
+    values = np.arange(12, dtype=np.int16).reshape(3, 4)
+    array = bf.ndarray(values, space="cuda")
+    assert (
+        host(array.reshape(2, -1, order="F")).tolist() == values.reshape(2, -1, order="F").tolist()
+    )
+    assert host(array[:, ::2].ravel("F")).tolist() == values[:, ::2].ravel("F").tolist()
+    array.dtype = np.int32
+    assert host(array).tolist() == values.view(np.int32).tolist()

@@ -281,3 +281,22 @@ def test_capture_and_dump():
     assert answer["outcome"] == "complete"
     assert read_dada(answer["files"][0]["path"])[1] == frames[2:12].tobytes()
     assert capture.status()["counters"]["packets_good"] == 40
+
+
+def test_units_may_name_each_entry():
+    source = bf.views.reinterpret_axis(
+        bf.blocks.source(VOLTAGES, **AXES), "pol", None, None, ["X", "Y"]
+    )
+    header, _ = collected(bf.views.add_axis(source, "freq", "beam", units=["A"]))
+    assert header["_tensor"]["units"] == ["s", "MHz", ["A"], ["X", "Y"]]
+
+
+def test_gaps_follow_a_view_for_a_reader_of_ones_own():
+    packets = chips_stream(noise(64, 4, 2, 32))
+    del packets[2 * 41 + 1]
+    Path("x.bin").write_bytes(b"".join(packets))
+    view = bf.views.split_axis(bf.blocks.capture("chips", files="x.bin", nsrc=2), "time", 4)
+    sequences = view.orings[0].read()
+    view.pipeline.run()
+    with next(sequences).acquire(8, 8) as span:
+        assert [gap.where for gap in span.gaps] == [np.s_[2:3, 1:2, 0:4, 16:32, 0:2]]

@@ -69,7 +69,9 @@ def test_ctrl_c_ends_every_wait(wait, in_thread):
         await_sleep(process)
         process.send_signal(signal.SIGINT)
         code, _, errors = ending_of(process)
-    assert (code, errors.splitlines()[-1]) == (-signal.SIGINT, "KeyboardInterrupt")
+    assert code == -signal.SIGINT, errors
+    assert "KeyboardInterrupt" in errors
+    assert "Exception in thread" not in errors
 
 
 def test_a_wait_can_be_taken_up_again_after_a_handler_has_raised():
@@ -131,9 +133,11 @@ def test_a_signal_drains_the_pipeline(setup, number, code):
         "bf.blocks.sink(bf.blocks.source(lambda: np.ones(4)), lambda _: any(iter(lambda: False, "
         "1)))\nwork = bf.get_default_pipeline().run\nbf.get_default_pipeline().shutdown_timeout "
         "= 0.1",
+        "source = bf.blocks.simulate(duration_s=1e6)\nsequences = source.orings[0].read()\n"
+        "work = source.pipeline.run",
         "gulps = iter(bf.blocks.source(lambda: np.ones(4))); next(gulps)\nwork = int",
     ],
-    ids=[*WAITS, "operation", "busy blocks", "stuck block", "open iterator"],
+    ids=[*WAITS, "operation", "busy blocks", "stuck block", "own reader", "open iterator"],
 )
 def test_the_interpreter_exits_cleanly_with_threads_alive(work):
     with script(work + ENDING) as process:

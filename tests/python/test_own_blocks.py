@@ -432,3 +432,90 @@ def test_native_blocks_run_while_python_holds_the_gil():
         pipe.read()
         libc.fclose(stream)
     thread.join()
+
+
+def test_a_header_comes_back_as_it_was_given():
+    class Summing(Passing):
+        def on_sequence(self, iseq):
+            iseq.header["_tensor"]["shape"].pop()
+            return iseq.header | {"limits": [np.float32("inf"), 1], "time_tag": 1.5e9}
+
+        def on_data(self, ispan, ospan):
+            ospan.data[...] = ispan.data.sum(1)
+            ospan.commit(ispan.nframe - 1)
+
+    noted = bf.views.custom(
+        bf.blocks.source(VALUES, 23),
+        lambda header: header | {"_tensor": header["_tensor"] | {"note": 1}},
+    )
+    header, sums = collected(bf.blocks.copy(Summing(noted)))
+    assert header["_tensor"] == {"dtype": "f32", "shape": [-1], "note": 1}
+    assert (header["limits"], header["time_tag"]) == ([np.inf, 1], 1_500_000_000)
+    assert sums.tolist() == VALUES.sum(1)[:-1].tolist()
+
+
+def test_a_block_after_accumulate_gets_one_sum_at_a_time():
+    counts = []
+    sink = Recorder(bf.blocks.copy(bf.blocks.accumulate(Counter([20], 20), 2)))
+    sink.on_data = lambda ispan: counts.append(ispan.nframe)
+    run()
+    assert counts == [1] * 10
+
+
+def test_a_slow_block_has_few_gulps_to_drain():
+    source = Counter(itertools.repeat(1 << 30), 1024)
+    gulps = source.gulps()
+    next(gulps)
+    assert source.pipeline.status()["rings"][0]["capacity_nbyte"] == 32 * 4096
+    gulps.close()
+
+
+def test_functions_and_loops_get_numpys_own_arrays():
+    powers = bf.blocks.transform(
+        bf.blocks.source(np.complex64([1 + 2j])), lambda gulp: gulp * gulp.conj()
+    )
+    assert [(type(gulp), gulp.tolist()) for gulp in powers] == [(np.ndarray, [5])]
+
+
+def test_a_blocks_stop_iteration_does_not_pass_for_the_end():
+    gains = iter([1])
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        list(bf.blocks.transform(bf.blocks.source(VALUES, 4), lambda gulp: gulp * next(gains)))
+
+
+def test_an_exception_that_takes_no_note_still_fails_the_run():
+    class FrozenError(Exception):
+        def __setattr__(self, name, value):
+            if name == "__notes__":
+                raise TypeError
+
+    Failing(Counter([5]), "on_data", FrozenError())
+    with pytest.raises(FrozenError):
+        run()
+
+
+def test_zip_sees_the_run_out():
+    has_zipped = threading.Event()
+
+    def fail_late(gulp):
+        assert has_zipped.wait(LIMIT_S)
+        raise OSError("late")
+
+    source = Counter([10])
+    bf.blocks.sink(Counter([5]), fail_late)
+    pairs = zip(source, bf.blocks.copy(source), strict=False)
+    next(pairs), next(pairs)
+    has_zipped.set()
+    with pytest.raises(OSError, match="late"):
+        next(pairs)
+
+
+def test_a_failure_after_a_loop_is_raised_by_the_pipelines_context():
+    def leave_early():
+        with bf.Pipeline():
+            source = Counter([1 << 30])
+            Failing(source, "on_sequence_end", OSError("late"))
+            next(iter(source))
+
+    with pytest.raises(OSError, match="late"):
+        leave_early()

@@ -265,8 +265,7 @@ def test_packets_cross_loopback(sockets, capture_class, transmit_class, capfd):
         assert capture.recv() == NO_DATA
         for first in (1000, 10):
             send_chips(transmit, frames, first)
-            assert [capture.recv() for _ in range(2)] == [STARTED, CONTINUED]
-            assert capture.recv() == ENDED
+            assert [capture.recv() for _ in range(4)] == [STARTED, CONTINUED, CONTINUED, ENDED]
         logs = bf.proclog.load_by_pid(os.getpid())
     assert sequences_in(ring) == [([first, 100, 4, 2], frames.tobytes()) for first in (1000, 10)]
     assert any(
@@ -347,3 +346,25 @@ def test_addresses(sockets):
     )
     assert address.mtu == sockets[1].mtu > 1500
     assert Address("239.1.2.3", 1).is_multicast
+
+
+def test_ending_from_another_thread_keeps_every_frame_that_was_taken(sockets):
+    receiver, sender = sockets
+    receiver.timeout = 0
+    frames, ring = noise(25, 4, 2, 32), roomy_ring()
+    send_chips(UDPTransmit("chips_4", sender), frames, 0)
+    with (
+        UDPCapture("chips", receiver, ring, 2, 0, 9000, 10, 1, None) as capture,
+        ThreadPoolExecutor() as pool,
+    ):
+        assert [capture.recv(), capture.recv()] == [STARTED, CONTINUED]
+        ending = pool.submit(capture.end)
+        assert capture.recv() == INTERRUPTED
+        ending.result()
+    assert sequences_in(ring) == [(None, frames.tobytes())]
+
+
+def test_a_capture_that_is_dropped_ends_its_ring(sockets):
+    ring = Ring()
+    UDPCapture("chips", sockets[0], ring, 1, 0, 9000, 1, 1, None)
+    assert list(ring.read()) == []

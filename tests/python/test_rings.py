@@ -201,3 +201,11 @@ def test_threads_of_ones_own_feed_and_read_a_pipeline(space):
         )
         assert (collected(last)[1] == values[::-1, :, ::-1]).all()
     assert (np.concatenate(tapped.result(), 1) == values[..., ::-1]).all()
+
+
+def test_an_empty_first_sequence_waits_for_a_reader():
+    ring = Ring()
+    with ring.begin_writing() as writing:
+        writing.begin_sequence(time_tag=1)
+        write(writing.begin_sequence(time_tag=2), b"x")
+    assert [sequence.time_tag for sequence in ring.read()] == [1, 2]

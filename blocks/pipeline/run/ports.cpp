@@ -83,11 +83,7 @@ bool Input::open_next_sequence() {
   layout_ = FrameLayout(header_, space_);
   publish_header(edge_, header_);
 
-  unviewed_ =
-      std::make_unique<MemorySource>(Form::of_memory(plan.input().dtype, plan.input().shape()));
-  views_ = std::make_unique<Chain>(*unviewed_);
-  views_->append(std::move(plan));
-  views_->prepare({});
+  views_.emplace(std::move(plan));
 
   gulp_.header_ = &header_;
   gulp_.frame_axis_ = layout_.frame_axis();
@@ -105,12 +101,16 @@ void Input::expect(Index nframe, Index overlap_nframe) {
   const Index gulp_nbyte = checked_product(nframe, layout_.frame_nbyte());
   const Index overlap_nbyte = checked_product(overlap_nframe, layout_.frame_nbyte());
   RingSizes sizes{.span_nbyte = gulp_nbyte + overlap_nbyte};
+  const Index larger_nbyte = std::max(gulp_nbyte, reader_.writer_sizes().span_nbyte);
+  const std::optional<Index> factor =
+      scope.buffer_factor
+          ? scope.buffer_factor
+          : owner_.block->usual_buffer_factor(checked_product(larger_nbyte, layout_.nringlet()));
   sizes.buffer_nbyte =
-      overlap_nbyte + checked_product(scope.buffer_factor.value_or(default_buffer_factor),
-                                      std::max(gulp_nbyte, reader_.writer_sizes().span_nbyte));
+      overlap_nbyte + checked_product(factor.value_or(default_buffer_factor), larger_nbyte);
   if (scope.buffer_nframe) {
     sizes.buffer_nbyte = checked_product(*scope.buffer_nframe, layout_.frame_nbyte());
-  } else if (!scope.buffer_factor) {
+  } else if (!factor) {
     sizes.buffer_nbyte =
         std::max(sizes.buffer_nbyte, least_default_buffer_nbyte / layout_.nringlet());
   }
@@ -123,7 +123,7 @@ void Input::collect_gaps(Range frames) {
   std::vector<Gap> found;
   span_.collect_gaps(found);
   if (found.empty()) return;
-  views_->map_gaps(found);
+  views_->apply(found);
   for (const Gap& gap : found) append_gap(gulp_.gaps_, gap, layout_.frame_axis(), frames);
 }
 

@@ -2,8 +2,7 @@
 
 #include <bifrost/blocks/pipeline/run/graph.hpp>
 #include <bifrost/blocks/pipeline/run/host_stage.hpp>
-#include <bifrost/core/ops/plan/chain.hpp>
-#include <bifrost/core/ops/plan/memory_source.hpp>
+#include <bifrost/core/ops/plan/gap_map.hpp>
 #include <bifrost/rings/reader.hpp>
 #include <bifrost/rings/storage.hpp>
 #include <bifrost/rings/writer.hpp>
@@ -78,9 +77,7 @@ class Input {
   ReadSpan span_;
   Header header_;
   FrameLayout layout_;
-  /// The views as stages, which know what becomes of gaps.
-  std::unique_ptr<MemorySource> unviewed_;
-  std::unique_ptr<Chain> views_;
+  std::optional<GapMap> views_;
   Rows rows_;
   SpanBuffer private_copy_;
   Index loss_counted_to_ = 0;

@@ -7,8 +7,8 @@ from typing import Any
 
 from bifrost import _native
 from bifrost._frames import FrameSpan
+from bifrost._headers import Header
 from bifrost._python_blocks import SourceBlock
-from bifrost.ring2 import Header
 
 _USUAL_HEADER_NBYTE = 4096
 
