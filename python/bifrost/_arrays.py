@@ -59,6 +59,13 @@ def space_of(array: Any) -> str:
 _type_of_numpy = functools.lru_cache(maxsize=256)(DataType)
 
 
+def known_type(dtype: Any) -> DataType | None:
+    try:
+        return dtype if isinstance(dtype, DataType) else _type_of_numpy(dtype)
+    except TypeError:
+        return None
+
+
 def dtype_of(array: Any) -> DataType:
     packed: DataType | None = getattr(array, "_tags", PLAIN).packed
     if packed is not None and array.dtype == packed.as_numpy_dtype():
@@ -163,11 +170,7 @@ def named_type(dtype: Any) -> DataType | None:
     """For `view` and `astype`, which NumPy's users call too. Nothing if it is for NumPy."""
     if isinstance(dtype, DataType):
         return dtype
-    if not isinstance(dtype, str):
-        return None
-    try:
-        named = DataType(dtype)
-    except TypeError:
+    if not isinstance(dtype, str) or (named := known_type(dtype)) is None:
         return None
     if named.is_packed and named.is_real:
         raise TypeError(

@@ -142,7 +142,7 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        bifrost._transfers.assign(self._part(key), value)
+        bifrost._assignment.assign(self._part(key), value)
 
     def fill(self, value: Any) -> None:
         self[...] = value

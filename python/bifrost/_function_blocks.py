@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bifrost._arrays import dtype_of, shape_of
+from bifrost._conversion import for_numpy
 from bifrost._drivers import BlockSequence
 from bifrost._frames import FrameSpan
 from bifrost._headers import Header, HeaderTransform
@@ -16,7 +17,7 @@ from bifrost._host_array import ndarray
 from bifrost._native import EndOfDataStop
 from bifrost._pipeline import Pipeline
 from bifrost._python_blocks import SinkBlock, SourceBlock, TransformBlock
-from bifrost._transfers import for_numpy, wrapped
+from bifrost._transfers import wrapped
 from bifrost.DataType import DataType
 from bifrost.ring2 import ReadSequence, Ring
 

@@ -37,7 +37,7 @@ class ArrayMethods:
 
     def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> "ndarray":
         """Like NumPy's, but it also takes Bifrost's names, in which 'i8' has 8 bits."""
-        return bifrost._transfers.converted(
+        return bifrost._conversion.converted(
             self, named_type(dtype) or np.dtype(dtype), *args, **kwargs
         )
 
@@ -114,7 +114,7 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
         if (base is None) == (shape is None) or (shape is None and (buffer is not None or strides)):
             raise ValueError("give either base, or shape with any buffer, offset and strides")
         if shape is None:
-            result = bifrost._transfers.from_base(base, space, dtype)
+            result = bifrost._conversion.from_base(base, space, dtype)
         else:
             result = bifrost._creation.from_shape(shape, dtype, space, buffer, offset, strides)
         if native is not None:
@@ -146,7 +146,7 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
             )
         if is_plain or isinstance(key, str):
             return super().__setitem__(key, value)
-        return bifrost._transfers.assign_on_host(self, key, value)
+        return bifrost._assignment.assign_on_host(self, key, value)
 
     def view(self, *args: Any, **kwargs: Any) -> Any:
         """Like NumPy's, but it also takes Bifrost's names, in which 'i8' has 8 bits."""
@@ -162,6 +162,10 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
         ):
             result._retype(named)
         return result
+
+    def squeeze(self, axis: Any = None) -> Any:
+        # NumPy's own takes no number from `__array_wrap__`.
+        return self.reshape(np.asarray(self).squeeze(axis).shape)
 
     def tostring(self, order: Any = "C") -> bytes:
         """The name that NumPy once had for `tobytes`."""

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bifrost import _native
+from bifrost._conversion import for_numpy
 from bifrost._frames import FrameSpan
 from bifrost._headers import Header
 from bifrost._python_blocks import SinkBlock
 from bifrost._rings import Gap
 from bifrost._run import POLL_S, Run
-from bifrost._transfers import for_numpy
 
 _MOST_WAITING = 4
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bifrost import _native, _transfers
+from bifrost import _assignment, _conversion, _native, _transfers
 from bifrost._arrays import dtype_of, raw_view, space_of
 from bifrost._exchange import from_dlpack
 from bifrost._host_array import ndarray
@@ -47,16 +47,18 @@ def empty_like(arr: Any, space: str | None = None) -> ndarray:
 def copy_array(dst: Any, src: Any) -> Any:
     """Copies between any spaces, with any strides, and returns `dst`."""
     target, source = _transfers.output(dst), _transfers.wrapped(src)
-    given, wanted = _transfers.own_type(source), _transfers.own_type(target)
+    given, wanted = _conversion.own_type(source), _conversion.own_type(target)
     if isinstance(given, np.dtype) and isinstance(wanted, np.dtype):
         fits = np.can_cast(given, wanted, "same_kind")
     else:
-        fits = dtype_of(source) == dtype_of(target) or _transfers.holds_packed_bytes(source, wanted)
+        fits = dtype_of(source) == dtype_of(target) or _conversion.holds_packed_bytes(
+            source, wanted
+        )
     if not fits:
         raise TypeError(
             f"cannot copy {dtype_of(source)} into {dtype_of(target)}: use astype or view"
         )
-    _transfers.assign(target, source)
+    _assignment.assign(target, source)
     return dst
 
 
@@ -67,7 +69,7 @@ def memset_array(dst: Any, value: int) -> Any:
     bytes_of = bytes_of.view(np.uint8)
     if value == 0 and space_of(target) == "cuda":
         _native.zero(raw_view(bytes_of, "u8"))
-        _transfers.settle(target)
+        _assignment.settle(target)
     else:
         bytes_of[...] = np.uint8(value & 255)
     return dst

@@ -4,8 +4,9 @@ import numpy as np
 
 from bifrost import _native
 from bifrost._arrays import dtype_of
+from bifrost._conversion import negate_imaginary
 from bifrost._operation import also_as_module, views_of
-from bifrost._transfers import negate_imaginary, output, wrapped
+from bifrost._transfers import output, wrapped
 
 
 @also_as_module

@@ -93,6 +93,7 @@ def test_a_base_alone_is_viewed_and_anything_more_is_copied():
     assert bf.asarray(view, "system") is view
     assert bf.empty(3).ctypes.data % bf.memory.alignment() == 0
     assert isinstance(view.sum(), float)
+    assert view[:1].squeeze().shape == ()
 
 
 def test_results_of_numpy_are_not_taken_for_pinned():

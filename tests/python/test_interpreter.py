@@ -61,7 +61,8 @@ def test_ctrl_c_ends_every_wait(wait, in_thread):
     setup, call = WAITS[wait]
     if in_thread:
         setup += f"\nthread = threading.Thread(target=lambda: {call}); thread.start()"
-        call = "time.sleep(1000)"
+        # One long sleep would miss a signal that came while Python was letting go of the GIL.
+        call = "while True: time.sleep(0.1)"
     with script(
         f"import signal; signal.signal(2, signal.default_int_handler)\n{setup}\nprint('ready')\n"
         f"{call}"
