@@ -47,6 +47,20 @@ BlockType::Made BlockType::make(const Value::Map& arguments) const {
   });
 }
 
+Value::Map BlockType::to_map() const {
+  Value::List list;
+  for (const Parameter& each : parameters) {
+    list.emplace_back(Value::Map{{"name", each.name},
+                                 {"type", each.type},
+                                 {"required", each.required},
+                                 {"default", each.default_value},
+                                 {"unit", each.unit},
+                                 {"live", each.live},
+                                 {"meaning", each.meaning}});
+  }
+  return {{"name", name}, {"kind", to_string(kind)}, {"summary", summary}, {"parameters", list}};
+}
+
 Registration::Registration(BlockType type) {
   const std::lock_guard lock(registry().mutex);
   const std::string name = type.name;

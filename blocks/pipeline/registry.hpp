@@ -33,6 +33,8 @@ struct BlockType {
 
   /// Checks the arguments, and calls the factory.
   Made make(const Value::Map& arguments) const;
+  /// All but the factory.
+  Value::Map to_map() const;
 };
 
 /// Puts a type in the registry for the life of the process.

@@ -89,23 +89,6 @@ std::optional<Failure> failure_of(const Pipeline& pipeline) {
   }
 }
 
-Dict describe(const BlockType& type) {
-  Value::List parameters;
-  for (const Parameter& each : type.parameters) {
-    parameters.emplace_back(Value::Map{{"name", each.name},
-                                       {"type", each.type},
-                                       {"required", each.required},
-                                       {"default", each.default_value},
-                                       {"unit", each.unit},
-                                       {"meaning", each.meaning},
-                                       {"live", each.live}});
-  }
-  return from_map({{"name", type.name},
-                   {"kind", to_string(type.kind)},
-                   {"summary", type.summary},
-                   {"parameters", parameters}});
-}
-
 template <class Made>
 Made make_registered(const std::string& type, const Dict& arguments) {
   const Value::Map given = detail::concerning(type, [&] { return to_map(arguments); });
@@ -122,7 +105,7 @@ View custom_view(nb::object transform) {
 void bind_registry(nb::module_& module) {
   module.def("block_types", [] {
     std::vector<Dict> types;
-    for (const BlockType& type : block_types()) types.push_back(describe(type));
+    for (const BlockType& type : block_types()) types.push_back(from_map(type.to_map()));
     return types;
   });
   module.def("load_plugin", [](nb::handle library) { return load_plugin(to_text(library)); });

@@ -28,13 +28,12 @@ double chain_seconds(const std::string& path, int nthread) {
   return seconds_taken([&] {
     Pipeline pipeline({.nthread = nthread});
     BlockChainer bc(pipeline);
-    bc.blocks.read_wav({path}, {.gulp_nframe = 4096});
+    bc.blocks.read_wav({path, path, path, path}, {.gulp_nframe = 4096});
     bc.views.split_axis("time", 256, "fine_time");
     bc.blocks.fft({.axes = {"fine_time"}, .axis_labels = {"freq"}});
     bc.blocks.detect("scalar");
     bc.blocks.transpose({"time", "pol", "freq"});
     bc.blocks.quantize("i8");
-    bc.blocks.write_sigproc({.filename = "/dev/null"});
     pipeline.run();
   });
 }
@@ -52,9 +51,9 @@ void measure_python(const Settings& settings, const Report& report) {
       {scripted(*python, "python_pipelines.py", {"chain", sound, std::to_string(settings.nthread)}),
        [&] {
          const auto once = [&] { return chain_seconds(sound, settings.nthread); };
-         return 1 / std::min({once(), once(), once()});
+         return 1 / std::min(once(), once());
        }});
-  const double nsample = 2e-6 * sound_nframe;
+  const double nsample = 4 * 2e-6 * sound_nframe;
   report({"native chain built in Python", "Msample/s", nsample * chain.rate(0), "built in C++",
           nsample * chain.rate(1), chain.ratio(0, 1), 0.95});
 

@@ -15,13 +15,12 @@ def chain_seconds(path: str) -> float:
     start = time.perf_counter()
     with bf.Pipeline(nthread=int(sys.argv[3])) as pipeline:
         bc = bf.BlockChainer()
-        bc.blocks.read_wav([path], gulp_nframe=4096)
+        bc.blocks.read_wav([path] * 4, gulp_nframe=4096)
         bc.views.split_axis("time", 256, label="fine_time")
         bc.blocks.fft(axes="fine_time", axis_labels="freq")
         bc.blocks.detect(mode="scalar")
         bc.blocks.transpose(["time", "pol", "freq"])
         bc.blocks.quantize("i8")
-        bc.blocks.write_sigproc(filename="/dev/null")
         pipeline.run()
     return time.perf_counter() - start
 
@@ -63,6 +62,6 @@ def block_microseconds(nblock: int, gulp_nframe: int) -> float:
 
 if sys.argv[1] == "chain":
     # The first run plans the transforms, as an earlier one has for the baseline.
-    print(1 / min(chain_seconds(sys.argv[2]) for _ in range(3)))
+    print(1 / min(chain_seconds(sys.argv[2]) for _ in range(2)))
 else:
     print(block_microseconds(int(sys.argv[2]), int(sys.argv[3])))

@@ -18,22 +18,7 @@ std::string meaning_text(const Parameter& parameter) {
 
 void print_json(const std::vector<BlockType>& types) {
   Value::List list;
-  for (const BlockType& type : types) {
-    Value::List parameters;
-    for (const Parameter& each : type.parameters) {
-      parameters.emplace_back(Value::Map{{"name", each.name},
-                                         {"type", each.type},
-                                         {"required", each.required},
-                                         {"default", each.default_value},
-                                         {"unit", each.unit},
-                                         {"live", each.live},
-                                         {"meaning", each.meaning}});
-    }
-    list.emplace_back(Value::Map{{"name", type.name},
-                                 {"kind", to_string(type.kind)},
-                                 {"summary", type.summary},
-                                 {"parameters", parameters}});
-  }
+  for (const BlockType& type : types) list.emplace_back(type.to_map());
   fmt::print("{}\n", Value(list).to_json(2));
 }
 
