@@ -55,8 +55,8 @@ void see_threads_out() {
 }
 
 void raise_as(PyObject* type, std::string_view message) {
-  const nb::object text =
-      nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(
+      message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
   PyErr_SetObject(type, text.ptr());
 }
 

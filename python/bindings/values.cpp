@@ -66,8 +66,8 @@ std::string to_text(nb::handle object) {
 }
 
 nb::str from_text(std::string_view text) {
-  return nb::borrow<nb::str>(
-      checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape")));
+  return nb::borrow<nb::str>(checked(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape")));
 }
 
 nb::object from_value(const Value& value) {
