@@ -300,3 +300,41 @@ def test_gaps_follow_a_view_for_a_reader_of_ones_own():
     view.pipeline.run()
     with next(sequences).acquire(8, 8) as span:
         assert [gap.where for gap in span.gaps] == [np.s_[2:3, 1:2, 0:4, 16:32, 0:2]]
+
+
+def test_coherent_dedispersion_undoes_the_chirp(space):
+    size, dm = 8192, 5
+    offsets_mhz = scipy.fft.fftfreq(size)
+    # It stays away from the channel's edges, where the filter rings.
+    spectrum = normal(size, dtype=np.complex128) * (np.abs(offsets_mhz) < 0.4)
+    phase = 2e6 * np.pi * 4148.808 * dm * offsets_mhz**2 / (400**2 * (400 + offsets_mhz))
+    dispersed = scipy.fft.ifft(spectrum * np.exp(1j * phase)).astype(np.complex64)
+    axes = {"labels": ["time", "freq"], "scales": [[0, 1e-6], [400, 1]], "units": ["s", "MHz"]}
+    source = bf.blocks.source(dispersed[:, None], space=space, **axes)
+    header, values = collected(bf.blocks.coherent_dedisperse(source, dm))
+    first = round(header["_tensor"]["scales"][0][0] * 1e6)
+    assert_close(values[:, 0], scipy.fft.ifft(spectrum)[first : size - first], 0.01)
+
+
+def test_clean_normalises_and_search_finds_the_pulse(space):
+    freqs, powers = 1400 - 10.0 * np.arange(16), normal(3000, 1, 16)
+    powers[
+        1500 + np.rint(4148.808e3 * 40 * (freqs**-2 - 1400.0**-2)).astype(int), 0, range(16)
+    ] += 5
+    axes = {
+        "labels": ["time", "pol", "freq"],
+        "scales": [[0, 1e-3], None, [1400, -10]],
+        "units": ["s", None, "MHz"],
+    }
+    gains = np.linspace(1, 4, 16, dtype=np.float32)
+    cleaned = bf.blocks.clean(
+        bf.blocks.source((powers + 30) * gains, space=space, **axes), zero_dm=False, mask_sigma=0
+    )
+    bf.blocks.search(cleaned, max_dm=60, path="found", pictures=False)
+    values = collected(cleaned)[1]
+    assert np.sqrt(np.mean((values - (powers - powers.mean(0)) / powers.std(0)) ** 2)) < 0.1
+    found = np.genfromtxt("found/candidates.csv", delimiter=",", names=True)
+    assert (found["time_s"], found["dm"]) == (
+        pytest.approx(1.5, abs=0.002),
+        pytest.approx(40, abs=3),
+    )
