@@ -52,7 +52,7 @@ Shape FoldStage::piece_extent(const Box& input, Index group) const {
     Index& length = extent[fold_.axis];
     // Long sums go in runs, so that rounding errors do not build up in single precision.
     // A GPU's kernels see to that themselves.
-    const Index longest_run = piece_form_.on_gpu() ? Index{1} << 40 : 4096;
+    const Index longest_run = piece_form_.on_gpu() ? Index{1} << 40 : 2048;
     length = group > longest_run || length < group
                  ? std::min(length, std::max(longest_run, piece_form_.grain[fold_.axis]))
                  : length - length % group;
