@@ -26,13 +26,14 @@ struct ThreadExit {};
 }
 
 // Python ends a thread that wants the GIL during its exit by unwinding the stack. That would run
-// destructors without the GIL, and abort at the first that may not throw.
+// destructors without the GIL, and abort at the first that may not throw. The action is C, so that
+// is all that there is to catch.
 template <class Action>
 auto or_park(const Action& action) {
   if (python_has_ended) park();
   try {
     return action();
-  } catch (abi::__forced_unwind&) {
+  } catch (...) {
     park();
   }
 }

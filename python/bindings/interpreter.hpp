@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 
 #include <atomic>
