@@ -58,6 +58,7 @@ foreach(part core rings blocks python tools tests blocks/bifrost.hpp)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp rings/*.cpp blocks/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/module/[^/]*$")
 include(tools/package/cuda.cmake)
 if(cuda_headers)
   list(FILTER sources EXCLUDE REGEX "core/cuda/no_toolkit\\.cpp$")
@@ -125,6 +126,7 @@ set(common_headers <algorithm> <array> <atomic> <chrono> <cmath> <complex> <dequ
 target_precompile_headers(bifrost PRIVATE ${common_headers})
 include(tools/package/batches.cmake)
 compile_in_batches(bifrost 2)
+include(tools/package/modules.cmake)
 
 add_subdirectory(tools)
 if(BIFROST_PYTHON)

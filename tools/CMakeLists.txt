@@ -15,7 +15,7 @@ compile_in_batches(command_lines 2)
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp bench/*.cpp doctor/*.cpp monitor/*.cpp)
 add_executable(bifrost_command ${sources})
-add_dependencies(bifrost_command bench_scripts)
+add_dependencies(bifrost_command bench_scripts modules)
 file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(bifrost_command PROPERTIES OUTPUT_NAME bifrost
                                                  INSTALL_RPATH "$ORIGIN/${library_from_command}")

@@ -4,9 +4,6 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/core/ops/convert/convert.hpp>
-#include <bifrost/core/ops/plan/staging.hpp>
-#include <cmath>
 
 namespace bifrost::detail {
 
@@ -26,10 +23,13 @@ Arrangement::Arrangement(const Header& input, const std::vector<std::string>& la
     } else if (input.axes[axis].length == 1) {
       header_ = views::delete_axis(axis)(header_);
     } else {
-      fail("{} has no place for axis {} of {}: it takes axes called {}", format,
-           input.axes[axis].label.empty() ? std::to_string(axis)
-                                          : "'" + input.axes[axis].label + "'",
-           input.summary(), join(labels));
+      fail(
+          "{} has no place for axis {} of {}: it takes axes called {}. Keep one entry (--select), "
+          "or write DADA",
+          format,
+          input.axes[axis].label.empty() ? std::to_string(axis)
+                                         : "'" + input.axes[axis].label + "'",
+          input.summary(), join(labels));
     }
   }
   const std::vector<Axis> remaining = std::exchange(header_.axes, {});
@@ -97,21 +97,24 @@ std::optional<Scale> band_from_keys(const Header& header) {
   return Scale{in_megahertz("cfreq"), in_megahertz("bw")};
 }
 
-void convert_exactly(const ArrayView& in, const ArrayView& out) {
-  convert(in, out);
-  if (in.dtype() == out.dtype()) return;
-  const DType wide = DType("f64").with_complex(in.dtype().is_complex());
-  const Shape order = natural_order(in.rank());
-  Scratch scratch;
-  const auto before = converted(in, wide, order, scratch).values<const double>();
-  const auto after = converted(out, wide, order, scratch).values<const double>();
-  const auto changed = std::ranges::mismatch(before, after).in1;
-  if (changed != before.end() && *changed != std::floor(*changed)) {
-    fail("the value {} is not a whole number, so {} cannot hold it", *changed, out.dtype().name());
+Scale sample_times_of(const Header& header, std::string_view format) {
+  Scale times = times_of(header, format);
+  if (!header.has_axis("fine_time")) return times;
+  const Axis& samples = header.axis("fine_time");
+  times.step *= Rational(1, samples.length);
+  if (!samples.scale) return times;
+  const Scale inner = samples.scale_in("s");
+  if (samples.length > 1 && (inner.step - times.step).abs() > times.step / 1'000'000)
+    fail("the samples of one frame do not run on into the next, as {} needs", format);
+  times.offset += inner.offset;
+  return times;
+}
+
+Index largest_divisor(Index count, Index most, Index unit) {
+  for (Index each = std::min(count, most) / unit * unit; each > 0; each -= unit) {
+    if (count % each == 0) return each;
   }
-  if (changed != before.end()) {
-    fail("the value {} does not fit in {}: store more bits", *changed, out.dtype().name());
-  }
+  return 0;
 }
 
 }  // namespace bifrost::detail

@@ -38,8 +38,12 @@ Scale times_of(const Header& header, std::string_view format);
 /// The centre and width in MHz of a band whose axis is gone.
 std::optional<Scale> band_from_keys(const Header& header);
 
-/// Converts, and throws if any value would change.
-void convert_exactly(const ArrayView& in, const ArrayView& out);
+/// The times of single samples, where a frame may hold several on a `fine_time` axis. Throws unless
+/// those run on from frame to frame.
+Scale sample_times_of(const Header& header, std::string_view format);
+
+/// The largest divisor of `count` that is at most `most` and a multiple of `unit`; 0 if none is.
+Index largest_divisor(Index count, Index most, Index unit = 1);
 
 /// Visits runs of whole entries of the first axis, each of about a mebibyte or of one entry.
 template <class Visit>

@@ -26,6 +26,16 @@ class Concatenation final : public JoinableRecording {
     for (const Pointer& part : parts_) part->rest();
   }
 
+  Index window_nframe() const override { return parts_.front()->window_nframe(); }
+  bool searches_for_gaps() const override { return parts_.front()->searches_for_gaps(); }
+  bool gives_stored_values() override {
+    return std::ranges::all_of(parts_, [](const Pointer& part) {
+      const bool gives = part->gives_stored_values();
+      part->rest();
+      return gives;
+    });
+  }
+
   void will_read(Range frames) override {
     const std::size_t first = part_holding(frames.begin);
     for (; rested_ < first; ++rested_) parts_[rested_]->rest();
@@ -77,7 +87,7 @@ class Concatenation final : public JoinableRecording {
 
 }  // namespace
 
-std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const {
+std::string JoinableRecording::difference_from(const JoinableRecording& next) const {
   const Header& later = next.header();
   if (next.format() != format_) return fmt::format("it is {}, not {}", next.format(), format_);
   if (later.dtype != header_.dtype || later.shape() != header_.shape()) {
@@ -97,10 +107,19 @@ std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const 
   const Scale other = later.axes.front().scale.value_or(Scale{});
   if (own.step != other.step) return "its sample rate differs";
   if (has_start_time_ != next.has_start_time()) return "only one of them has a start time";
+  return "";
+}
+
+std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const {
+  if (std::string difference = difference_from(next); !difference.empty()) return difference;
+  if (!has_start_time_) return "";
   // A date held as a double of days is only good to about a microsecond.
   const Rational tolerance(2, 1'000'000);
-  const Rational jump = other.offset - own.at(nframe_);
-  if (!has_start_time_ || jump.abs() <= tolerance) return "";
+  const Rational jump = next.header().axes[0].scale->offset - header_.axes[0].scale->at(nframe_);
+  return jump.abs() <= tolerance ? "" : time_obstacle(jump);
+}
+
+std::string JoinableRecording::time_obstacle(const Rational& jump) {
   return fmt::format("it starts {:.6g} s {} the other ends", jump.abs().to_double(),
                      jump > 0 ? "after" : "before");
 }

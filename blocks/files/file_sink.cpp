@@ -40,6 +40,12 @@ OutputFile& FileSink::create_at(const fs::path& path) {
   return files_.emplace_back(spares_it ? "/dev/null" : path);
 }
 
+void FileSink::refuse_narrowing(std::string_view format) const {
+  if (options_.nbits || options_.scale)
+    fail("{} does not apply to {}, which keeps the stream's type",
+         options_.nbits ? "nbits" : "scale", format);
+}
+
 void FileSink::complete(OutputFile& file) {
   file.commit();
   files_.remove_if([&](const OutputFile& each) { return &each == &file; });
@@ -108,6 +114,7 @@ void FileSink::on_sequence_end() {
   // Everything is on disk before anything gets its name, so a full disk leaves no half result.
   for (OutputFile& file : files_) file.sync();
   report_gaps();
+  narrow_.report(first_path_.string());
   while (!files_.empty()) complete(files_.front());
 }
 

@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/files/files.hpp>
 #include <bifrost/blocks/files/io/output_file.hpp>
+#include <bifrost/blocks/files/narrowing.hpp>
 #include <list>
 #include <set>
 
@@ -11,7 +12,7 @@ namespace bifrost::detail {
 class FileSink : public SinkBlock {
  public:
   FileSink(std::string type, WriteOptions options)
-      : type_(std::move(type)), options_(std::move(options)) {}
+      : type_(std::move(type)), options_(std::move(options)), narrow_(options_.scale) {}
 
   std::string type() const final { return type_; }
   void on_sequence(const Header& input) final;
@@ -29,6 +30,9 @@ class FileSink : public SinkBlock {
   virtual void abandon() noexcept {}
 
   const WriteOptions& options() const { return options_; }
+  Narrowing& narrowing() { return narrow_; }
+  /// For a format that keeps the stream's values and type: throws if the options would change them.
+  void refuse_narrowing(std::string_view format) const;
 
   /// Opens a file for this sequence. `part` tells several apart, and goes before the extension.
   OutputFile& create(std::string_view extension, std::string_view part = "");
@@ -49,6 +53,7 @@ class FileSink : public SinkBlock {
 
   std::string type_;
   WriteOptions options_;
+  Narrowing narrow_;
   Header header_;
   std::list<OutputFile> files_;
   std::set<std::filesystem::path> paths_used_;

@@ -6,6 +6,7 @@ namespace {
 
 std::string source_type(std::string_view format) {
   if (format == "serialize") return "deserialize";
+  if (format == "binary") return "binary_read";
   return fmt::format("read_{}", format == "guppi" ? "guppi_raw" : format);
 }
 
@@ -23,13 +24,14 @@ class FileSource final : public RecordingSource {
   }
 
   std::unique_ptr<Recording> next_recording() override {
+    if (options_.follow && options_.join != false) return follow_the_rest();
     // A mistyped last name should not wait for the other files to be processed.
-    if (nopened_ == 0) {
+    if (nopened_ == 0 && !options_.follow) {
       for (const auto& path : paths_) const InputFile readable(file_behind(path));
     }
-    JoinableRecording::Pointer stream = ahead_ ? std::move(ahead_) : open_next();
-    while (stream && options_.join.value_or(stream->format() == guppi_format().name)) {
-      ahead_ = open_next();
+    JoinableRecording::Pointer stream = ahead_ ? std::move(ahead_) : open_next(options_);
+    while (stream && options_.join.value_or(format_of(*stream).is_split)) {
+      ahead_ = open_next(options_after(*stream, options_));
       if (!ahead_ || !stream->obstacle_to(*ahead_).empty()) break;
       JoinableRecording& first = *stream;
       stream = first.joined(std::move(stream), std::move(ahead_));
@@ -38,8 +40,16 @@ class FileSource final : public RecordingSource {
   }
 
  private:
-  JoinableRecording::Pointer open_next() {
-    return nopened_ < paths_.size() ? open_file(paths_[nopened_++], options_, format_) : nullptr;
+  JoinableRecording::Pointer open_next(ReadOptions options) {
+    if (nopened_ == paths_.size()) return nullptr;
+    const std::filesystem::path& path = paths_[nopened_++];
+    if (nopened_ < paths_.size()) options.follow.reset();
+    return open_joined({path}, options, format_, stop_token());
+  }
+
+  JoinableRecording::Pointer follow_the_rest() {
+    if (std::exchange(nopened_, paths_.size()) == paths_.size()) return nullptr;
+    return open_joined(paths_, options_, format_, stop_token());
   }
 
   const FileFormat* format_;
@@ -53,7 +63,7 @@ class OneRecording final : public RecordingSource {
  public:
   explicit OneRecording(std::unique_ptr<Recording> recording) : recording_(std::move(recording)) {
     if (const auto* files = dynamic_cast<const FileRecording*>(recording_.get())) {
-      type_ = source_type(files->format());
+      type_ = source_type(format_of(*files).name);
       paths_ = files->paths();
     }
   }

@@ -1,3 +1,5 @@
+#include <bifrost/blocks/files/following.hpp>
+#include <bifrost/blocks/files/foreign.hpp>
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -8,30 +10,39 @@ namespace bifrost {
 namespace detail {
 namespace {
 
-constexpr Index sniffed_nbyte = 4096;
-
 auto all_formats() {
-  // DADA has no fixed start, so it is tried last.
-  return std::array{&guppi_format(),     &sigproc_format(), &wav_format(),      &npy_format(),
-                    &serialize_format(), &dada_format(),    &waterfall_format()};
+  // Those with no fixed start are tried last.
+  return std::array{&guppi_format(),     &sigproc_format(),  &wav_format(), &npy_format(),
+                    &serialize_format(), &dada_format(),     &lwa_format(), &vdif_format(),
+                    &binary_format(),    &waterfall_format()};
 }
 
 const FileFormat& recognise(const InputFile& file) {
   if (file.size() == 0) fail("the file is empty");
-  const std::string first_bytes = file.read_text(0, sniffed_nbyte);
+  refuse_foreign(file);
   std::vector<std::string> readable;
   for (const FileFormat* format : all_formats()) {
     if (format->matches == nullptr) continue;
-    if (format->matches(first_bytes)) return *format;
+    if (format->matches(file)) return *format;
     readable.emplace_back(format->title);
   }
-  fail("its format is none of those that can be read ({})", join(readable));
+  fail("its format is none of those that can be read ({}); bare samples need --binary",
+       join(readable));
+}
+
+const Axis& sample_axis(const Header& header) {
+  return header.has_axis("fine_time") ? header.axis("fine_time") : header.axes[header.frame_axis()];
+}
+
+void check_options(const ReadOptions& options) {
+  if (options.sample_rate && !(*options.sample_rate > 0 && *options.sample_rate < 1e18))
+    fail("the sample rate is {} Hz, but must be a positive number", *options.sample_rate);
+  if (options.follow && !(*options.follow > 0))
+    fail("follow is {}, but must be a positive number of seconds", *options.follow);
 }
 
 void check_sample_rate(const FileRecording& recording, double asked) {
-  const Header& header = recording.header();
-  const Axis& samples =
-      header.has_axis("fine_time") ? header.axis("fine_time") : header.axes[header.frame_axis()];
+  const Axis& samples = sample_axis(recording.header());
   if (!samples.scale) return;
   const double stated = (1 / samples.scale_in("s").step).to_double();
   if (std::abs(stated - asked) <= 1e-6 * stated) return;
@@ -79,6 +90,36 @@ void JoinableRecording::count_frames(Index nbyte, Index frame_nbit, std::optiona
   }
 }
 
+void JoinableRecording::complete_header(const ReadOptions& options) {
+  header_.gulp_nframe = options.gulp_nframe;
+  if (options.first_mhz || options.step_mhz) place_band(options);
+  if (options.start_utc.empty()) return;
+  const Rational start = concerning("the start", [&] { return parse_utc(options.start_utc); });
+  if (has_start_time_)
+    return warn("{}: the file states its start, which is used", paths_.front().string());
+  if (header_.frame_axis() != 0 || !header_.axes[0].scale)
+    fail("a start is of no use without the time between samples: give the sample rate");
+  set_times(start, header_.axes[0].scale_in("s").step);
+}
+
+void JoinableRecording::place_band(const ReadOptions& options) {
+  if (!options.first_mhz) fail("the step between channels needs the first (--first-mhz)");
+  // Sound has no axis for its one band.
+  if (!header_.has_axis("freq")) header_.axes.push_back({"freq", 1});
+  Axis& channels = header_.axis("freq");
+  if (channels.scale)
+    return warn("{}: the file states its frequencies, which are used", paths_.front().string());
+  const bool is_real = holds_real_voltages(header_);
+  const Axis& samples = sample_axis(header_);
+  Rational step = options.step_mhz.value_or(0);
+  if (!options.step_mhz && samples.scale && (is_real || header_.dtype.is_complex()))
+    step = 1 / (samples.scale_in("s").step * (is_real ? 2'000'000 : 1'000'000));
+  if (step == 0) fail("the step between its channels is not known: give it (--step-mhz)");
+  channels.scale = Scale{*options.first_mhz, step};
+  channels.unit = "MHz";
+  header_.sideband = step < 0 ? -1 : 1;
+}
+
 void JoinableRecording::adopt_header(Header header) {
   if (header.name.empty()) header.name = header_.name;
   header_ = std::move(header);
@@ -99,20 +140,63 @@ std::filesystem::path file_behind(const std::filesystem::path& name) {
 
 JoinableRecording::Pointer open_file(const std::filesystem::path& path, const ReadOptions& options,
                                      const FileFormat* expected) {
-  if (options.sample_rate && !(*options.sample_rate > 0 && *options.sample_rate < 1e18)) {
-    fail("the sample rate is {} Hz, but must be a positive number", *options.sample_rate);
-  }
-  InputFile file(file_behind(path));
-  return concerning(path.string(), [&] {
-    const FileFormat& format = recognise(file);
+  return open_file(InputFile(file_behind(path)), options, expected);
+}
+
+JoinableRecording::Pointer open_file(InputFile file, const ReadOptions& options,
+                                     const FileFormat* expected) {
+  check_options(options);
+  return concerning(file.path().string(), [&] {
+    const FileFormat& format = options.binary.empty() ? recognise(file) : binary_format();
     if (expected != nullptr && &format != expected)
       fail("it is {}, not {}", format.title, expected->title);
     JoinableRecording::Pointer recording = format.open(std::move(file), options);
-    recording->set_gulp_nframe(options.gulp_nframe);
     recording->header().validate();
+    recording->complete_header(options);
     if (options.sample_rate) check_sample_rate(*recording, *options.sample_rate);
     return recording;
   });
+}
+
+void append_recording(JoinableRecording::Pointer& stream, JoinableRecording::Pointer next) {
+  if (!stream) {
+    stream = std::move(next);
+    return;
+  }
+  if (const std::string obstacle = stream->obstacle_to(*next); !obstacle.empty()) {
+    fail("{} does not continue {}: {}", next->paths().front().string(),
+         stream->paths().back().string(), obstacle);
+  }
+  JoinableRecording& first = *stream;
+  stream = first.joined(std::move(stream), std::move(next));
+}
+
+JoinableRecording::Pointer open_joined(const Paths& paths, const ReadOptions& options,
+                                       const FileFormat* expected, const std::stop_token& stop) {
+  if (paths.empty()) fail("there are no files to open");
+  check_options(options);
+  if (options.follow) return follow_files(paths, options, expected, stop);
+  JoinableRecording::Pointer stream;
+  ReadOptions own = options;
+  for (const auto& path : paths) {
+    append_recording(stream, open_file(path, own, expected));
+    own = options_after(*stream, options);
+  }
+  return stream;
+}
+
+ReadOptions options_after(const JoinableRecording& stream, ReadOptions options) {
+  const Header& header = stream.header();
+  // A later file may be too short to show its rate.
+  if (&format_of(stream) == &vdif_format() && !options.sample_rate)
+    options.sample_rate = (1 / sample_axis(header).scale_in("s").step).to_double();
+  if (!options.start_utc.empty() && header.frame_axis() == 0)
+    options.start_utc = format_utc(header.axes[0].scale_in("s").at(stream.nframe()));
+  return options;
+}
+
+const FileFormat& format_of(const FileRecording& recording) {
+  return format_named(recording.format().substr(0, recording.format().find('-')));
 }
 
 const FileFormat& format_named(std::string_view name) {
@@ -137,18 +221,18 @@ const FileFormat& format_for_extension(const std::filesystem::path& path) {
 }  // namespace detail
 
 std::unique_ptr<FileRecording> open_files(const Paths& paths, const ReadOptions& options) {
-  if (paths.empty()) detail::fail("there are no files to open");
-  auto stream = detail::open_file(paths.front(), options);
-  for (std::size_t i = 1; i < paths.size(); ++i) {
-    auto next = detail::open_file(paths[i], options);
-    if (const std::string obstacle = stream->obstacle_to(*next); !obstacle.empty()) {
-      detail::fail("{} does not continue {}: {}", paths[i].string(), paths[i - 1].string(),
-                   obstacle);
-    }
-    detail::JoinableRecording& first = *stream;
-    stream = first.joined(std::move(stream), std::move(next));
-  }
-  return stream;
+  return detail::open_joined(paths, options);
+}
+
+std::string FileRecording::stored_type() const {
+  const DType::Kind kind = stored_kind_.value_or(header_.dtype.kind());
+  const bool is_floating =
+      kind == DType::Kind::floating && stored_nbit_ == header_.dtype.component_nbit();
+  return fmt::format("{}{}{}", header_.dtype.is_complex() ? "c" : "",
+                     is_floating                             ? 'f'
+                     : kind == DType::Kind::unsigned_integer ? 'u'
+                                                             : 'i',
+                     stored_nbit_);
 }
 
 }  // namespace bifrost

@@ -16,13 +16,22 @@ class JoinableRecording : public FileRecording {
   virtual Pointer joined(Pointer self, Pointer next);
   /// Closes files until `will_read` needs them.
   virtual void rest() = 0;
+  /// This is `earlier`, opened again after it has grown. It must cut its samples into the same
+  /// frames.
+  virtual void keep_frames_of(const Header& /*earlier*/) {}
 
   void collect_gaps(Range frames, std::vector<Gap>& gaps) const override;
-  void set_gulp_nframe(Index nframe) { header_.gulp_nframe = nframe; }
+  /// Sets the gulp, and whatever the options say and the file does not.
+  void complete_header(const ReadOptions& options);
 
  protected:
   JoinableRecording(std::string format, const std::filesystem::path& path);
   JoinableRecording(const JoinableRecording&) = default;
+
+  /// The part of `obstacle_to` that is not about when they start and end.
+  std::string difference_from(const JoinableRecording& next) const;
+  /// For a `next` that starts so many seconds late.
+  static std::string time_obstacle(const Rational& jump);
 
   /// Sets the scale of the first axis, and the keys that follow from it.
   void set_times(const std::optional<Rational>& start, const Rational& step);
@@ -32,6 +41,9 @@ class JoinableRecording : public FileRecording {
   void adopt_header(Header header);
 
   std::vector<Gap> gaps_;
+
+ private:
+  void place_band(const ReadOptions& options);
 };
 
 struct FileFormat {
@@ -39,13 +51,26 @@ struct FileFormat {
   std::string_view title;
   /// For writing.
   std::vector<std::string_view> extensions;
-  /// Null for a format that is only written.
-  bool (*matches)(std::string_view first_bytes);
+  /// Null for a format that is not recognised.
+  bool (*matches)(const InputFile& file);
   JoinableRecording::Pointer (*open)(InputFile file, const ReadOptions& options);
+  /// Null for one that is only read.
   std::unique_ptr<Block> (*make_sink)(WriteOptions options);
+  /// Whether recorders split a scan into several files.
+  bool is_split = false;
 };
 
+template <bool (*matches)(std::string_view first_bytes)>
+bool by_first_bytes(const InputFile& file) {
+  return matches(file.read_text(0, 4096));
+}
+
 const FileFormat& guppi_format();
+const FileFormat& vdif_format();
+const FileFormat& lwa_format();
+const FileFormat& psrfits_format();
+const FileFormat& fbh5_format();
+const FileFormat& binary_format();
 const FileFormat& sigproc_format();
 const FileFormat& dada_format();
 const FileFormat& serialize_format();
@@ -60,6 +85,20 @@ std::filesystem::path file_behind(const std::filesystem::path& name);
 JoinableRecording::Pointer open_file(const std::filesystem::path& path, const ReadOptions& options,
                                      const FileFormat* expected = nullptr);
 
+/// The same for several that must continue one another. With `options.follow` it goes on with the
+/// last as that grows, and first waits for it to hold a sample.
+JoinableRecording::Pointer open_joined(const Paths& paths, const ReadOptions& options,
+                                       const FileFormat* expected = nullptr,
+                                       const std::stop_token& stop = {});
+/// The steps of that.
+JoinableRecording::Pointer open_file(InputFile file, const ReadOptions& options,
+                                     const FileFormat* expected);
+void append_recording(JoinableRecording::Pointer& stream, JoinableRecording::Pointer next);
+/// The options for a file that is to continue `stream`.
+ReadOptions options_after(const JoinableRecording& stream, ReadOptions options);
+
+/// The format of what `FileRecording::format` names.
+const FileFormat& format_of(const FileRecording& recording);
 const FileFormat& format_for_extension(const std::filesystem::path& path);
 const FileFormat& format_named(std::string_view name);
 

@@ -90,4 +90,13 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
+namespace detail {
+/// True in the header of real samples that are voltages, which their type does not show.
+inline constexpr const char* real_voltages_key = "real_voltages";
+
+inline bool holds_real_voltages(const Header& header) {
+  return !header.dtype.is_complex() && find(header.keys, real_voltages_key) == Value(true);
+}
+}  // namespace detail
+
 }  // namespace bifrost

@@ -9,8 +9,12 @@ namespace {
 
 std::recursive_mutex log_mutex;
 LogHandler log_handler;
+thread_local detail::HeldMessages* holder = nullptr;
 
 }  // namespace
+
+detail::HeldMessages::HeldMessages() : outer_(std::exchange(holder, this)) {}
+detail::HeldMessages::~HeldMessages() { holder = outer_; }
 
 LogHandler set_log_handler(LogHandler handler) {
   const std::lock_guard lock(log_mutex);
@@ -18,6 +22,10 @@ LogHandler set_log_handler(LogHandler handler) {
 }
 
 void log(Severity severity, std::string_view message) {
+  if (holder != nullptr) {
+    holder->messages.emplace_back(severity, message);
+    return;
+  }
   const std::lock_guard lock(log_mutex);
   if (log_handler) {
     log_handler(severity, message);

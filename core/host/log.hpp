@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace bifrost {
 
@@ -14,5 +16,23 @@ using LogHandler = std::function<void(Severity, std::string_view)>;
 LogHandler set_log_handler(LogHandler handler);
 
 void log(Severity severity, std::string_view message);
+
+namespace detail {
+
+/// While it lives, it takes the messages of this thread.
+class HeldMessages {
+ public:
+  HeldMessages();
+  ~HeldMessages();
+  HeldMessages(const HeldMessages&) = delete;
+  HeldMessages& operator=(const HeldMessages&) = delete;
+
+  std::vector<std::pair<Severity, std::string>> messages;
+
+ private:
+  HeldMessages* outer_;
+};
+
+}  // namespace detail
 
 }  // namespace bifrost

@@ -7,14 +7,6 @@ namespace {
 
 using Facts = std::vector<std::pair<std::string, Value>>;
 
-std::string stored_type(const Input& input) {
-  const DType dtype = input.samples.dtype;
-  const int nbit = input.recording->stored_nbit();
-  if (nbit == dtype.component_nbit()) return dtype.name();
-  return fmt::format("{}{}{}", dtype.is_complex() ? "c" : "", dtype.is_unsigned() ? 'u' : 'i',
-                     nbit);
-}
-
 void add_coordinates(Facts& facts, const Input& input) {
   const Header& header = input.samples;
   if (header.axes[0].scale && is_time_unit(header.axes[0].unit)) {
@@ -40,7 +32,7 @@ Facts facts_of(const Input& input) {
   const std::vector<std::string> labels = header.labels();
   const Shape shape = header.shape(input.nsample);
   Facts facts{{"format", input.recording->format()},
-              {"dtype", stored_type(input)},
+              {"dtype", input.recording->stored_type()},
               {"labels", Value::List(labels.begin(), labels.end())},
               {"shape", Value::List(shape.begin(), shape.end())}};
   add_coordinates(facts, input);

@@ -179,8 +179,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace dada
 
 const FileFormat& dada_format() {
-  static const FileFormat format{"dada",        "DADA",     {".dada"},
-                                 dada::matches, dada::open, dada::make_sink};
+  static const FileFormat format{
+      "dada", "DADA", {".dada"}, by_first_bytes<dada::matches>, dada::open, dada::make_sink, true};
   return format;
 }
 

@@ -85,9 +85,7 @@ class GuppiRecording final : public JoinableRecording {
     if (jump >= -tolerance && jump <= allowed + tolerance &&
         (jump - jump.round()).abs() <= tolerance)
       return "";
-    return fmt::format("it starts {:.6g} s {} the other ends",
-                       (jump.abs() * index_.geometry.sample_time).to_double(),
-                       jump > 0 ? "after" : "before");
+    return time_obstacle(jump * index_.geometry.sample_time);
   }
 
   Pointer joined(Pointer self, Pointer other) override {
@@ -106,6 +104,13 @@ class GuppiRecording final : public JoinableRecording {
 
   void rest() override {
     for (InputFile& file : files_) file.close();
+  }
+
+  void keep_frames_of(const Header& earlier) override {
+    const Index nsample = earlier.axes[fine_time].length;
+    if (const Index spare = nframe_ * frame_nsample() % nsample)
+      warn("{}: its last {} samples fill no frame, and are ignored", paths_.back().string(), spare);
+    set_frames(nsample);
   }
 
   void will_read(Range frames) override {
@@ -165,6 +170,10 @@ class GuppiRecording final : public JoinableRecording {
     for (const BlockEntry& block : index_.blocks) {
       nsample = std::gcd(nsample, std::gcd(block.first_sample, block.nsample));
     }
+    set_frames(nsample);
+  }
+
+  void set_frames(Index nsample) {
     header_.axes[fine_time].length = nsample;
     nframe_ = index_.blocks.empty() ? 0 : index_.blocks.back().end_sample() / nsample;
     const Rational step = index_.geometry.sample_time * nsample;
@@ -220,8 +229,9 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) 
 }  // namespace guppi
 
 const FileFormat& guppi_format() {
-  static const FileFormat format{"guppi",        "GUPPI RAW", {".raw"},
-                                 guppi::matches, guppi::open, guppi::make_sink};
+  static const FileFormat format{
+      "guppi",     "GUPPI RAW",      {".raw"}, by_first_bytes<guppi::matches>,
+      guppi::open, guppi::make_sink, true};
   return format;
 }
 

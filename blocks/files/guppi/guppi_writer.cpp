@@ -21,7 +21,11 @@ using CardList = std::vector<std::pair<std::string_view, Value>>;
 
 DType stored_type(DType input, std::optional<Index> asked) {
   if (!input.is_complex())
-    fail("GUPPI RAW holds complex voltages, but the stream is {}", input.name());
+    fail(
+        "GUPPI RAW holds complex voltages, but the stream is {}: real voltages fit in VDIF or "
+        "DADA, "
+        "and powers in SIGPROC, PSRFITS or FBH5",
+        input.name());
   const Index nbit =
       asked.value_or(input.is_floating() ? 8 : std::clamp(input.component_nbit(), 4, 16));
   if (nbit == 2 && !input.is_floating()) {
@@ -51,11 +55,11 @@ CardList observation_cards(const Value::Map& keys) {
 }
 
 // Each value becomes the code of the nearest level.
-void to_two_bit_codes(const ArrayView& in, const ArrayView& out) {
+void to_two_bit_codes(const ArrayView& in, const ArrayView& out, double scale) {
   constexpr float threshold = (two_bit_levels[0] + two_bit_levels[1]) / 2;
   Scratch scratch;
   const ArrayView codes = scratch.array("cf32", in.shape());
-  convert(in, codes);
+  convert(in, codes, {.scale = scale});
   for (float& value : codes.values<float>()) {
     value = static_cast<float>(int{value < threshold} + int{value < 0} + int{value <= -threshold});
   }
@@ -93,20 +97,13 @@ class GuppiSink final : public FileSink {
     if (options().block_nsample) return *options().block_nsample;
     if (frame_nsample >= least_frame_as_block) return frame_nsample;
     const auto fitting = static_cast<std::uint64_t>(default_block_nbit / sample_nbit_);
-    return std::max(least_frame_as_block, static_cast<Index>(std::bit_floor(fitting)));
+    const Index usual = std::max(least_frame_as_block, static_cast<Index>(std::bit_floor(fitting)));
+    const Index even = largest_divisor(options().expected_nsample.value_or(0), usual, 2);
+    return even >= least_frame_as_block ? even : usual;
   }
 
   void describe(const Header& header) {
-    Scale times = times_of(header, "GUPPI RAW");
-    const Axis& samples = header.axes[fine_time];
-    times.step *= Rational(1, samples.length);
-    if (samples.scale) {
-      const Scale inner = samples.scale_in("s");
-      if (samples.length > 1 && (inner.step - times.step).abs() > times.step / 1'000'000) {
-        fail("the samples of one frame do not run on into the next, as GUPPI RAW needs");
-      }
-      times.offset += inner.offset;
-    }
+    const Scale times = sample_times_of(header, "GUPPI RAW");
     const Axis& channels = header.axes[freq];
     Scale band{0, header.sideband / (times.step * 1'000'000)};
     if (channels.scale) {
@@ -195,14 +192,16 @@ class GuppiSink final : public FileSink {
   void add_samples(const ArrayView& samples) {
     const Index capacity = block_.shape()[1];
     if (filled_ == 0 && samples.shape() == block_.shape() && samples.dtype() == block_.dtype() &&
-        samples.is_contiguous()) {
+        samples.is_contiguous() && narrowing().is_exact()) {
       return write_block(samples);
     }
     const Index chunk = std::max<Index>(64, (Index{1} << 17) / samples.shape()[0]);
     for (Index done = 0; done < samples.shape()[1];) {
       const Index count = std::min({samples.shape()[1] - done, capacity - filled_, chunk});
-      const auto store = block_.dtype().is_unsigned() ? to_two_bit_codes : convert_exactly;
-      store(samples.slice(1, done, done + count), block_.slice(1, filled_, filled_ + count));
+      const ArrayView from = samples.slice(1, done, done + count);
+      const ArrayView into = block_.slice(1, filled_, filled_ + count);
+      block_.dtype().is_unsigned() ? to_two_bit_codes(from, into, narrowing().scale())
+                                   : narrowing()(from, into);
       done += count;
       filled_ += count;
       if (filled_ == capacity) write_block(block_);

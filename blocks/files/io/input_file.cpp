@@ -22,10 +22,33 @@ InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
 InputFile::InputFile(InputFile&& other) noexcept
     : path_(std::move(other.path_)),
       descriptor_(std::exchange(other.descriptor_, -1)),
-      size_(other.size_) {}
+      size_(other.size_),
+      stays_open_(other.stays_open_) {}
+
+InputFile::~InputFile() {
+  stays_open_ = false;
+  close();
+}
+
+std::pair<Index, Index> InputFile::stamp() const {
+  struct stat facts{};
+  if (fstat(descriptor_, &facts) != 0) fail("{}: {}", path_.string(), system_message(errno));
+  return {facts.st_size, facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+}
+
+InputFile InputFile::as_it_is_now() const {
+  InputFile same;
+  same.path_ = path_;
+  same.descriptor_ = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  same.size_ = same.stamp().first;
+  same.stays_open_ = true;
+  return same;
+}
+
+std::string InputFile::plain_name() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 void InputFile::close() {
-  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  if (descriptor_ >= 0 && !stays_open_) ::close(std::exchange(descriptor_, -1));
 }
 
 void InputFile::reopen() {

@@ -45,14 +45,14 @@ bool same_strides(const ArrayView& array, const Shape& strides) {
 
 }  // namespace
 
-void StoredArray::read(const InputFile& file, const Shape& begin, const ArrayView& out) const {
+void StoredArray::read_from(ReadBytes read_bytes, const Shape& begin, const ArrayView& out) const {
   if (out.size() == 0) return;
   const int nbit = dtype.element_nbit();
   const Extent extent = extent_in_file(out.shape(), strides, nbit);
   const Index first_bit = offset_of(begin, strides) * nbit;
   if (out.dtype() == dtype && nbit >= 8 && !big_endian && !low_bits_first &&
       extent.span == out.size() && same_strides(out, strides)) {
-    return file.read(offset + first_bit / 8, out.nbyte(), out.data());
+    return read_bytes(offset + first_bit / 8, out.nbyte(), out.data());
   }
 
   if (extent.has_large_hole || extent.span * nbit > largest_buffer_nbit) {
@@ -60,14 +60,14 @@ void StoredArray::read(const InputFile& file, const Shape& begin, const ArrayVie
     const Index half = out.shape()[axis] / 2;
     Shape middle = begin;
     middle[axis] += half;
-    read(file, begin, out.slice(axis, 0, half));
-    return read(file, middle, out.slice(axis, half, out.shape()[axis]));
+    read_from(read_bytes, begin, out.slice(axis, 0, half));
+    return read_from(read_bytes, middle, out.slice(axis, half, out.shape()[axis]));
   }
 
   Scratch scratch;
   const Index nbyte = divide_up(first_bit % 8 + extent.span * nbit, 8);
   std::byte* bytes = scratch.bytes(nbyte);
-  file.read(offset + first_bit / 8, nbyte, bytes);
+  read_bytes(offset + first_bit / 8, nbyte, bytes);
   for (Index i = 0, size = dtype.component_nbit() / 8; big_endian && i < nbyte; i += size) {
     std::reverse(bytes + i, bytes + i + size);
   }

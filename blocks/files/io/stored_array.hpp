@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/files/io/input_file.hpp>
 #include <bifrost/core/array/array.hpp>
+#include <bifrost/core/host/function_ref.hpp>
 
 namespace bifrost::detail {
 
@@ -16,7 +17,14 @@ struct StoredArray {
   bool big_endian = false;
 
   /// Reads the elements from `begin` on into `out`, which may have any strides and a wider type.
-  void read(const InputFile& file, const Shape& begin, const ArrayView& out) const;
+  template <class File>
+  void read(const File& file, const Shape& begin, const ArrayView& out) const {
+    read_from([&](Index first, Index nbyte, std::byte* into) { file.read(first, nbyte, into); },
+              begin, out);
+  }
+
+  using ReadBytes = FunctionRef<void(Index first, Index nbyte, std::byte* into)>;
+  void read_from(ReadBytes read_bytes, const Shape& begin, const ArrayView& out) const;
 };
 
 }  // namespace bifrost::detail

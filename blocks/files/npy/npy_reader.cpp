@@ -61,8 +61,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace npy
 
 const FileFormat& npy_format() {
-  static const FileFormat format{"npy",        "NumPy .npy", {".npy"},
-                                 npy::matches, npy::open,    npy::make_sink};
+  static const FileFormat format{"npy",     "NumPy .npy",  {".npy"}, by_first_bytes<npy::matches>,
+                                 npy::open, npy::make_sink};
   return format;
 }
 

@@ -15,7 +15,7 @@ class NpySink final : public FileSink {
 
  private:
   void begin(const Header& header) override {
-    if (options().nbits) fail("nbits does not apply to .npy, which keeps the stream's type");
+    refuse_narrowing(".npy");
     const DType input = header.dtype;
     dtype_ = input.is_complex() ? input.as_floating()
                                 : input.with_nbit(std::max(8, input.component_nbit()));

@@ -134,8 +134,9 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) 
 }  // namespace serialize
 
 const FileFormat& serialize_format() {
-  static const FileFormat format{"serialize",        "serialize",     {".bf"},
-                                 serialize::matches, serialize::open, serialize::make_sink};
+  static const FileFormat format{"serialize",     "serialize",
+                                 {".bf"},         by_first_bytes<serialize::matches>,
+                                 serialize::open, serialize::make_sink};
   return format;
 }
 

@@ -14,7 +14,7 @@ class SerializeSink final : public FileSink {
 
  private:
   void begin(const Header& header) override {
-    if (options().nbits) fail("nbits does not apply to serialize, which keeps the stream's type");
+    refuse_narrowing("serialize");
     if (header.frame_axis() > 1)
       fail(
           "serialize takes at most one axis before the frame axis, but the stream is {}: merge "

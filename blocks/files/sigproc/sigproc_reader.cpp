@@ -111,7 +111,7 @@ class SigprocRecording final : public DenseRecording {
       fail("its data_type is {}, but only filterbanks and time series (0, 1, 2 and 6) are read",
            kind);
     }
-    const DType dtype = stored_type(fields);
+    const DType dtype = sigproc::stored_type(fields);
     stored_nbit_ = dtype.component_nbit();
     header_.dtype = options.unpack ? dtype.with_nbit(std::max(8, stored_nbit_)) : dtype;
     header_.axes = {
@@ -150,8 +150,9 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace sigproc
 
 const FileFormat& sigproc_format() {
-  static const FileFormat format{"sigproc",        "SIGPROC",     {".fil", ".tim"},
-                                 sigproc::matches, sigproc::open, sigproc::make_sink};
+  static const FileFormat format{"sigproc",        "SIGPROC",
+                                 {".fil", ".tim"}, by_first_bytes<sigproc::matches>,
+                                 sigproc::open,    sigproc::make_sink};
   return format;
 }
 

@@ -60,8 +60,8 @@ Value::Map observation_fields(const Value::Map& keys) {
 /// The samples of one file. Packed ones that do not fill a byte wait for the next gulp.
 class SampleWriter {
  public:
-  SampleWriter(OutputFile& file, Value::Map fields, DType dtype)
-      : file_(&file), fields_(std::move(fields)), dtype_(dtype) {
+  SampleWriter(OutputFile& file, Value::Map fields, DType dtype, Narrowing& narrow)
+      : file_(&file), fields_(std::move(fields)), dtype_(dtype), narrow_(&narrow) {
     file.write(format_header(fields_));
   }
 
@@ -71,11 +71,11 @@ class SampleWriter {
       Scratch scratch;
       const Shape order = natural_order(chunk.rank());
       ArrayView stored;
-      if (dtype_.is_floating() || chunk.dtype() == dtype_) {
+      if (narrow_->is_exact() && (dtype_.is_floating() || chunk.dtype() == dtype_)) {
         stored = converted(chunk, dtype_, order, scratch);
       } else {
         stored = scratch.array(dtype_, chunk.shape());
-        convert_exactly(chunk, stored);
+        (*narrow_)(chunk, stored);
       }
       if (dtype_.component_nbit() >= 8) return file_->write(stored.data(), stored.nbyte());
       const ArrayView wide = converted(stored, dtype_.with_nbit(8), order, scratch);
@@ -105,6 +105,7 @@ class SampleWriter {
   OutputFile* file_;
   Value::Map fields_;
   DType dtype_;
+  Narrowing* narrow_;
   std::vector<std::byte> unpacked_;
   Index nframe_ = 0;
 };
@@ -126,7 +127,8 @@ class SigprocSink final : public FileSink {
     writers_.clear();
     if (kind_ == profile) return;
     for_each_file([&](const Value::Map& fields, const std::string& part, Index, Index) {
-      writers_.emplace_back(create(kind_ == filterbank ? ".fil" : ".tim", part), fields, dtype_);
+      writers_.emplace_back(create(kind_ == filterbank ? ".fil" : ".tim", part), fields, dtype_,
+                            narrowing());
     });
   }
 
@@ -213,7 +215,7 @@ class SigprocSink final : public FileSink {
       fields_["tstart"] = mjd_from_unix(start).to_double();
       for_each_file([&](const Value::Map& fields, const std::string& part, Index b, Index d) {
         OutputFile& file = create(".tim", fmt::format("{}.{:017.6f}", part, start.to_double()));
-        SampleWriter writer(file, fields, dtype_);
+        SampleWriter writer(file, fields, dtype_, narrowing());
         writer.write(frames_of(data, b, d).slice(0, frame, frame + 1));
         writer.finish();
         complete(file);

@@ -137,7 +137,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) 
 }  // namespace wav
 
 const FileFormat& wav_format() {
-  static const FileFormat format{"wav", "WAV", {".wav"}, wav::matches, wav::open, wav::make_sink};
+  static const FileFormat format{"wav",     "WAV",         {".wav"}, by_first_bytes<wav::matches>,
+                                 wav::open, wav::make_sink};
   return format;
 }
 

@@ -33,7 +33,10 @@ class WavSink final : public FileSink {
 
   void begin(const Header& input) override {
     if (input.dtype.is_complex())
-      fail("WAV holds real samples, but the stream is {}", input.dtype.name());
+      fail(
+          "WAV holds real samples, but the stream is {}: complex voltages fit in GUPPI RAW, VDIF "
+          "or DADA",
+          input.dtype.name());
     Header labelled = input;
     const int frame_axis = input.frame_axis();
     // Whatever their labels, an axis after time holds the channels, and one before it a batch.
@@ -81,25 +84,22 @@ class WavSink final : public FileSink {
     tracks_.push_back({&file, std::move(sound)});
   }
 
-  sf_count_t encode(SNDFILE* sound, const ArrayView& frames) const {
+  sf_count_t encode(SNDFILE* sound, const ArrayView& frames) {
     Scratch scratch;
     const Index nframe = frames.shape()[0];
-    const Shape order = natural_order(frames.rank());
-    if (nbit_ == 0 && frames.dtype() == DType("f64")) {
-      return sf_writef_double(sound, pointer_to<double>(densified(frames, order, scratch)), nframe);
+
+    if (nbit_ == 0) {
+      const bool is_double = frames.dtype() == DType("f64");
+      const ArrayView floats = scratch.array(is_double ? "f64" : "f32", frames.shape());
+      narrowing()(frames, floats);
+      return is_double ? sf_writef_double(sound, pointer_to<double>(floats), nframe)
+                       : sf_writef_float(sound, pointer_to<float>(floats), nframe);
     }
-    if (nbit_ == 0)
-      return sf_writef_float(sound, pointer_to<float>(converted(frames, "f32", order, scratch)),
-                             nframe);
     const ArrayView integers = scratch.array("i32", frames.shape());
-    convert_exactly(frames, integers);
     const Index limit = Index{1} << (nbit_ - 1);
-    for (std::int32_t& value : integers.values<std::int32_t>()) {
-      const Index centred = Index{value} - centre_;
-      if (centred < -limit || centred >= limit)
-        fail("the value {} does not fit in {}-bit WAV", value, nbit_);
-      value = static_cast<std::int32_t>(centred << (32 - nbit_));
-    }
+    narrowing()(frames, integers, Range{centre_ - limit, centre_ + limit});
+    for (std::int32_t& value : integers.values<std::int32_t>())
+      value = static_cast<std::int32_t>((Index{value} - centre_) << (32 - nbit_));
     return sf_writef_int(sound, pointer_to<int>(integers), nframe);
   }
 

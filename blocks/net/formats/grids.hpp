@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/blocks/net/formats/lwa_fields.hpp>
 #include <bifrost/blocks/net/packet_format.hpp>
 
 // Between the whole numbers in packets and the coordinates in headers.
@@ -39,11 +40,6 @@ struct FilterBank {
 
   FilterBank(const FormatSettings& settings, const Rational& usual_rate);
 };
-
-inline constexpr Index lwa_clock_hz = 196'000'000;
-/// The spectra a second of the older and of the newer LWA filter banks.
-inline Rational older_lwa_rate() { return {lwa_clock_hz, 7840}; }
-inline Rational newer_lwa_rate() { return {lwa_clock_hz, 8192}; }
 
 inline Axis two_pols(std::string label = "pol") {
   return {.label = std::move(label), .length = 2, .names = {"X", "Y"}};

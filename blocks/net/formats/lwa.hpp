@@ -6,14 +6,6 @@
 
 namespace bifrost::detail::net {
 
-inline constexpr Field lwa_sync{"sync word", 0, 4};
-inline constexpr Word lwa_sync_word = 0xDEC0DE5C;
-inline constexpr Field lwa_frame_count{"frame count", 5, 3};
-
-inline bool starts_lwa_packet(Bytes ahead) {
-  return std::ssize(ahead) >= lwa_sync.nbyte && lwa_sync(ahead) == lwa_sync_word;
-}
-
 inline Clock lwa_clock(const FormatSettings& settings) {
   return {settings.epoch.value_or(0), lwa_clock_hz};
 }

@@ -9,9 +9,7 @@
 namespace bifrost::detail::net {
 namespace {
 
-constexpr Field type{"type", 4};
-
-class Cor final : public PacketFormat {
+class Cor final : public PacketFormat, CorFields {
  public:
   using PacketFormat::PacketFormat;
 
@@ -21,7 +19,7 @@ class Cor final : public PacketFormat {
     if (nbyte <= 0 || nbyte != nchan * channel_nbyte) return Verdict::wrong_size;
     const Share share = share_of(bytes);
     const Index start = chan0.number(bytes) - share.nsum * nchan * share.server;
-    if (!starts_lwa_packet(bytes) || type(bytes) != own_type || share.nserver == 0 ||
+    if (!starts_lwa_packet(bytes) || lwa_type(bytes) != own_type || share.nserver == 0 ||
         share.nsum == 0 || length(bytes) == 0 || start < 0) {
       return Verdict::bad_header;
     }
@@ -32,7 +30,7 @@ class Cor final : public PacketFormat {
     const Index j = stand_j.number(bytes) - 1;
     if (i < 0 || i > j || j >= nstand) return Verdict::unknown_source;
     packet.count = time_tag(bytes);
-    packet.step = length(bytes) * (length(bytes) < least_in_ticks ? hundredth : 1);
+    packet.step = ticks_in(bytes);
     packet.source = (baseline(i, j, nstand) + 1 - src0(1)) * share.nserver + share.server;
     packet.setup = {static_cast<Word>(start), nsum(bytes) << 8 | nserver(bytes), length(bytes)};
     packet.payload = bytes.subspan(header_nbyte);
@@ -103,7 +101,7 @@ class Cor final : public PacketFormat {
   }
 
  private:
-  // The source is the baseline, and the tuning holds the three bytes after the type.
+  // The source is the baseline, and the tuning holds the three bytes after the lwa_type.
   static void write_header(const RawFields& raw, std::byte* header) {
     const Index nstand = require_stands(raw.nsrc);
     if (raw.source < 0 || raw.source >= raw.nsrc)
@@ -113,7 +111,7 @@ class Cor final : public PacketFormat {
     const Index i =
         nstand - 1 - static_cast<Index>((std::sqrt(8 * static_cast<double>(from_end) + 1) - 1) / 2);
     lwa_sync.put(header, lwa_sync_word);
-    type.put(header, own_type);
+    lwa_type.put(header, own_type);
     lwa_frame_count.put(header, raw.tuning);
     chan0.put(header, raw.chan0);
     gain.put(header, raw.gain);
@@ -128,17 +126,6 @@ class Cor final : public PacketFormat {
     if (nstand == 0) fail("{} baselines are not those of any number of stands", nbaseline);
     return nstand;
   }
-
-  static constexpr Field nsum{"channel decimation", 5}, nserver{"server count", 6},
-      server{"server", 7}, chan0{"first channel", 12, 2}, gain{"gain", 14, 2},
-      time_tag{"time tag", 16, 8}, length{"integration length", 24, 4},
-      stand_i{"first stand", 28, 2}, stand_j{"second stand", 30, 2};
-  static constexpr Word own_type = 2;
-  static constexpr Index header_nbyte = 32;
-  static constexpr Index channel_nbyte = 32;
-  static constexpr Word hundredth = lwa_clock_hz / 100;
-  // As hundredths this would be three hours, and as ticks it is 5 ms.
-  static constexpr Word least_in_ticks = 1'000'000;
 
   struct Share {
     Index nsum, nserver, server;
@@ -163,9 +150,10 @@ class Cor final : public PacketFormat {
 };
 
 /// A source is a run of channels, and src0 is the first channel.
-class Tbf final : public PacketFormat {
+class Tbf final : public PacketFormat, TbfFields {
  public:
-  explicit Tbf(FormatSettings settings) : PacketFormat(std::move(settings)) {
+  explicit Tbf(FormatSettings settings)
+      : PacketFormat(std::move(settings)), TbfFields(settings_.name == "tbx") {
     const Rational ticks = lwa_clock_hz / *bank_.clock.rate;
     if (ticks.denominator() != 1)
       fail("a sample rate of {} Hz does not divide 196 MHz", bank_.clock.rate->to_double());
@@ -173,19 +161,19 @@ class Tbf final : public PacketFormat {
   }
 
   Verdict decode(Bytes bytes, Packet& packet) override {
-    if (std::ssize(bytes) < header_nbyte_) return Verdict::wrong_size;
+    if (std::ssize(bytes) < header_nbyte) return Verdict::wrong_size;
     if (length_of(bytes) == 0) return Verdict::bad_header;
     if (std::ssize(bytes) != length_of(bytes)) return Verdict::wrong_size;
     if (!settings_.src0 && std::exchange(packet.memo, 0) < 0) follow_band(bytes);
-    const Index above = chan0_.number(bytes) - first_channel_.value_or(0);
+    const Index above = chan0.number(bytes) - first_channel_.value_or(0);
     const Index nchan = channels_in(bytes);
     if (!first_channel_ || above < 0 || above % nchan != 0 || above / nchan >= nsrc())
       return settings_.src0 ? Verdict::unknown_source : Verdict::undetermined;
-    packet.count = time_tag_(bytes);
+    packet.count = time_tag(bytes);
     packet.step = step_;
     packet.source = above / nchan;
     packet.setup = {static_cast<Word>(*first_channel_), static_cast<Word>(nchan)};
-    packet.payload = bytes.subspan(header_nbyte_);
+    packet.payload = bytes.subspan(header_nbyte);
     return Verdict::data;
   }
 
@@ -193,7 +181,7 @@ class Tbf final : public PacketFormat {
   void learn(std::span<const Bytes> run) override {
     if (settings_.src0) return;
     std::map<Index, Index> npacket;
-    for (const Bytes bytes : run) ++npacket[chan0_.number(bytes)];
+    for (const Bytes bytes : run) ++npacket[chan0.number(bytes)];
     const Index nchan = channels_in(run.back());
     Index most = 0;
     for (auto start = npacket.begin(); start != npacket.end(); ++start) {
@@ -218,10 +206,11 @@ class Tbf final : public PacketFormat {
   }
 
   Index length_of(Bytes ahead) const override {
-    if (std::ssize(ahead) < header_nbyte_ || !starts_lwa_packet(ahead) || type(ahead) != type_)
+    if (std::ssize(ahead) < header_nbyte || !starts_lwa_packet(ahead) ||
+        lwa_type(ahead) != own_type)
       return 0;
-    const Index nbyte = 2 * channels_in(ahead) * (is_tbx_ ? nstand_.number(ahead) : tbf_nstand);
-    return nbyte == 0 ? 0 : header_nbyte_ + nbyte;
+    const Index nbyte = 2 * channels_in(ahead) * (is_tbx ? stand_count.number(ahead) : tbf_nstand);
+    return nbyte == 0 ? 0 : header_nbyte + nbyte;
   }
 
   std::optional<DType> dtype() const override { return "ci4"; }
@@ -230,14 +219,14 @@ class Tbf final : public PacketFormat {
     const Arrangement axes = arranged(input, {"time", "freq", "station", "pol"});
     const Shape shape = axes.header().shape();
     require_length(axes.header().axes[2],
-                   is_tbx_ ? settings_.variant.value_or(shape[2]) : tbf_nstand);
+                   is_tbx ? settings_.variant.value_or(shape[2]) : tbf_nstand);
     require_length(axes.header().axes[3], 2);
-    const Index nchan = is_tbx_ ? packet_nchan(shape[1], 2 * shape[2]) : tbf_nchan;
+    const Index nchan = is_tbx ? packet_nchan(shape[1], 2 * shape[2]) : tbf_nchan;
     const Clock clock = lwa_clock(settings_);
     clock.require_ticks(input, 1, step_);
     return {axes,
             {1, nchan, shape[2], 2},
-            header_nbyte_,
+            header_nbyte,
             [=, this, first = clock.first_count(input),
              channel = bank_.channels.first_of(axes.header().axes[1])](const Slot& slot,
                                                                        std::byte* header) {
@@ -250,32 +239,28 @@ class Tbf final : public PacketFormat {
   }
 
   RawSending plan_raw() const override {
-    return {header_nbyte_, 2 * (is_tbx_ ? named_variant() * named_size() : tbf_nstand * tbf_nchan),
+    return {header_nbyte, 2 * (is_tbx ? named_variant() * named_size() : tbf_nstand * tbf_nchan),
             [this](const RawFields& raw, std::byte* header) {
-              write_header(raw, is_tbx_ ? named_variant() : raw.nsrc, header);
+              write_header(raw, is_tbx ? named_variant() : raw.nsrc, header);
             }};
   }
 
  private:
   void write_header(const RawFields& raw, Index nstand, std::byte* header) const {
     lwa_sync.put(header, lwa_sync_word);
-    type.put(header, type_);
+    lwa_type.put(header, own_type);
     lwa_frame_count.put(header, raw.frame_count & lwa_frame_count.largest());
-    chan0_.put(header, raw.source);
-    nstand_.put(header, nstand);
-    if (is_tbx_) tbx_nchan.put(header, raw.nchan);
-    time_tag_.put(header, raw.sequence);
+    chan0.put(header, raw.source);
+    stand_count.put(header, nstand);
+    if (is_tbx) tbx_nchan.put(header, raw.nchan);
+    time_tag.put(header, raw.sequence);
   }
-
-  static constexpr Index tbf_nchan = 12;
-  static constexpr Index tbf_nstand = 256;
-  static constexpr Field tbx_nchan{"channel count", 18, 2};
 
   // Where a new band overlaps the old, the packets that still fit would keep the old one alive.
   void follow_band(Bytes bytes) {
     constexpr Index nset_of_silence = 16;
     const Index nchan = channels_in(bytes);
-    const Index above = chan0_.number(bytes) - first_channel_.value_or(0);
+    const Index above = chan0.number(bytes) - first_channel_.value_or(0);
     if (!first_channel_ || above % nchan != 0) return;
     const Index source = above / nchan;
     if (source == 0) npast_top_ = 0;
@@ -289,15 +274,7 @@ class Tbf final : public PacketFormat {
     npast_top_ = npast_bottom_ = 0;
   }
 
-  Index channels_in(Bytes bytes) const { return is_tbx_ ? tbx_nchan.number(bytes) : tbf_nchan; }
-
-  bool is_tbx_ = settings_.name == "tbx";
-  Word type_ = is_tbx_ ? 8 : 1;
-  Index header_nbyte_ = is_tbx_ ? 28 : 24;
-  Field chan0_{"first channel", 12, is_tbx_ ? 4 : 2};
-  Field nstand_{"stand count", is_tbx_ ? 16 : 14, 2};
-  Field time_tag_{"time tag", is_tbx_ ? 20 : 16, 8};
-  FilterBank bank_{settings_, is_tbx_ ? newer_lwa_rate() : older_lwa_rate()};
+  FilterBank bank_{settings_, is_tbx ? newer_lwa_rate() : older_lwa_rate()};
   Word step_ = 0;
   std::optional<Index> first_channel_ = settings_.src0;
   /// Packets from just past one edge of the band, since the last from the other edge.

@@ -8,10 +8,7 @@
 namespace bifrost::detail::net {
 namespace {
 
-constexpr Field time_tag{"time tag", 16, 8};
 constexpr Word tuning_limit = Word{1} << 31;
-
-Rational tuning_mhz(Word word) { return Rational(word) * Rational(196, Rational::Term{1} << 32); }
 
 // The nearest word, which is within 23 mHz. 0 stands for no frequency.
 Word tuning_word(const std::optional<Rational>& mhz) {
@@ -21,7 +18,7 @@ Word tuning_word(const std::optional<Rational>& mhz) {
   return (*mhz / tuning_mhz(1)).round();
 }
 
-class Tbn final : public PacketFormat {
+class Tbn final : public PacketFormat, TbnFields {
  public:
   explicit Tbn(FormatSettings settings) : PacketFormat(std::move(settings)) {
     if (!settings_.sample_rate) return;
@@ -124,18 +121,11 @@ class Tbn final : public PacketFormat {
     time_tag.put(header, raw.sequence);
   }
 
-  static constexpr Field tuning{"tuning word", 8, 4}, identity{"ID", 12, 2},
-      input = identity.bits("input", 0, 14), wide_band = identity.bits("wide-band flag", 15, 1),
-      gain{"gain", 14, 2};
-  static constexpr Index header_nbyte = 24;
-  static constexpr Index nsample = 512;
-  static constexpr Index packet_nbyte = header_nbyte + 2 * nsample;
-
   Word step_ = 0;
   bool counts_frames_ = false;
 };
 
-class Drx final : public PacketFormat {
+class Drx final : public PacketFormat, DrxFields {
  public:
   using PacketFormat::PacketFormat;
 
@@ -229,14 +219,6 @@ class Drx final : public PacketFormat {
     time_tag.put(header, raw.sequence);
     tuning.put(header, raw.tuning);
   }
-
-  static constexpr Field identity{"ID", 4},
-      beam = identity.bits("beam", 0, 3), band = identity.bits("tuning", 3, 3),
-      is_eight_bit = identity.bits("8-bit flag", 6, 1), pol = identity.bits("polarisation", 7, 1),
-      decimation{"decimation", 12, 2}, time_offset{"time offset", 14, 2},
-      tuning{"tuning word", 24, 4};
-  static constexpr Index header_nbyte = 32;
-  static constexpr Index nsample = 4096;
 
   bool eight_bit_ = settings_.name == "drx8";
   Index packet_nbyte_ = header_nbyte + nsample * (eight_bit_ ? 2 : 1);

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/net/formats/grids.hpp>
 #include <bifrost/blocks/net/formats/makers.hpp>
+#include <bifrost/blocks/net/formats/vdif_fields.hpp>
 #include <bifrost/blocks/net/formats/vdif_rate.hpp>
 #include <bifrost/core/header/leap_seconds.hpp>
 #include <bifrost/core/header/units.hpp>
@@ -9,43 +10,6 @@
 
 namespace bifrost::detail::net {
 namespace {
-
-constexpr Field word(int number) { return {"word", 4 * number, 4, std::endian::little}; }
-
-constexpr Field second = word(0).bits("second", 0, 30), legacy = word(0).bits("legacy flag", 30, 1),
-                invalid = word(0).bits("invalid flag", 31, 1),
-                frame = word(1).bits("frame number", 0, 24),
-                half_year = word(1).bits("epoch", 24, 6),
-                length = word(2).bits("frame length", 0, 24),
-                log_nchan = word(2).bits("channel count", 24, 5),
-                version = word(2).bits("version", 29, 3), station = word(3).bits("station", 0, 16),
-                thread = word(3).bits("thread", 16, 10),
-                last_bit = word(3).bits("sample width", 26, 5),
-                is_complex = word(3).bits("complex flag", 31, 1),
-                width = word(4).bits("bandwidth", 0, 23), in_mhz = word(4).bits("unit", 23, 1),
-                edv = word(4).bits("extended data version", 24, 8), sync = word(5);
-constexpr Word sync_word = 0xACABFEED;
-constexpr Index legacy_nbyte = 16;
-constexpr Index full_nbyte = 32;
-constexpr Index usual_vdif_nbyte = 8192;
-
-Index header_nbyte(Bytes bytes) { return legacy(bytes) != 0 ? legacy_nbyte : full_nbyte; }
-
-Index epoch_start(Index half_years) {
-  using namespace std::chrono;
-  const sys_days day{year{static_cast<int>(2000 + half_years / 2)} / (half_years % 2 == 0 ? 1 : 7) /
-                     1};
-  return sys_seconds{day}.time_since_epoch().count();
-}
-
-// The seconds of a header count leap seconds, which Unix time does not.
-Index unix_second(Index half_years, Index seconds) {
-  const Index start = epoch_start(half_years);
-  const auto leaps = [&](Index until) {
-    return leap_seconds_until(until) - leap_seconds_until(start);
-  };
-  return start + seconds - leaps(start + seconds - leaps(start + seconds));
-}
 
 // From two's complement to offset binary, and into VDIF's order of bits.
 template <int nbit>
@@ -68,7 +32,7 @@ Recode encoder_for(DType dtype) {
   return nbit == 4 ? encode_signed<4> : nbit == 8 ? encode_signed<8> : encode_signed<16>;
 }
 
-class Vdif final : public PacketFormat {
+class Vdif final : public PacketFormat, VdifFields {
  public:
   using PacketFormat::PacketFormat;
 
@@ -158,62 +122,32 @@ class Vdif final : public PacketFormat {
     const Scale times = times_of(input, "VDIF");
     const Index step_nbit = shape[2] * shape[3] * input.dtype.element_nbit();
     const Index nframe = frames_per_packet(times, step_nbit, is_framed);
-    const Index rate = (1 / (times.step * nframe)).floor();
-
-    const Index start = times.offset.floor();
-    if (start < epoch_start(0))
-      fail("VDIF counts from 2000, but the stream starts at {}", format_utc(start));
-    Index epoch = 0;
-    while (epoch < static_cast<Index>(half_year.largest()) && epoch_start(epoch + 1) <= start)
-      ++epoch;
-    const Index seconds = start - epoch_start(epoch) + leap_seconds_until(start) -
-                          leap_seconds_until(epoch_start(epoch));
-    const Index first = seconds * rate + ((times.offset - start) * rate).round();
-    const Rational khz = Rational(shape[2]) / times.step / (input.dtype.is_complex() ? 1000 : 2000);
+    const Maker headers({.start = times.offset,
+                         .frame_rate = (1 / (times.step * nframe)).floor(),
+                         .sample_rate = shape[2] / times.step,
+                         .nchan = shape[3],
+                         .nbit = input.dtype.component_nbit(),
+                         .is_complex = input.dtype.is_complex(),
+                         .station = key_or(input, "station_id", 0)});
     return {axes,
             {nframe, 1, shape[2], shape[3]},
             full_nbyte,
-            [=, this, dtype = input.dtype, site = key_or(input, "station_id", 0)](
-                const Slot& slot, std::byte* header) {
-              second.put(header, (first + slot.set) / rate);
-              frame.put(header, (first + slot.set) % rate);
-              half_year.put(header, epoch);
-              length.put(header, (full_nbyte + slot.bytes.size()) / 8);
-              log_nchan.put(header, std::countr_zero(nchan));
-              version.put(header, 1);
-              station.put(header, site);
-              thread.put(header, src0() + slot.source);
-              last_bit.put(header, dtype.component_nbit() - 1);
-              is_complex.put(header, dtype.is_complex());
-              if (khz.denominator() != 1 || khz.numerator() > width.largest()) return;
-              edv.put(header, 1);
-              width.put(header, static_cast<Word>(khz.numerator()));
-              sync.put(header, sync_word);
+            [headers, this](const Slot& slot, std::byte* header) {
+              headers.put(header, slot.set, src0() + slot.source, std::ssize(slot.bytes));
             },
             encoder_for(input.dtype)};
   }
 
  private:
-  // Frames of another size or shape have a rate of their own.
-  static Word mode_of(Bytes bytes) {
-    return (length(bytes) << 5 | log_nchan(bytes)) << 6 | last_bit(bytes) << 1 | is_complex(bytes);
-  }
-
   static Index sample_nbit(Bytes bytes) {
     return (last_bit.number(bytes) + 1) << (log_nchan(bytes) + is_complex(bytes));
   }
 
   // In frames a second. 0 if that is not whole.
   std::optional<Index> stated_rate(Bytes bytes, Index nsample) const {
-    Index sample_rate = given_rate_;
-    const bool has_width =
-        legacy(bytes) == 0 && (edv(bytes) == 1 || edv(bytes) == 3 || edv(bytes) == 4);
-    if (!settings_.sample_rate) {
-      if (!has_width || width(bytes) == 0) return std::nullopt;
-      sample_rate = width.number(bytes) * (in_mhz(bytes) != 0 ? 1'000'000 : 1000) *
-                    (is_complex(bytes) != 0 ? 1 : 2);
-    }
-    return sample_rate % nsample == 0 ? sample_rate / nsample : 0;
+    const auto sample_rate = settings_.sample_rate ? given_rate_ : stated_sample_rate(bytes);
+    if (!sample_rate) return std::nullopt;
+    return *sample_rate % nsample == 0 ? *sample_rate / nsample : 0;
   }
 
   Index learnt_rate(Bytes bytes, bool is_new) {
@@ -225,7 +159,8 @@ class Vdif final : public PacketFormat {
 
   // A second must hold whole packets, of which the stream's first is one.
   Index frames_per_packet(const Scale& times, Index frame_nbit, bool is_framed) const {
-    const Index most_nbit = 8 * (settings_.size ? *settings_.size - full_nbyte : usual_vdif_nbyte);
+    const Index most_nbit =
+        8 * (settings_.size ? *settings_.size - full_nbyte : usual_payload_nbyte);
     const Rational into_second = times.offset - times.offset.floor();
     for (Index count = is_framed ? 1 : std::max<Index>(1, most_nbit / frame_nbit); count > 0;
          --count) {

@@ -85,6 +85,7 @@ class RecordingStage final : public Stage {
   Index advance(Range frames, WorkerPool& /*pool*/) override {
     // After a stop the recording ends with what has been begun.
     const bool stopping = source_.graph->stop.stop_requested();
+    if (!stopping && frames.end > recording_->nframe()) await_growth(frames.end);
     const Index end = std::min(frames.end, stopping ? read_to_ : recording_->nframe());
     if (end <= frames.begin) return end;
     const Header& header = recording_->header();
@@ -101,6 +102,12 @@ class RecordingStage final : public Stage {
   }
 
  private:
+  void await_growth(Index end) {
+    const Index before = recording_->nframe();
+    on_own_account([&] { recording_->await_frames(end, source_.graph->stop.get_token()); });
+    source_.counters.frames_expected.add(recording_->nframe() - before);
+  }
+
   std::unique_ptr<Recording> recording_;
   Node& source_;
   Index read_to_ = 0;
@@ -114,6 +121,7 @@ std::unique_ptr<Stage> ring_stage(Input& input, Node& reader) {
 
 std::unique_ptr<Stage> recording_stage(std::unique_ptr<Recording> recording, Node& source,
                                        Index gulp_nframe) {
+  if (gulp_nframe == 0) gulp_nframe = recording->window_nframe();
   return std::make_unique<RecordingStage>(std::move(recording), source, gulp_nframe);
 }
 

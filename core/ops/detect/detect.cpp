@@ -46,6 +46,7 @@ void extend(Plan& plan, const DetectOptions& options) {
     }
     axis.label = "pol";
   }
+  header.keys.erase(detail::real_voltages_key);
   const bool complex = asked == Detection::jones && mode == asked;
   header.dtype = header.dtype.as_floating().with_complex(complex);
   plan.add_stage(std::make_unique<detail::DetectStage>(header.dtype, mode, pol_axis));

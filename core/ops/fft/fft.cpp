@@ -93,6 +93,7 @@ void extend(Plan& plan, const FftOptions& options) {
     if (!options.axis_labels.empty()) axis.label = options.axis_labels[i];
   }
   header.dtype = settings.output_type;
+  header.keys.erase(detail::real_voltages_key);
   plan.add_stage(std::make_unique<detail::FftStage>(std::move(settings)));
 }
 

@@ -1,0 +1,151 @@
+#include <bifrost/blocks/files/framed/set_window.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
+
+namespace bifrost::detail::framed {
+namespace {
+
+constexpr std::array<std::string_view, 4> fault_texts{
+    "have a time that does not fit", "repeat a time, or come too late",
+    "are from a thread or an input that is neither at its start nor at its end",
+    "have another tuning, rate or beam than the first"};
+
+}  // namespace
+
+Index SetGrid::slot_of(Index source) const {
+  const auto found = std::ranges::lower_bound(sources, source);
+  return found != sources.end() && *found == source ? found - sources.begin() : -1;
+}
+
+void SetWindow::seek(Index set) {
+  spare_.splice(spare_.end(), placed_);
+  spare_.splice(spare_.end(), pending_);
+  slots_.clear();
+  position_ =
+      set <= grid_.reach
+          ? 0
+          : scanner_.position_before(grid_.first_ticks + (set - grid_.reach) * grid_.step_ticks);
+  is_in_step_ = false;
+  first_set_ = sought_set_ = set;
+}
+
+bool SetWindow::load_slab() {
+  constexpr Index slab_nbyte = 256 << 10;
+  if (position_ >= scanner_.size()) return false;
+  if (spare_.empty()) spare_.emplace_back();
+  HeldSlab& slab = spare_.front();
+  const Index frame_nbyte = scanner_.framing().frame_nbyte;
+  scanner_.scan(position_, is_in_step_, std::max(slab_nbyte, 8 * frame_nbyte), slab);
+  const Index skipped = slab.end - position_ - std::ssize(slab.frames) * frame_nbyte;
+  // A seek lands within a frame, and a growing file may end within one.
+  const bool is_first = position_ > 0 && placed_.empty() && pending_.empty() && !is_in_step_;
+  if (!is_first && !(grid_.is_growing && slab.end == scanner_.size())) skipped_nbyte_ += skipped;
+  position_ = slab.end;
+  is_in_step_ = slab.ends_in_step;
+  std::erase_if(slab.frames, [](const Mark& mark) { return mark.is_invalid; });
+  slab.next = 0;
+  slab.last_set = -1;
+  if (!slab.frames.empty()) pending_.splice(pending_.end(), spare_, spare_.begin());
+  return true;
+}
+
+const Slab::Frame* SetWindow::peek(std::size_t ahead) {
+  if (!pending_.empty() && pending_.front().next == pending_.front().frames.size()) {
+    std::list<HeldSlab>& into = pending_.front().last_set < first_set_ ? spare_ : placed_;
+    into.splice(into.end(), pending_, pending_.begin());
+  }
+  do {
+    std::size_t left = ahead;
+    for (const HeldSlab& slab : pending_) {
+      if (slab.next + left < slab.frames.size()) return &slab.frames[slab.next + left];
+      left -= slab.frames.size() - slab.next;
+    }
+  } while (load_slab());
+  return nullptr;
+}
+
+// A frame far ahead is the first after a break only if those behind it agree.
+bool SetWindow::is_stray(const Slab::Frame& frame) {
+  return std::ranges::any_of(std::array<std::size_t, 2>{1, 2}, [&](std::size_t ahead) {
+    const Slab::Frame* later = peek(ahead);
+    return later != nullptr && later->ticks >= grid_.first_ticks + first_set_ * grid_.step_ticks &&
+           (frame.ticks - later->ticks) / grid_.step_ticks > grid_.reach;
+  });
+}
+
+void SetWindow::drop(Fault fault) {
+  constexpr Index weight = 3;
+  ++ndropped_.at(fault);
+  distrust_ += weight;
+  if (distrust_ <= weight * std::max<Index>(64, 2 * nsource())) return;
+  ndropped_ = {};
+  fail(
+      "{}: near byte {} it is no longer one stream: many frames {}. `bifrost capture --packets` "
+      "starts a new sequence at each change",
+      name_, position_, fault_texts.at(fault));
+}
+
+bool SetWindow::place(const Slab::Frame& frame, Index set) {
+  // Sources mostly come in order.
+  const bool is_next = last_slot_ + 1 < nsource() && grid_.sources[last_slot_ + 1] == frame.source;
+  last_slot_ = is_next ? last_slot_ + 1 : grid_.slot_of(frame.source);
+  if (last_slot_ < 0) return drop(unknown_source), false;
+  std::optional<Word>& mode = grid_.modes[last_slot_];
+  if (mode.value_or(frame.mode) != frame.mode) return drop(other_mode), false;
+  mode = frame.mode;
+  const auto index = static_cast<std::size_t>((set - first_set_) * nsource() + last_slot_);
+  if (index >= slots_.size()) slots_.resize(index + 1);
+  if (slots_[index] != nullptr) return drop(repeated), false;
+  slots_[index] = frame.payload;
+  pending_.front().last_set = std::max(pending_.front().last_set, set);
+  distrust_ = std::max<Index>(0, distrust_ - 1);
+  return true;
+}
+
+void SetWindow::move_to(Range sets) {
+  if (sets.begin < first_set_ || sets.begin > end_set_ + 2 * grid_.reach) seek(sets.begin);
+  if (sets.begin > end_set_) sought_set_ = sets.begin;
+  slots_.erase(slots_.begin(), slots_.begin() + std::min(std::ssize(slots_),
+                                                         (sets.begin - first_set_) * nsource()));
+  first_set_ = sets.begin;
+  end_set_ = sets.end;
+  for (auto slab = placed_.begin(); slab != placed_.end();) {
+    const auto done = slab++;
+    if (done->last_set < first_set_) spare_.splice(spare_.begin(), placed_, done);
+  }
+
+  const Index nslot = sets.size() * nsource();
+  if (std::ssize(slots_) < nslot) slots_.resize(nslot);
+  Index nempty = std::count(slots_.begin(), slots_.begin() + nslot, nullptr);
+  // At the end it goes on, to tell of what is left over.
+  const bool is_last = sets.end == grid_.nset && !grid_.is_growing;
+  while (nempty > 0 || is_last) {
+    const Slab::Frame* frame = peek(0);
+    if (frame == nullptr) break;
+    const Index ticks = frame->ticks - grid_.first_ticks;
+    const Index set = ticks / grid_.step_ticks;
+    const bool is_beyond = set >= sets.end + grid_.reach;
+    if (ticks < 0 || ticks % grid_.step_ticks != 0 || (set >= grid_.nset && !grid_.is_growing) ||
+        (is_beyond && is_stray(*frame))) {
+      drop(stray);
+    } else if (is_beyond) {
+      break;
+    } else if (set < first_set_) {
+      if (set >= sought_set_) drop(repeated);
+    } else if (place(*frame, set) && set < sets.end) {
+      --nempty;
+    }
+    ++pending_.front().next;
+  }
+  if (is_last) report();
+}
+
+void SetWindow::report() noexcept {
+  if (const Index nbyte = std::exchange(skipped_nbyte_, 0); nbyte > 0)
+    warn("{}: {} bytes are no whole frames, and are ignored", name_, nbyte);
+  for (std::size_t fault = 0; fault < nfault; ++fault) {
+    if (const Index count = std::exchange(ndropped_.at(fault), 0); count > 0)
+      warn("{}: frames that {} are left out: {}", name_, fault_texts.at(fault), count);
+  }
+}
+
+}  // namespace bifrost::detail::framed
