@@ -68,6 +68,30 @@ Block& BlockChainer::Blocks::read_dada(const Paths& files, const ReadOptions& op
   return chain_.add(detail::file_source(&detail::dada_format(), files, options), scope);
 }
 
+Block& BlockChainer::Blocks::read_vdif(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::vdif_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_lwa(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::lwa_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_psrfits(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::psrfits_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::read_fbh5(const Paths& files, const ReadOptions& options, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::fbh5_format(), files, options), scope);
+}
+
+Block& BlockChainer::Blocks::binary_read(const Paths& files, Index gulp_size, Index gulp_nframe, DType dtype, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::binary_format(), files, detail::binary_options(gulp_size, gulp_nframe, dtype)), scope);
+}
+
+Block& BlockChainer::Blocks::read_audio(const AudioOptions& options, const Scope& scope) {
+  return chain_.add(audio_block(options), scope);
+}
+
 Block& BlockChainer::Blocks::deserialize(const Paths& files, const ReadOptions& options,
                                          const Scope& scope) {
   return chain_.add(detail::file_source(&detail::serialize_format(), files, options), scope);
@@ -92,6 +116,10 @@ Block& BlockChainer::Blocks::copy(std::optional<Space> space, const Scope& scope
 
 Block& BlockChainer::Blocks::unpack(const UnpackOptions& options, const Scope& scope) {
   return chain_.add(detail::operation_block("unpack", options), scope);
+}
+
+Block& BlockChainer::Blocks::decode_levels(const Scope& scope) {
+  return chain_.add(detail::decode_levels_block(), scope);
 }
 
 Block& BlockChainer::Blocks::quantize(DType dtype, double scale, const Scope& scope) {
@@ -196,6 +224,22 @@ Block& BlockChainer::Blocks::write_waterfall(const WriteOptions& options, const 
 
 Block& BlockChainer::Blocks::write_dada(const WriteOptions& options, const Scope& scope) {
   return chain_.add(detail::dada_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_vdif(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::vdif_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_psrfits(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::psrfits_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_fbh5(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::fbh5_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::binary_write(const WriteOptions& options, const Scope& scope) {
+  return chain_.add(detail::binary_format().make_sink(options), scope);
 }
 
 Block& BlockChainer::Blocks::serialize(const WriteOptions& options, const Scope& scope) {

@@ -11,6 +11,7 @@
 #include <bifrost/blocks/search/search.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
 #include <bifrost/core/ops/operations.hpp>
+#include <bifrost/blocks/sound/audio.hpp>
 
 namespace bifrost {
 
@@ -34,6 +35,12 @@ class BlockChainer {
     Block& read_wav(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_npy(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_dada(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_vdif(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_lwa(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_psrfits(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_fbh5(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& binary_read(const Paths& files, Index gulp_size, Index gulp_nframe, DType dtype, const Scope& scope = {});
+    Block& read_audio(const AudioOptions& options = {}, const Scope& scope = {});
     Block& deserialize(const Paths& files, const ReadOptions& options = {},
                        const Scope& scope = {});
     Capture& capture(const CaptureOptions& options, const Scope& scope = {});
@@ -42,6 +49,7 @@ class BlockChainer {
 
     Block& copy(std::optional<Space> space = std::nullopt, const Scope& scope = {});
     Block& unpack(const UnpackOptions& options = {}, const Scope& scope = {});
+    Block& decode_levels(const Scope& scope = {});
     Block& quantize(DType dtype, double scale = 1, const Scope& scope = {});
     Block& transpose(const std::vector<AxisRef>& axes, const Scope& scope = {});
     Block& reverse(const std::vector<AxisRef>& axes, const Scope& scope = {});
@@ -74,6 +82,10 @@ class BlockChainer {
     Block& write_npy(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_waterfall(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_dada(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_vdif(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_psrfits(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_fbh5(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& binary_write(const WriteOptions& options = {}, const Scope& scope = {});
     Block& serialize(const WriteOptions& options = {}, const Scope& scope = {});
     Block& transmit(const TransmitOptions& options, const Scope& scope = {});
     Dump& dump(const DumpOptions& options = {}, const Scope& scope = {});

@@ -97,6 +97,19 @@ std::optional<Scale> band_from_keys(const Header& header) {
   return Scale{in_megahertz("cfreq"), in_megahertz("bw")};
 }
 
+std::optional<Scale> band_of(const Header& header) {
+  if (!header.has_axis("freq")) return band_from_keys(header);
+  const Axis& channels = header.axis("freq");
+  if (channels.scale) return channels.scale_in("MHz");
+  return channels.length == 1 ? band_from_keys(header) : std::nullopt;
+}
+
+void require_powers(const Header& header, std::string_view format) {
+  if (!header.dtype.is_complex() && !holds_real_voltages(header)) return;
+  fail("{} holds powers, but the stream is {}{}: use detect, or the spectrometer command", format,
+       header.dtype.name(), header.dtype.is_complex() ? "" : " voltages");
+}
+
 Scale sample_times_of(const Header& header, std::string_view format) {
   Scale times = times_of(header, format);
   if (!header.has_axis("fine_time")) return times;

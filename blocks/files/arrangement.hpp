@@ -38,6 +38,12 @@ Scale times_of(const Header& header, std::string_view format);
 /// The centre and width in MHz of a band whose axis is gone.
 std::optional<Scale> band_from_keys(const Header& header);
 
+/// The channels in MHz, from the `freq` axis, or from those keys if there is only one.
+std::optional<Scale> band_of(const Header& header);
+
+/// Throws, saying what would help, if the stream holds voltages.
+void require_powers(const Header& header, std::string_view format);
+
 /// The times of single samples, where a frame may hold several on a `fine_time` axis. Throws unless
 /// those run on from frame to frame.
 Scale sample_times_of(const Header& header, std::string_view format);

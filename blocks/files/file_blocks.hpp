@@ -8,5 +8,8 @@ namespace bifrost::detail {
 std::unique_ptr<Block> file_source(const FileFormat* format, Paths paths,
                                    const ReadOptions& options);
 std::unique_ptr<Block> recording_source(std::unique_ptr<Recording> recording);
+std::unique_ptr<Block> decode_levels_block();
+/// The options that read bare samples as frames of `gulp_size` values.
+ReadOptions binary_options(Index gulp_size, Index gulp_nframe, DType dtype);
 
 }  // namespace bifrost::detail

@@ -46,6 +46,11 @@ void FileSink::refuse_narrowing(std::string_view format) const {
          options_.nbits ? "nbits" : "scale", format);
 }
 
+void FileSink::refuse_pipe(const OutputFile& file, std::string_view format) {
+  if (std::error_code absent; fs::is_fifo(file.path(), absent))
+    fail("{}: {} counts its samples at its start, so it cannot go to a pipe", file.path().string(), format);
+}
+
 void FileSink::complete(OutputFile& file) {
   file.commit();
   files_.remove_if([&](const OutputFile& each) { return &each == &file; });

@@ -33,6 +33,8 @@ class FileSink : public SinkBlock {
   Narrowing& narrowing() { return narrow_; }
   /// For a format that keeps the stream's values and type: throws if the options would change them.
   void refuse_narrowing(std::string_view format) const;
+  /// For a format that goes back to its header at the end.
+  static void refuse_pipe(const OutputFile& file, std::string_view format);
 
   /// Opens a file for this sequence. `part` tells several apart, and goes before the extension.
   OutputFile& create(std::string_view extension, std::string_view part = "");

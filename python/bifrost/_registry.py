@@ -15,7 +15,10 @@ from bifrost.DataType import DataType
 
 # The original's modules that are not named after their one function.
 _MODULES = {
+    "binary_read": "binary_io",
+    "binary_write": "binary_io",
     "deserialize": "serialize",
+    "read_audio": "audio",
     "read_guppi_raw": "guppi_raw",
     "read_sigproc": "sigproc",
     "read_wav": "wav",

@@ -9,7 +9,10 @@ BlockType: TypeAlias = dict[str, Any]
 
 # Where the original's name does not follow from the function's.
 _CLASS_NAMES = {
+    "binary_read": "BinaryFileReadBlock",
+    "binary_write": "BinaryFileWriteBlock",
     "fftshift": "FftShiftBlock",
+    "read_audio": "AudioSourceBlock",
     "read_guppi_raw": "GuppiRawSourceBlock",
     "read_sigproc": "SigprocSourceBlock",
     "read_wav": "WavSourceBlock",

@@ -90,6 +90,7 @@ std::vector<Trial> trials() {
       {"spectrum", "ci8", voltages,
        plan_of(channelise, DetectOptions{"stokes", 3}, ReduceOptions{1}), rounding},
       {"map", "ci8", {100'003}, mapped, rounding},
+      {"decode_levels", "u8", {1000, 40}, block_of("decode_levels", {})},
       {"clean", "i8", {1000, 40}, block_of("clean", {}), rounding},
       {"fdmt", "i8", {1500, 37}, block_of("fdmt", {{"max_delay", 50}})},
       {"dedisperse", "i8", {1500, 37}, block_of("dedisperse", {{"dm", 100}})},

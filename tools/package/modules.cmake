@@ -30,3 +30,6 @@ function(add_module name folder purpose debian_packages)
           COMPONENT wheel EXCLUDE_FROM_ALL)
 endfunction()
 
+add_module(fits blocks/files/fits PSRFITS libcfitsio-dev cfitsio)
+add_module(hdf5 blocks/files/hdf5 FBH5 "libhdf5-dev, liblz4-dev and libzstd-dev" hdf5 liblz4 libzstd)
+add_module(sound blocks/sound "live sound" portaudio19-dev portaudio-2.0)

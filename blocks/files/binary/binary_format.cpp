@@ -7,6 +7,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
+#include <bifrost/blocks/files/file_blocks.hpp>
 #include <ranges>
 
 namespace bifrost::detail {
@@ -85,6 +86,11 @@ std::unique_ptr<Block> make_sink(WriteOptions options) {
 
 }  // namespace
 }  // namespace binary
+
+ReadOptions binary_options(Index gulp_size, Index gulp_nframe, DType dtype) {
+  if (gulp_size < 1) fail("gulp_size is {}, but must be at least 1", gulp_size);
+  return {.gulp_nframe = gulp_nframe, .binary = fmt::format("{},gulped={}", dtype.name(), gulp_size)};
+}
 
 const FileFormat& binary_format() {
   static const FileFormat format{"binary", "bare samples", {".bin"},

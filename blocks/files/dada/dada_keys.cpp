@@ -4,6 +4,7 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 
 namespace bifrost::detail::dada {
 namespace {
@@ -66,59 +67,48 @@ void add_shape(KeyList& keys, const Header& header) {
                {"ORDER", order},
                {"RESOLUTION", std::to_string(std::max<Index>(1, header.frame_nbit() / 8))}});
   if (header.dtype.is_unsigned()) keys.emplace_back("ENCODING", "OFFSET_BINARY");
+  if (holds_real_voltages(header)) keys.emplace_back("STATE", "Nyquist");
+  if (header.dtype.is_complex() || !header.has_axis("pol")) return;
+  const std::vector<std::string>& names = header.axis("pol").names;
+  if (names.size() == 4) keys.emplace_back("STATE", names.front() == "I" ? "Stokes" : "Coherence");
 }
 
 }  // namespace
 
-Keys::Keys(std::string_view text) {
+TextKeys parse_keys(std::string_view text) {
+  TextKeys keys;
   for (text = without_byte_order_mark(text.substr(0, text.find('\0'))); !text.empty();) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view line = trim(text.substr(0, std::min(end, text.find('#'))));
+    const std::string_view line = trim(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
-    const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+    const std::size_t blank = std::min(line.find_first_of(" \t=#"), line.size());
     std::string_view value = trim(line.substr(blank));
-    if (value.size() >= 2 && (value[0] == '"' || value[0] == '\'') && value.back() == value[0])
-      value = value.substr(1, value.size() - 2);
-    if (!value.empty() && lower_case(value) != "unset")
-      values_.emplace(line.substr(0, blank), value);
+    if (value.starts_with('=')) value = trim(value.substr(1));
+    const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
+    const std::size_t quote = is_quoted ? value.find(value[0], 1) : value.npos;
+    value = trim(quote == value.npos ? value.substr(0, value.find('#')) : value.substr(1, quote - 1));
+    std::string key(line.substr(0, blank));
+    for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    if (lower_case(value) != "unset") keys.add(key, value);
   }
+  return keys;
 }
 
-std::string Keys::text(std::string_view key) const {
-  const auto found = values_.find(key);
-  return found == values_.end() ? "" : found->second;
+Shape storage_order_for(const Header& header, std::string_view order) {
+  Shape axes = natural_order(header.shape().rank());
+  const std::string letters = lower_case(order);
+  if (!letters.empty() && letters != "tfp" && letters != "tpf")
+    fail("the order is '{}', but DADA is written as TFP or TPF", order);
+  if (letters.empty() || !header.has_axis("freq") || !header.has_axis("pol")) return axes;
+  const int freq = header.index_of("freq");
+  const int pol = header.index_of("pol");
+  if ((freq < pol) != (letters == "tfp")) std::swap(axes[freq], axes[pol]);
+  return axes;
 }
 
-std::optional<Rational> Keys::number(std::string_view key) const {
-  const std::string value = text(key);
-  const auto result = parse_decimal(value);
-  if (!value.empty() && !result)
-    fail("the header's {} is '{}', which is not a number", key, value.substr(0, 40));
-  return result;
-}
-
-std::optional<Index> Keys::integer(std::string_view key, Index least) const {
-  const std::string value = text(key);
-  const auto result = parse_integer(value);
-  if (!value.empty() && (!result || *result < least))
-    fail("the header's {} is '{}', but must be a whole number from {} up", key, value.substr(0, 40),
-         least);
-  return result;
-}
-
-std::optional<double> Keys::angle(std::string_view key) const {
-  const std::string value = text(key);
-  if (std::ranges::count(value, ':') != 2) return std::nullopt;
-  const std::string_view all = value;
-  const auto whole = parse_number(all.substr(0, all.find(':')));
-  const auto minutes =
-      parse_number(all.substr(all.find(':') + 1, all.rfind(':') - all.find(':') - 1));
-  const auto seconds = parse_number(all.substr(all.rfind(':') + 1));
-  if (!whole || !minutes || !seconds) return std::nullopt;
-  return (all[0] == '-' ? -1 : 1) * (std::abs(*whole) + *minutes / 60 + *seconds / 3600);
-}
-
-KeyList standard_keys(const Header& header) {
+KeyList standard_keys(Header header, const Shape& storage_order) {
+  const std::vector<Axis> axes = header.axes;
+  for (int i = 0; i < storage_order.rank(); ++i) header.axes[i] = axes[storage_order[i]];
   KeyList keys;
   add_times(keys, header);
   add_band(keys, header);

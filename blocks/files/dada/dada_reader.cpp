@@ -1,9 +1,9 @@
-#include <bifrost/blocks/files/dada/dada_keys.hpp>
 #include <bifrost/blocks/files/dada/dada_writer.hpp>
+#include <bifrost/blocks/files/dada/instruments.hpp>
+#include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/gap_report.hpp>
-#include <bifrost/blocks/files/io/dense_recording.hpp>
+#include <bifrost/blocks/files/io/file_chain.hpp>
 #include <bifrost/core/array/axis_order.hpp>
-#include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
 
@@ -12,163 +12,135 @@ namespace dada {
 namespace {
 
 constexpr Index largest_header_nbyte = 16 << 20;
-// MeerKAT's beamformer stores [heap, pol, freq, sample].
-constexpr Index meerkat_heap_nsample = 256;
 
 bool matches(std::string_view first_bytes) {
-  const Keys keys(first_bytes);
+  const TextKeys keys = parse_keys(first_bytes);
   return keys.text("HEADER") == "DADA" || !keys.text("HDR_SIZE").empty() ||
          (!keys.text("NBIT").empty() && !keys.text("TSAMP").empty());
 }
 
-class DadaRecording final : public DenseRecording {
- public:
-  DadaRecording(InputFile file, const ReadOptions& options)
-      : DenseRecording("dada", std::move(file)) {
-    // The first look must not end within the line that gives the size.
-    const Index header_nbyte = Keys(file_.read_text(0, 16 * usual_header_nbyte))
-                                   .integer("HDR_SIZE", 1)
-                                   .value_or(usual_header_nbyte);
-    if (header_nbyte > largest_header_nbyte)
-      fail("its header claims {}, but may have {}", format_bytes(header_nbyte),
-           format_bytes(largest_header_nbyte));
-    if (header_nbyte > file_.size()) fail("the file ends inside its header");
-    const Keys keys(file_.read_text(0, header_nbyte));
+Index find_header_nbyte(const InputFile& file) {
+  // The first look must not end within the line that gives the size.
+  const Index nbyte = parse_keys(file.read_text(0, 16 * usual_header_nbyte)).integer("HDR_SIZE", 1).value_or(usual_header_nbyte);
+  if (nbyte > largest_header_nbyte)
+    fail("its header claims {}, but may have {}", format_bytes(nbyte), format_bytes(largest_header_nbyte));
+  if (nbyte > file.size()) fail("the file ends inside its header");
+  return nbyte;
+}
 
-    const bool is_ours = read_own_header(keys);
-    if (!is_ours) read_standard_keys(keys, options);
-    header_.validate();
-    stored_.dtype = header_.dtype;
-    stored_.offset = header_nbyte;
-    if (stored_.strides.rank() == 0) stored_.strides = dense_strides(header_.shape(1));
+/// The files of one observation are pieces of one run of bytes, and may be cut anywhere.
+class DadaRecording final : public JoinableRecording {
+ public:
+  DadaRecording(InputFile file, const ReadOptions& options) : JoinableRecording("dada", file.path()), is_growing_(options.follow) {
+    const Index header_nbyte = find_header_nbyte(file);
+    const TextKeys keys = parse_keys(file.read_text(0, header_nbyte));
+    is_ours_ = read_own_header(keys);
+    if (!is_ours_) {
+      const Description described = describe(keys, options, header_.name);
+      header_ = described.header;
+      stored_ = described.stored;
+      set_times(described.start, described.frame_seconds);
+    }
     stored_nbit_ = header_.dtype.component_nbit();
-    const Index frame_nbit = header_.frame_nbit();
-    count_frames(file_.size() - header_nbyte, frame_nbit, std::nullopt);
-    if (auto& times = header_.axes[0].scale)
-      times->offset += times->step * Rational(keys.integer("OBS_OFFSET", 0).value_or(0)) *
-                       Rational(8, frame_nbit);
-    if (has_start_time_ && !is_ours)
-      set_times(header_.axes[0].scale->offset, header_.axes[0].scale->step);
-    if (frame_nbit % 8 != 0) header_.dtype = header_.dtype.with_nbit(8);
-    if (is_ours)
-      gaps_ = read_gap_report(file_.path(), header_, nframe_,
-                              keys.integer(fine_nsample_key, 1).value_or(0));
+    frame_nbit_ = header_.frame_nbit();
+    first_byte_ = keys.integer("OBS_OFFSET", 0).value_or(0);
+    overlap_nbyte_ = keys.integer("OBS_OVERLAP", 0).value_or(0);
+    const Index first_frame = divide_up(checked_product(first_byte_, 8), frame_nbit_);
+    stored_.offset = frame_nbit_ % 8 == 0 ? first_frame * frame_nbit_ / 8 - first_byte_ : 0;
+    if (auto& times = header_.axes[0].scale) {
+      origin_ = times->offset;
+      times->offset = times->at(first_frame);
+      if (has_start_time_ && !is_ours_) set_times(times->offset, times->step);
+    }
+    bytes_.append(std::move(file), header_nbyte);
+    count_whole_frames();
+    if (frame_nbit_ % 8 != 0) header_.dtype = header_.dtype.with_nbit(8);
+    if (is_ours_) gaps_ = read_gap_report(paths_.front(), header_, nframe_, keys.integer(fine_nsample_key, 1).value_or(0));
   }
 
   Shape storage_order() const override { return descending_order(stored_.strides); }
 
+  std::string obstacle_to(const JoinableRecording& next) const override {
+    const DadaRecording* piece = as_later_piece(next);
+    if (piece == nullptr) return JoinableRecording::obstacle_to(next);
+    if (std::string difference = difference_from(next); !difference.empty()) return difference;
+    const Index jump = piece->first_byte_ - end_byte();
+    if (jump <= 0 && -jump <= std::max(overlap_nbyte_, piece->overlap_nbyte_)) return "";
+    return time_obstacle(header_.axes[0].scale->step * Rational(8 * jump, frame_nbit_)) + ", by its OBS_OFFSET";
+  }
+
+  Pointer joined(Pointer self, Pointer next) override {
+    if (as_later_piece(*next) == nullptr) return JoinableRecording::joined(std::move(self), std::move(next));
+    auto& piece = static_cast<DadaRecording&>(*next);
+    const Index repeated = end_byte() - piece.first_byte_;
+    bytes_.append(std::move(piece.bytes_), repeated);
+    paths_.push_back(piece.paths_.front());
+    is_growing_ = piece.is_growing_;
+    count_whole_frames();
+    return self;
+  }
+
+  void rest() override { bytes_.open_only({}); }
+
+  // Until now, another file might have brought the rest of a frame.
+  void will_read(Range frames) override {
+    if (!std::exchange(has_reported_, true) && !is_growing_) report_partial_frames();
+    bytes_.open_only({stored_.offset + frames.begin * frame_nbit_ / 8, stored_.offset + divide_up(frames.end * frame_nbit_, 8)});
+  }
+
+  Index window_nframe() const override {
+    // So that few of many files are open at once.
+    return paths_.size() > 1 ? std::max<Index>(1, (Index{8} << 23) / frame_nbit_) : 0;
+  }
+
+  void read(const Box& box, const ArrayView& out) const override { stored_.read(bytes_, box.begin, out); }
+
  private:
-  bool read_own_header(const Keys& keys) {
+  bool read_own_header(const TextKeys& keys) {
     if (keys.text(own_header_key).empty()) return false;
-    Header own =
-        concerning(own_header_key, [&] { return Header::from_json(keys.text(own_header_key)); });
+    Header own = concerning(own_header_key, [&] { return Header::from_json(keys.text(own_header_key)); });
     if (own.frame_axis() != 0) fail("{}: the frame axis is not the first", own_header_key);
-    for (const auto& [key, value] : standard_keys(own)) {
-      const bool is_same =
-          keys.text(key) == value ||
-          (parse_number(value) && parse_number(keys.text(key)) == parse_number(value));
+    own.validate();
+    const Shape order = storage_order_for(own, keys.text(axes_key));
+    for (const auto& [key, value] : standard_keys(own, order)) {
+      const bool is_same = keys.text(key) == value || (parse_number(value) && parse_number(keys.text(key)) == parse_number(value));
       if (is_same || keys.text(key).empty()) continue;
-      warn("{}: its {} has been changed, so only the standard keys are read", file_.path().string(),
-           key);
+      warn("{}: its {} has been changed, so only the standard keys are read", header_.name, key);
       return false;
     }
     adopt_header(std::move(own));
+    stored_ = {header_.dtype, 0, dense_strides(header_.shape(1), order)};
     return true;
   }
 
-  static DType stored_type(const Keys& keys) {
-    const std::optional<Index> nbit = keys.integer("NBIT", -64);
-    const Index ndim = keys.integer("NDIM", 1).value_or(1);
-    if (!nbit) fail("the header has no NBIT");
-    if (ndim > 2) fail("its NDIM is {}, but only 1 and 2 are read", ndim);
-    if (std::abs(*nbit) == 32 || std::abs(*nbit) == 64)
-      return {DType::Kind::floating, static_cast<int>(std::abs(*nbit)), ndim == 2};
-    if (*nbit != 8 && *nbit != 16)
-      fail(
-          "its NBIT is {}, but only 8, 16, 32 and 64 are read: instruments pack fewer in ways of "
-          "their own",
-          *nbit);
-    const bool is_unsigned = lower_case(keys.text("ENCODING")).starts_with("offset");
-    return {is_unsigned ? DType::Kind::unsigned_integer : DType::Kind::signed_integer,
-            static_cast<int>(*nbit), ndim == 2};
+  Index end_byte() const { return first_byte_ + bytes_.size(); }
+  Index sample_nbyte() const { return std::max<Index>(0, bytes_.size() - stored_.offset); }
+  void count_whole_frames() { count_frames(sample_nbyte(), frame_nbit_, 8 * sample_nbyte() / frame_nbit_); }
+
+  const DadaRecording* as_later_piece(const JoinableRecording& next) const {
+    const auto* other = dynamic_cast<const DadaRecording*>(&next);
+    const bool is_piece = other != nullptr && !is_ours_ && !other->is_ours_ && other->origin_ == origin_ &&
+                          other->stored_.strides == stored_.strides && (has_start_time_ || other->first_byte_ > 0);
+    return is_piece ? other : nullptr;
   }
 
-  static std::optional<Rational> start_of(const Keys& keys) {
-    std::string utc = keys.text("UTC_START");
-    if (utc.empty()) {
-      const auto mjd = keys.number("MJD_START");
-      return mjd ? std::optional(unix_from_mjd(*mjd)) : std::nullopt;
-    }
-    if (utc.size() > 10 && (utc[10] == '-' || utc[10] == '_')) utc[10] = 'T';
-    return concerning("the header's UTC_START", [&] { return parse_utc(utc); }) +
-           keys.number("PICOSECONDS").value_or(0) / 1'000'000'000'000;
+  void report_partial_frames() const {
+    if (stored_.offset > 0)
+      warn("{}: by its OBS_OFFSET it starts within a frame, so its first {} bytes are ignored", paths_.front().string(), stored_.offset);
+    if (const Index spare = (8 * sample_nbyte() - nframe_ * frame_nbit_) / 8; spare > 0)
+      warn("{}: the file is cut short: {} bytes after its {} whole frames are ignored", paths_.back().string(), spare, nframe_);
   }
 
-  // The letters of the axes after time, slowest first.
-  std::string order_of(const Keys& keys, const ReadOptions& options, Index nchan,
-                       Index npol) const {
-    const std::string order =
-        lower_case(options.order.empty() ? keys.text("ORDER") : options.order);
-    if (order.empty() && nchan > 1 && npol > 1) {
-      const bool is_complex = header_.dtype.is_complex();
-      warn("{}: it has no ORDER, so it is taken for {}; if that is wrong, give the order",
-           file_.path().string(), is_complex ? "TFP" : "TPF");
-      return is_complex ? "fp" : "pf";
-    }
-    const bool names_enough = order == "tfp" || order == "tpf" || order.empty() ||
-                              (order == "tf" && npol == 1) || (order == "tp" && nchan == 1) ||
-                              (order == "t" && nchan * npol == 1);
-    if (!names_enough)
-      fail("the order '{}' is not read: only TFP and TPF are",
-           options.order.empty() ? keys.text("ORDER") : options.order);
-    return order == "tpf" ? "pf" : "fp";
-  }
-
-  void read_standard_keys(const Keys& keys, const ReadOptions& options) {
-    header_.dtype = stored_type(keys);
-    stored_.big_endian =
-        lower_case(keys.text("ENDIAN")) == "big" && header_.dtype.component_nbit() > 8;
-    const Index nchan = keys.integer("NCHAN", 1).value_or(1);
-    const Index npol = keys.integer("NPOL", 1).value_or(1);
-    for (const char* key : {"NANT", "NBEAM"}) {
-      if (keys.integer(key, 0) > 1)
-        fail("its {} is {}, but only files of one are read", key, keys.text(key));
-    }
-    if (keys.integer("OBS_OVERLAP", 0) > 0)
-      fail("its OBS_OVERLAP is {}, but files that overlap are not read", keys.text("OBS_OVERLAP"));
-    header_.axes = {{"time"}, {.label = "freq", .length = nchan, .unit = "MHz"}, {"pol", npol}};
-    header_.validate();
-    if (const auto centre = keys.number("FREQ"), width = keys.number("BW"); centre && width) {
-      header_.axes[1].scale = {*centre - *width / 2 + *width / (2 * nchan), *width / nchan};
-      header_.sideband = *width < 0 ? -1 : 1;
-    }
-
-    std::optional<Rational> step = keys.number("TSAMP");
-    if (!step && !options.sample_rate) fail("the header has no TSAMP: give the sample rate");
-    step = step ? *step / 1'000'000 : 1 / Rational(*options.sample_rate);
-    const std::string instrument = keys.text("INSTRUMENT");
-    if (instrument == "MKBF" && options.order.empty()) {
-      header_.axes.insert(header_.axes.begin() + 2,
-                          {"fine_time", meerkat_heap_nsample, Scale{0, *step}, "s"});
-      stored_.strides = dense_strides(header_.shape(1), {0, 3, 1, 2});
-      *step *= meerkat_heap_nsample;
-    } else if (options.order.empty() && npol > 1 &&
-               (instrument == "CASPSR" || instrument == "UWB")) {
-      fail("it is from {}, whose order of samples is not read", instrument);
-    } else if (order_of(keys, options, nchan, npol) == "pf") {
-      stored_.strides = dense_strides(header_.shape(1), {0, 2, 1});
-    }
-    set_times(start_of(keys), *step);
-
-    for (const auto& [own, theirs] : {std::pair("source_name", "SOURCE"),
-                                      {"telescope", "TELESCOPE"},
-                                      {"machine", "INSTRUMENT"}}) {
-      if (!keys.text(theirs).empty()) header_.keys[own] = keys.text(theirs);
-    }
-    if (const auto hours = keys.angle("RA"), degrees = keys.angle("DEC"); hours && degrees)
-      header_.keys.insert(
-          {{"raj", *hours}, {"raj_units", "h"}, {"dej", *degrees}, {"dej_units", "deg"}});
-  }
+  FileChain bytes_;
+  StoredArray stored_;
+  Index frame_nbit_ = 0;
+  /// When the observation began, and how many of its bytes came before ours.
+  Rational origin_;
+  Index first_byte_ = 0;
+  Index overlap_nbyte_ = 0;
+  bool is_ours_ = false;
+  bool is_growing_;
+  bool has_reported_ = false;
 };
 
 JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
@@ -179,8 +151,7 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace dada
 
 const FileFormat& dada_format() {
-  static const FileFormat format{
-      "dada", "DADA", {".dada"}, by_first_bytes<dada::matches>, dada::open, dada::make_sink, true};
+  static const FileFormat format{"dada", "DADA", {".dada"}, by_first_bytes<dada::matches>, dada::open, dada::make_sink, true};
   return format;
 }
 

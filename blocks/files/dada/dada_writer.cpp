@@ -7,6 +7,7 @@
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/text.hpp>
 
 namespace bifrost::detail::dada {
 namespace {
@@ -17,7 +18,7 @@ class DadaSink final : public FileSink {
 
  private:
   void begin(const Header& input) override {
-    if (options().nbits) fail("nbits does not apply to DADA, which keeps the stream's type");
+
     order_ = with_slowest(natural_order(input.shape().rank()), input.frame_axis());
     Header stored = Arrangement::frames_first(input).header();
     keys_.clear();
@@ -27,13 +28,28 @@ class DadaSink final : public FileSink {
       keys_.emplace_back(fine_nsample_key, std::to_string(input.axis("fine_time").length));
     }
     stored.gulp_nframe = 0;
+    stored.dtype = dtype_ = stored_type(input.dtype);
+    const Shape storage = storage_order_for(stored, options().order);
+    if (storage != natural_order(storage.rank())) {
+      keys_.emplace_back(axes_key, options().order);
+      const int merged = order_.rank() - storage.rank();
+      std::swap(order_[stored.index_of("freq") + merged], order_[stored.index_of("pol") + merged]);
+    }
     keys_.emplace_back(own_header_key, own_header_value(stored));
-    const KeyList standard = standard_keys(stored);
+    const KeyList standard = standard_keys(stored, storage);
     keys_.insert(keys_.begin(), standard.begin(), standard.end());
 
     nbyte_ = 0;
     file_ = &create(".dada");
     file_->write(header_text());
+  }
+
+  DType stored_type(DType input) const {
+    if (!options().nbits) return input;
+    const Index nbit = *options().nbits;
+    if (nbit != 8 && nbit != 16 && nbit != 32 && nbit != 64) fail("nbits is {}, but DADA is written with 8, 16, 32 or 64", nbit);
+    const DType::Kind kind = nbit >= 32 ? DType::Kind::floating : input.is_unsigned() ? input.kind() : DType::Kind::signed_integer;
+    return {kind, static_cast<int>(nbit), input.is_complex()};
   }
 
   // Nothing if there is no fine_time, or if its samples do not run on from frame to frame.
@@ -69,9 +85,12 @@ class DadaSink final : public FileSink {
   void write(const ReadGulp& gulp) override {
     for_each_chunk(gulp.data().transposed(order_), [&](const ArrayView& frames) {
       Scratch scratch;
-      const ArrayView dense =
-          frames.is_contiguous() ? frames : scratch.array(frames.dtype(), frames.shape());
-      if (!frames.is_contiguous()) copy_on_host(frames, dense);
+      const bool is_kept = frames.dtype() == dtype_ && narrowing().is_exact();
+      const ArrayView dense = is_kept && frames.is_contiguous() ? frames : scratch.array(dtype_, frames.shape());
+      if (!is_kept)
+        narrowing()(frames, dense);
+      else if (!frames.is_contiguous())
+        copy_on_host(frames, dense);
       file_->write(dense.data(), dense.nbyte());
       nbyte_ += dense.nbyte();
     });
@@ -82,6 +101,7 @@ class DadaSink final : public FileSink {
   }
 
   Shape order_;
+  DType dtype_;
   KeyList keys_;
   Index nbyte_ = 0;
   OutputFile* file_ = nullptr;

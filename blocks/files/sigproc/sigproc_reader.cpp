@@ -4,39 +4,13 @@
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bit>
 #include <cmath>
 
 namespace bifrost::detail {
 namespace sigproc {
 namespace {
-
-class Fields {
- public:
-  explicit Fields(const Value::Map& fields) : fields_(fields) {}
-
-  std::optional<Index> integer(std::string_view key) const {
-    const Value& value = find(fields_, key);
-    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
-  }
-
-  Index count(std::string_view key, std::optional<Index> fallback) const {
-    const std::optional<Index> value = integer(key) ? integer(key) : fallback;
-    if (!value) fail("the header has no {}", key);
-    if (*value < 1) fail("the header's {} is {}, but must be at least 1", key, *value);
-    return *value;
-  }
-
-  std::optional<Rational> real(std::string_view key) const {
-    const Value& value = find(fields_, key);
-    if (value.is_null()) return std::nullopt;
-    return concerning(fmt::format("the header's {}", key),
-                      [&] { return Rational(value.as_number()); });
-  }
-
- private:
-  const Value::Map& fields_;
-};
 
 DType stored_type(const Fields& fields) {
   const Index nbit = fields.count("nbits", std::nullopt);
@@ -47,57 +21,6 @@ DType stored_type(const Fields& fields) {
   const bool is_signed = fields.integer("signed").value_or(0) != 0;
   return {is_signed ? DType::Kind::signed_integer : DType::Kind::unsigned_integer,
           static_cast<int>(nbit)};
-}
-
-Scale scale_of_table(const Value::List& table, Index nchan) {
-  if (std::ssize(table) != nchan)
-    fail("the frequency table has {} entries for {} channels", table.size(), nchan);
-  const Rational first = table.front().as_number();
-  const Scale scale{first,
-                    (Rational(table.back().as_number()) - first) / std::max<Index>(1, nchan - 1)};
-  const double step = scale.step.to_double();
-  for (Index i = 0; i < nchan; ++i) {
-    const double error = table[i].as_number() - first.to_double() - static_cast<double>(i) * step;
-    if (!(std::abs(error) <= 1e-3 * std::abs(step)))
-      fail("its channels are unevenly spaced, which is not read");
-  }
-  return scale;
-}
-
-Axis frequency_axis(const Value::Map& map, Index nchan) {
-  const Fields fields(map);
-  Axis axis{.label = "freq", .length = nchan, .unit = "MHz"};
-  const auto first = fields.real("fch1");
-  const auto step = fields.real("foff");
-  if (map.contains("fchannel")) {
-    axis.scale = scale_of_table(find(map, "fchannel").as_list(), nchan);
-  } else if (first && (step || nchan == 1)) {
-    axis.scale = Scale{*first, step.value_or(0)};
-  }
-  return axis;
-}
-
-Value::Map standard_keys(const Value::Map& map) {
-  const Fields fields(map);
-  Value::Map keys;
-  const auto copy = [&](std::string_view from, const std::string& to) {
-    const Value& value = find(map, from);
-    if (value.is_text() || (value.is_number() && std::isfinite(value.as_number())))
-      keys[to] = value;
-    return keys.contains(to);
-  };
-  for (const char* key : shared_keys) copy(key, key);
-  if (keys.contains("refdm")) keys["refdm_units"] = "pc cm^-3";
-  if (copy("src_raj", "raj")) keys["raj_units"] = "hhmmss";
-  if (copy("src_dej", "dej")) keys["dej_units"] = "ddmmss";
-  if (const auto id = fields.integer("telescope_id"))
-    keys["telescope"] = name_of(Catalogue::telescopes, *id);
-  if (const auto id = fields.integer("machine_id"))
-    keys["machine"] = name_of(Catalogue::machines, *id);
-  keys["coord_frame"] = fields.integer("pulsarcentric") == 1 ? "pulsarcentric"
-                        : fields.integer("barycentric") == 1 ? "barycentric"
-                                                             : "topocentric";
-  return keys;
 }
 
 class SigprocRecording final : public DenseRecording {
@@ -120,7 +43,8 @@ class SigprocRecording final : public DenseRecording {
         frequency_axis(parsed.fields,
                        fields.count("nchans", kind == 2 ? std::optional(1) : std::nullopt))};
     header_.keys = standard_keys(parsed.fields);
-    read_times(fields, options);
+    const auto [start, step] = fields.times(options.sample_rate);
+    set_times(start, step);
 
     const Index frame_nbit = checked_product(header_.shape(1).product(), stored_nbit_);
     stored_ = {dtype, parsed.nbyte, dense_strides(header_.shape(1)), stored_nbit_ < 8};
@@ -132,14 +56,7 @@ class SigprocRecording final : public DenseRecording {
     count_frames(nbyte, frame_nbit, trusted ? std::optional(claimed) : std::nullopt);
   }
 
- private:
-  void read_times(const Fields& fields, const ReadOptions& options) {
-    std::optional<Rational> step = fields.real("tsamp");
-    if (!step && options.sample_rate) step = 1 / Rational(*options.sample_rate);
-    if (!step) fail("the header has no tsamp: give the sample rate");
-    const auto mjd = fields.real("tstart");
-    set_times(mjd ? std::optional(unix_from_mjd(*mjd)) : std::nullopt, *step);
-  }
+
 };
 
 JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {

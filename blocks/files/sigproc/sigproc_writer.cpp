@@ -9,6 +9,7 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/convert/packing.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
+#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bit>
 
 namespace bifrost::detail::sigproc {
@@ -17,10 +18,7 @@ namespace {
 enum DataType : std::uint8_t { filterbank = 1, time_series = 2, profile = 3 };
 
 DType stored_type(DType input, std::optional<Index> asked) {
-  if (input.is_complex()) {
-    fail("SIGPROC holds powers, but the stream is {}: use detect, or the spectrometer command",
-         input.name());
-  }
+
   const Index nbit =
       asked.value_or(input.is_floating() ? 32 : std::min(32, input.component_nbit()));
   if (nbit < 1 || nbit > 32 || !std::has_single_bit(static_cast<std::uint64_t>(nbit))) {
@@ -29,32 +27,6 @@ DType stored_type(DType input, std::optional<Index> asked) {
   if (nbit == 32) return "f32";
   return {input.is_floating() ? DType::Kind::unsigned_integer : input.kind(),
           static_cast<int>(nbit)};
-}
-
-Value::Map observation_fields(const Value::Map& keys) {
-  Value::Map fields;
-  for (const char* key : shared_keys) fields[key] = find(keys, key);
-  const auto identify = [&](const std::string& key, Catalogue catalogue) {
-    Value& id = fields[key + "_id"];
-    const Value& name = find(keys, key);
-    if (id.is_null()) id = name.is_text() ? number_of(catalogue, name.as_text()).value_or(0) : 0;
-  };
-  identify("telescope", Catalogue::telescopes);
-  identify("machine", Catalogue::machines);
-  if (fields["source_name"].is_null() || fields["source_name"] == Value(""))
-    fields["source_name"] = "unknown";
-  if (fields["rawdatafile"] == Value("")) fields.erase("rawdatafile");
-  if (find(keys, "raj_units") == Value("hhmmss")) {
-    fields["src_raj"] = find(keys, "raj");
-    fields["src_dej"] = find(keys, "dej");
-  } else if (const auto position = sky_position(keys)) {
-    fields["src_raj"] = to_packed_angle(position->hours);
-    fields["src_dej"] = to_packed_angle(position->degrees);
-  }
-  for (const char* frame : {"barycentric", "pulsarcentric"}) {
-    if (find(keys, "coord_frame") == Value(frame)) fields[frame] = 1;
-  }
-  return fields;
 }
 
 /// The samples of one file. Packed ones that do not fill a byte wait for the next gulp.
@@ -118,7 +90,8 @@ class SigprocSink final : public FileSink {
   enum Position : std::uint8_t { beam, dispersion, time, pol, freq, phase };
 
   void begin(const Header& input) override {
-    dtype_ = stored_type(input.dtype, options().nbits);
+    require_powers(input, "SIGPROC");
+dtype_ = stored_type(input.dtype, options().nbits);
     layout_ = Arrangement(input, {"beam", "dispersion", "time", "pol", "freq", "phase"}, "SIGPROC");
     const Header& header = layout_.header();
     times_ = times_of(header, "SIGPROC");
@@ -148,28 +121,17 @@ class SigprocSink final : public FileSink {
   }
 
   void describe(const Header& header) {
-    fields_ = observation_fields(header.keys);
+    fields_ = fields_of(header, "SIGPROC");
     if (kind_ == filterbank) {
       for (const char* key : {"refdm", "period", "npuls"}) fields_.erase(key);
     }
     fields_["data_type"] = static_cast<int>(kind_);
-    fields_["nifs"] = header.axes[pol].length;
-    fields_["nchans"] = header.axes[freq].length;
+
     fields_["nbits"] = dtype_.component_nbit();
     if (dtype_.kind() == DType::Kind::signed_integer) fields_["signed"] = 1;
-    fields_["tstart"] = mjd_from_unix(times_.offset).to_double();
-    fields_["tsamp"] = times_.step.to_double();
-    const Axis& channels = header.axes[freq];
-    const auto band = channels.scale         ? channels.scale_in("MHz")
-                      : channels.length == 1 ? band_from_keys(header)
-                                             : std::nullopt;
-    if (band) {
-      fields_["fch1"] = band->offset.to_double();
-      if (band->step != 0) fields_["foff"] = band->step.to_double();
-    }
     if (kind_ == profile) fields_["nbins"] = header.axes[phase].length;
     // Only this can tell samples from the padding of the last byte.
-    const Index frame_size = header.axes[pol].length * channels.length * header.axes[phase].length;
+    const Index frame_size = header.axes[pol].length * header.axes[freq].length * header.axes[phase].length;
     if (frame_size * dtype_.component_nbit() % 8 != 0) fields_["nsamples"] = 0;
   }
 

@@ -172,9 +172,7 @@ class VdifSink final : public FileSink, net::VdifFields {
 
   void tell_what_is_left_out(const Header& input, Index rate) const {
     std::string options;
-    const auto band = input.has_axis("freq") && input.axis("freq").scale
-                          ? input.axis("freq").scale_in("MHz")
-                          : band_from_keys(input);
+    const auto band = band_of(input);
     if (band)
       options = fmt::format(" --first-mhz {} --step-mhz {}", band->offset.to_double(),
                             band->step.to_double());

@@ -1,0 +1,60 @@
+// What HDF5 does for us. Any thread may call it.
+#pragma once
+
+#include <bifrost/core/array/array.hpp>
+#include <bifrost/core/header/value.hpp>
+#include <bifrost/core/host/module.hpp>
+
+#include <memory>
+#include <string>
+
+namespace bifrost::detail::hdf5 {
+
+/// The dataset called "data" in a file.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+
+  /// Those that are one number or one text.
+  Value::Map attributes;
+  DType dtype;
+  Shape shape;
+  /// Of rank 0 if it is not stored in chunks.
+  Shape chunk;
+  /// Where the elements start, if they lie in one plain run.
+  std::optional<Index> offset;
+
+  /// `out` is dense.
+  virtual void read(const Box& box, std::byte* out) const = 0;
+  virtual Index count_written_chunks() const = 0;
+  virtual bool is_written(const Shape& chunk_begin) const = 0;
+};
+
+struct NewFile {
+  DType dtype;
+  /// Of [time, feed_id, frequency].
+  Shape chunk;
+  Index nfeed = 1;
+  Index nchan = 1;
+  Value::Map attributes;
+  bool compress = false;
+};
+
+class Writer {
+ public:
+  virtual ~Writer() = default;
+  virtual void append(const ArrayView& dense_frames) = 0;
+  virtual void close() = 0;
+};
+
+struct Library {
+  std::unique_ptr<Dataset> (*open)(const std::string& file);
+  std::unique_ptr<Writer> (*create)(const std::string& file, const NewFile& plan);
+};
+
+inline const Library& library() {
+  static const auto* table = static_cast<const Library*>(load_module({"hdf5", "HDF5", "libhdf5-dev, liblz4-dev and libzstd-dev"}));
+  return *table;
+}
+
+}  // namespace bifrost::detail::hdf5
