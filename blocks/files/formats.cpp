@@ -104,8 +104,11 @@ void JoinableRecording::complete_header(const ReadOptions& options) {
 
 void JoinableRecording::place_band(const ReadOptions& options) {
   if (!options.first_mhz) fail("the step between channels needs the first (--first-mhz)");
-  // Sound has no axis for its one band.
-  if (!header_.has_axis("freq")) header_.axes.push_back({"freq", 1});
+  // Sound has no axis for its one band, and powers would have one.
+  if (!header_.has_axis("freq")) {
+    header_.axes.push_back({"freq", 1});
+    if (!header_.dtype.is_complex()) header_.keys[real_voltages_key] = true;
+  }
   Axis& channels = header_.axis("freq");
   if (channels.scale)
     return warn("{}: the file states its frequencies, which are used", paths_.front().string());

@@ -33,6 +33,11 @@ inline CLI::Validator positive_number() {
   return {check, ""};
 }
 
+inline CLI::Validator finite_number() {
+  const auto check = [](const std::string& text) { return detail::parse_number(text) ? "" : "'" + text + "' is not a number"; };
+  return {check, ""};
+}
+
 template <class Number>
 CLI::Option* add_count(CLI::App& app, const std::string& name, Number& number,
                        const std::string& meaning, Index least = 1, Index most = Index{1} << 60) {

@@ -16,8 +16,16 @@ class UsageError : public std::runtime_error {
 
 struct InputArguments {
   std::vector<std::string> files;
-  std::optional<double> sample_rate;
-  std::string order;
+  ReadOptions read;
+  /// Each as AXIS=INDEX or AXIS=FIRST:END.
+  std::vector<std::string> selections;
+  std::string thread_axis;
+};
+
+/// How voltages become spectra. What is left out is chosen to suit.
+struct Resolution {
+  std::optional<Index> nfft;
+  std::optional<Index> nint;
 };
 
 struct RunArguments {
@@ -36,11 +44,10 @@ void info(const InputArguments& input, bool json);
 struct ConvertArguments {
   InputArguments input;
   RunArguments run;
-  std::string output;
+  WriteOptions write;
   Index start_sample = 0;
   std::optional<Index> nsample;
   std::string channels;
-  std::optional<Index> nbits;
 };
 void convert(const ConvertArguments& arguments);
 
@@ -57,7 +64,8 @@ void spectrometer(const SpectrometerArguments& arguments);
 struct SearchArguments {
   InputArguments input;
   RunArguments run;
-  CleanOptions clean;
+  Resolution resolution;
+CleanOptions clean;
   SearchOptions search;
 };
 void search(const SearchArguments& arguments);
@@ -65,6 +73,7 @@ void search(const SearchArguments& arguments);
 struct FoldArguments {
   InputArguments input;
   RunArguments run;
+  Resolution resolution;
   bool cleans = false;
   CleanOptions clean;
   FoldOptions fold;

@@ -1,87 +1,110 @@
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/blocks/files/vdif/levels.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/tools/command/job.hpp>
+#include <bifrost/tools/command/intensity.hpp>
 
 namespace bifrost::command {
 namespace {
 
 using detail::fail;
 
-// Either end may be left out.
-SliceOptions parse_channels(const std::string& text) {
-  const auto colon = text.find(':');
-  const auto bound = [&](const std::string& digits) -> std::optional<Index> {
-    const auto value = detail::parse_integer(digits);
-    if (colon == std::string::npos || (!digits.empty() && value.value_or(-1) < 0)) {
-      throw UsageError(
-          fmt::format("--channels is '{}', but must be FIRST:END, such as 0:256", text));
-    }
-    return value;
-  };
-  SliceOptions channels{.begin = bound(text.substr(0, colon)).value_or(0),
-                        .end = bound(text.substr(colon + 1))};
-  if (channels.end && *channels.end <= channels.begin) {
-    throw UsageError(fmt::format("--channels {} keeps nothing: END is left out", text));
-  }
-  return channels;
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) { return std::ranges::count(names, name) > 0; }
+
+void keep_channels(Input& input, SliceOptions channels) {
+  const Header& header = input.samples();
+  if (header.axes.size() == 1) fail("{}: it has no channels to choose from", input.name);
+  channels.axis = header.has_axis("freq") ? AxisRef("freq") : AxisRef(1);
+  const Index nchan = header.axis(channels.axis).length;
+  if (channels.begin >= nchan || channels.end.value_or(0) > nchan) fail("{}: --channels goes past its {} channels", input.name, nchan);
+  input.route.apply("slice", channels);
 }
 
-AxisRef channel_axis(const Input& input, const SliceOptions& channels) {
-  if (input.samples.axes.size() == 1) fail("{}: it has no channels to choose from", input.name);
-  AxisRef axis = input.samples.has_axis("freq") ? AxisRef("freq") : AxisRef(1);
-  const Index nchan = input.samples.axis(axis).length;
-  if (channels.begin >= nchan || channels.end.value_or(0) > nchan) {
-    fail("{}: --channels goes past its {} channels", input.name, nchan);
+/// Returns how many are kept, if that is known.
+std::optional<Index> keep_samples(Input& input, Index start, std::optional<Index> count) {
+  if (!input.is_growing) {
+    if (start > 0 && start >= input.nsample) fail("{}: --start-sample is {}, but it has {} samples", input.name, start, input.nsample);
+    const Index available = input.nsample - start;
+    if (count > available) detail::warn("{}: only {} of the {} samples asked for are there", input.name, available, *count);
+    count = std::min(available, count.value_or(available));
   }
-  return axis;
+  input.route.apply("slice", SliceOptions{"time", start, count ? std::optional(start + *count) : std::nullopt});
+  return count;
 }
 
-SliceOptions kept_samples(const ConvertArguments& arguments, const Input& input) {
-  const Index start = arguments.start_sample;
-  if (start > 0 && start >= input.nsample) {
-    fail("{}: --start-sample is {}, but it has {} samples", input.name, start, input.nsample);
-  }
-  const Index available = input.nsample - start;
-  if (arguments.nsample > available) {
-    detail::warn("{}: only {} of the {} samples asked for are there", input.name, available,
-                 *arguments.nsample);
-  }
-  return {"time", start, start + std::min(available, arguments.nsample.value_or(available))};
+// Gives the stream the axes and values that such a file is taken to have.
+void adapt(Input& input, std::string_view target) {
+  if (is_among(target, {"serialize", "npy", "binary", "vdif"})) return;
+  if (target != "dada") input.decode_levels();
+  input.name_sky_axes();
+  const Header& header = input.samples();
+  if (target != "psrfits" || input.holds_voltages() || length_of(header, "pol") != 4 || !header.axis("pol").names.empty() || input.nsample == 0) return;
+  input.route.edit([has_powers = starts_with_two_powers(input)](Header& named) {
+    named.axis("pol").names = has_powers ? std::vector<std::string>{"AA", "BB", "CR", "CI"} : std::vector<std::string>{"I", "Q", "U", "V"};
+  });
 }
 
-WriteOptions write_options(const ConvertArguments& arguments, const Input& input) {
-  WriteOptions options{.filename = arguments.output, .nbits = arguments.nbits};
-  if (detail::format_for_extension(arguments.output).name != input.recording->format() ||
-      input.recording->format() == "dada")
-    return options;
-  const int stored_nbit = input.recording->stored_nbit();
-  if (!options.nbits && stored_nbit != input.samples.dtype.component_nbit())
-    options.nbits = stored_nbit;
-  constexpr Index least_block_nsample = 1024;
-  if (input.block_nsample >= least_block_nsample) options.block_nsample = input.block_nsample;
-  return options;
+// VDIF's levels are evenly spaced from 3 bits up, so a scale makes whole numbers of them.
+void hold_levels_in_guppi(int nbit, WriteOptions& options) {
+  options.nbits = nbit <= 2 ? 2 : nbit == 4 ? 4 : nbit == 8 ? 16 : 8;
+  if (nbit <= 2) return;
+  options.scale = detail::vdif::codes_per_level(nbit) * (nbit == 4 ? 1 : 2);
+  log(Severity::notice, fmt::format("the levels are multiplied by {:g}, which makes them whole numbers in {} bits", *options.scale, *options.nbits));
+}
+
+// Samples that were widened for the stream go back into as few bits, if the target has them.
+void keep_stored_bits(const Input& input, std::string_view target, WriteOptions& options) {
+  FileRecording& recording = *input.recording;
+  const int nbit = recording.stored_nbit();
+  const bool has_codes = recording.format() == "vdif" || find(recording.header().keys, "encoding") == Value("offset_binary");
+  if (options.nbits || nbit == input.samples().dtype.component_nbit() || target == "dada") return;
+  if (target == recording.format() && target != "psrfits") {
+    options.nbits = nbit;
+  } else if (options.scale) {
+    return;
+  } else if (target == "guppi" && has_codes && nbit <= 8) {
+    hold_levels_in_guppi(nbit, options);
+  } else if (target == "vdif" && recording.format() == "guppi" && nbit == 2) {
+    options.nbits = 2;
+  } else if (is_among(recording.format(), {"sigproc", "psrfits"}) && is_among(target, {"sigproc", "psrfits", "fbh5"})) {
+    const bool has_same_sign = recording.stored_type().starts_with('u') || target == "psrfits";
+    if (has_same_sign && recording.gives_stored_values()) options.nbits = target == "fbh5" ? std::max(8, nbit) : nbit;
+  }
+}
+
+void check_options(const WriteOptions& options, std::string_view target) {
+  if (options.compress && target != "fbh5") throw UsageError("--compress is for .h5 files");
+  if (!options.order.empty() && target != "dada") throw UsageError("--out-order is for .dada files");
+  if ((options.nbits || options.scale) && target == "waterfall") throw UsageError("--nbits and --scale do not apply to a picture");
 }
 
 }  // namespace
 
 void convert(const ConvertArguments& arguments) {
-  extension_of(arguments.output);
+  WriteOptions options = arguments.write;
+  extension_of(options.filename);
+  const std::string_view target = detail::format_for_extension(options.filename).name;
+  check_options(options, target);
   std::optional<SliceOptions> channels;
-  if (!arguments.channels.empty()) channels = parse_channels(arguments.channels);
+  if (!arguments.channels.empty()) channels = parse_range("--channels", arguments.channels);
+
   Input input(arguments.input);
-  const WriteOptions options = write_options(arguments, input);
+  adapt(input, target);
+  options.expected_nsample = keep_samples(input, arguments.start_sample, arguments.nsample);
+  if (channels) keep_channels(input, *channels);
+  keep_stored_bits(input, target, options);
+  constexpr Index least_block_nsample = 1024;
+  if (target == "guppi" && input.recording->format() == target && input.block_nsample >= least_block_nsample)
+    options.block_nsample = input.block_nsample;
+  // It is the one order that baseband reads.
+  const Header& header = input.samples();
+  if (target == "dada" && options.order.empty() && header.shape(1).product() == length_of(header, "freq") * length_of(header, "pol"))
+    options.order = "TPF";
 
   Job job(arguments.run);
-  BlockChainer chain(job.pipeline());
-  chain.blocks.read_recording(std::move(input.recording));
-  input.add_sample_view(chain);
-  chain.blocks.slice(kept_samples(arguments, input));
-  if (channels) {
-    channels->axis = channel_axis(input, *channels);
-    chain.blocks.slice(*channels);
-  }
-  job.write(chain, options, input.samples.frame_nbit() / 8);
+  BlockChainer chain = job.read(input);
+  input.route.add_to(chain);
+  job.write(chain, options, header.frame_nbit() / 8);
   job.run();
 }
 

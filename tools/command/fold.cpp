@@ -3,6 +3,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/intensity.hpp>
+#include <bifrost/tools/command/channelise.hpp>
 
 namespace bifrost::command {
 namespace {
@@ -23,8 +24,30 @@ void detect_voltages(BlockChainer& chain, const Header& samples, const FoldOptio
     return header;
   });
   if (dm != 0) chain.blocks.coherent_dedisperse({dm}, {.name = "coherent_dedisperse"});
-  chain.blocks.detect(samples.has_axis("pol") && samples.axis("pol").length == 2 ? "stokes_i"
-                                                                                 : "scalar");
+  if (length_of(samples, "pol") > 2)
+    chain.blocks.reduce({.axis = "pol", .op = "pwrsum"});
+  else
+    chain.blocks.detect(length_of(samples, "pol") == 2 ? "stokes_i" : "scalar");
+}
+
+// Complex voltages are dedispersed coherently, unless spectra are asked for.
+BlockChainer read_powers(Job& job, Input& input, const FoldArguments& arguments) {
+  const FoldOptions& options = arguments.fold;
+  const bool on_gpu = job.claim_gpu();
+  keep_intensity(input);
+  const bool needs_band = options.dm.value_or(options.polyco.empty() ? 0 : 1) != 0;
+  if (needs_band && (input.holds_voltages() || length_of(input.samples(), "freq") > 1)) require_band(input);
+  if (!input.holds_voltages()) {
+    refuse_resolution(input, arguments.resolution);
+  } else if (!input.samples().dtype.is_complex() || arguments.resolution.nfft || arguments.resolution.nint) {
+    detect_spectra(input, arguments.resolution, std::min(64e-6, options.period_s.value_or(4e-3) / 256), on_gpu);
+  } else if (length_of(input.samples(), "station") > 1) {
+    arrange_voltages(input.route);
+  }
+  BlockChainer chain = job.read(input, on_gpu);
+  input.route.add_to(chain);
+  if (input.samples().dtype.is_complex()) detect_voltages(chain, input.samples(), options);
+  return chain;
 }
 
 }  // namespace
@@ -43,15 +66,14 @@ void fold(const FoldArguments& arguments) {
   });
   Input input(arguments.input);
   if (const double duration_s = input.duration_s();
-      input.nsample > 0 && duration_s < options.period_s)
+      input.nsample > 0 && !input.is_growing && duration_s < options.period_s)
     detail::fail("{}: it lasts {:g} s, less than a period", input.name, duration_s);
 
   std::optional<FoldResult> result;
   options.on_result = [&](const FoldResult& whole) { result = whole; };
 
   Job job(arguments.run);
-  BlockChainer chain = read_intensity(job, input);
-  if (input.samples.dtype.is_complex()) detect_voltages(chain, input.samples, options);
+  BlockChainer chain = read_powers(job, input, arguments);
   CleanOptions cleaning = arguments.clean;
   if (arguments.cleans || !cleaning.mask_channels.empty() || !cleaning.mask_mhz.empty()) {
     cleaning.zero_dm = false;

@@ -2,6 +2,8 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/tools/command/intensity.hpp>
+#include <bifrost/tools/command/channelise.hpp>
+#include <bifrost/blocks/files/arrangement.hpp>
 #include <numeric>
 
 namespace bifrost::command {
@@ -27,11 +29,13 @@ std::array<double, 3> sums_of_products(FileRecording& recording, Index first) {
   return sums;
 }
 
+}  // namespace
+
 // Files seldom say whether four products are IQUV or XX, YY and their cross terms. Only in the
 // second is the next product about as strong as the first, with little in the one after.
 bool starts_with_two_powers(const Input& input) {
   constexpr Index nplace = 16;
-  const Axis& products = input.samples.axis("pol");
+  const Axis& products = input.samples().axis("pol");
   if (!products.names.empty()) return products.names.front() != "I";
   if (products.length == 2) return true;
   std::array<double, 3> sums{};
@@ -47,28 +51,28 @@ bool starts_with_two_powers(const Input& input) {
   return has_two;
 }
 
-}  // namespace
-
-BlockChainer read_intensity(Job& job, Input& input) {
-  const Header& header = input.samples;
+void keep_intensity(Input& input) {
   if (input.nsample == 0) detail::fail("{}: it holds no samples", input.name);
-  if (find(header.keys, "encoding") == Value("offset_binary"))
-    detail::fail("{}: it holds offset-binary codes of voltages, which are not read as levels",
-                 input.name);
-  const bool has_products =
-      !header.dtype.is_complex() && header.has_axis("pol") && header.axis("pol").length > 1;
-  const bool sums_two = has_products && starts_with_two_powers(input);
+  input.prepare_for_processing();
+  if (input.holds_voltages() || length_of(input.samples(), "pol") == 1) return;
+  const bool sums_two = starts_with_two_powers(input);
+  input.route.apply("slice", SliceOptions{.axis = "pol", .end = sums_two ? 2 : 1});
+  if (sums_two) input.route.apply("reduce", ReduceOptions{.axis = "pol"});
+}
 
-  BlockChainer chain(job.pipeline());
-  const Header stored = input.recording->header();
-  chain.blocks.read_recording(std::move(input.recording));
-  if (job.claim_gpu())
-    chain.blocks.copy(Space::cuda,
-                      {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
-  input.add_sample_view(chain);
-  if (has_products) chain.blocks.slice({.axis = "pol", .end = sums_two ? 2 : 1});
-  if (sums_two) chain.blocks.reduce({.axis = "pol"});
-  return chain;
+void detect_spectra(Input& input, const Resolution& asked, double sample_s, bool on_gpu) {
+  const Spectrum spectrum = choose_spectrum(input, asked, sample_s);
+  input.route = channelise(input, spectrum, on_gpu);
+  input.nsample = input.nsample / spectrum.nfft / spectrum.nint;
+}
+
+void refuse_resolution(const Input& input, const Resolution& asked) {
+  if (asked.nfft || asked.nint) detail::fail("{}: --nfft and --nint are for voltages, but it holds powers", input.name);
+}
+
+void require_band(const Input& input) {
+  if (!detail::band_of(input.samples()))
+    detail::fail("{}: a DM needs its frequencies, which it does not state: give --first-mhz and --step-mhz", input.name);
 }
 
 }  // namespace bifrost::command

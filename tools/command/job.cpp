@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include <bifrost/blocks/files/arrangement.hpp>
+
 #include <bifrost/blocks/files/formats.hpp>
-#include <bifrost/core/array/axis_order.hpp>
+
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -42,41 +42,6 @@ PipelineOptions with_arguments(PipelineOptions options, const RunArguments& argu
 
 }  // namespace
 
-Input::Input(const InputArguments& arguments, bool unpack)
-    : recording(open_files(
-          {arguments.files.begin(), arguments.files.end()},
-          {.unpack = unpack, .sample_rate = arguments.sample_rate, .order = arguments.order})),
-      name(arguments.files.front()),
-      samples(recording->header()),
-      nsample(recording->nframe()) {
-  const Shape order = detail::time_major_order(samples);
-  if (samples.has_axis("fine_time") && samples.axis("fine_time").length != streamed) {
-    block_nsample = samples.axis("fine_time").length;
-    nsample *= *block_nsample;
-  }
-  view_ = views::custom([merges = block_nsample.has_value()](Header header) {
-    header.axes[0].label = "time";
-    return merges ? views::merge_axes(0, 1)(std::move(header)) : header;
-  });
-  Plan plan(samples);
-  if (order != detail::natural_order(order.rank())) {
-    for (const Index axis : order) order_.emplace_back(static_cast<int>(axis));
-    extend(plan, TransposeOptions{order_});
-  }
-  samples = detail::concerning(name, [&] { return view_(plan.header()); });
-}
-
-void Input::add_sample_view(BlockChainer& chain) const {
-  if (!order_.empty()) chain.blocks.transpose(order_);
-  chain.view(view_);
-}
-
-double Input::duration_s() const {
-  if (!samples.axis("time").scale)
-    detail::fail("{}: it does not state its sample rate: give --sample-rate", name);
-  return (samples.axis("time").scale_in("s").step * nsample).to_double();
-}
-
 Job::Job(const RunArguments& arguments, PipelineOptions options,
          std::optional<ServerOptions> server)
     : arguments_(arguments),
@@ -105,6 +70,14 @@ bool Job::claim_gpu() {
   }
   gpu_ = gpu;
   return true;
+}
+
+BlockChainer Job::read(Input& input, bool on_gpu) {
+  BlockChainer chain(pipeline_);
+  const Header stored = input.recording->header();
+  chain.blocks.read_recording(std::move(input.recording));
+  if (on_gpu) chain.blocks.copy(Space::cuda, {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
+  return chain;
 }
 
 void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte) {

@@ -1,31 +1,12 @@
 #pragma once
 
 #include <bifrost/tools/command/commands.hpp>
+#include <bifrost/tools/command/input.hpp>
 #include <chrono>
 
 namespace bifrost::command {
 
-/// Input files, seen as one sample a frame.
-struct Input {
-  explicit Input(const InputArguments& arguments, bool unpack = true);
 
-  /// Turns what the recording gives into single samples, with time first.
-  void add_sample_view(BlockChainer& chain) const;
-
-  double duration_s() const;
-
-  std::unique_ptr<FileRecording> recording;
-  std::string name;
-  Header samples;
-  Index nsample = 0;
-  /// How many samples one frame of the recording has, if it has several.
-  std::optional<Index> block_nsample;
-
- private:
-  /// Empty if the axes are in order already.
-  std::vector<AxisRef> order_;
-  View view_;
-};
 
 /// A pipeline from one source to files, with progress on a terminal and a summary at the end.
 class Job {
@@ -39,6 +20,8 @@ class Job {
   /// so.
   bool claim_gpu();
 
+  /// Starts a chain with the input's recording, which it takes. The input's route is yet to come.
+  BlockChainer read(Input& input, bool on_gpu = false);
   /// Ends `chain` in a file whose extension chooses the format.
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
   void run();

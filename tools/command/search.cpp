@@ -11,10 +11,11 @@ double useful_dm(const Input& input, double max_dm) {
   constexpr double longest_sweep = 4;
   const double duration_s = input.duration_s();
   return detail::concerning(input.name, [&] {
-    const detail::Spectra spectra(input.samples);
+    const detail::Spectra spectra(input.samples());
     spectra.require_powers();
     if (spectra.nchan() == 1) return spectra.removed_dm();
     const detail::SkyBand band = spectra.band();
+    if (input.is_growing) return max_dm;
     return std::min(
         max_dm, spectra.removed_dm() + longest_sweep * duration_s /
                                            band.delay_s(1, band.lowest_mhz(), band.highest_mhz()));
@@ -33,10 +34,19 @@ void print_brightest(const std::vector<Candidate>& brightest) {
 
 void search(const SearchArguments& arguments) {
   constexpr std::size_t nshown = 5;
+  constexpr double usual_sample_s = 64e-6;
   std::unique_ptr<Block> cleaning = as_usage([&] { return clean_block(arguments.clean); });
   as_usage([&] { return search_block(arguments.search); });
   if (arguments.search.path.empty()) throw UsageError("-o is empty, but must name a folder");
   Input input(arguments.input);
+  keep_intensity(input);
+  Job job(arguments.run);
+  const bool on_gpu = job.claim_gpu();
+  if (input.holds_voltages() || length_of(input.samples(), "freq") > 1) require_band(input);
+  if (input.holds_voltages())
+    detect_spectra(input, arguments.resolution, usual_sample_s, on_gpu);
+  else
+    refuse_resolution(input, arguments.resolution);
   SearchOptions options = arguments.search;
   options.max_dm = std::max(0.0, useful_dm(input, options.max_dm));
   std::vector<Candidate> brightest;
@@ -47,8 +57,8 @@ void search(const SearchArguments& arguments) {
     if (brightest.size() > nshown) brightest.pop_back();
   };
 
-  Job job(arguments.run);
-  BlockChainer chain = read_intensity(job, input);
+  BlockChainer chain = job.read(input, on_gpu);
+  input.route.add_to(chain);
   chain.add(std::move(cleaning), {.name = "clean"});
   chain.blocks.search(options, {.name = "search"});
   const double seconds = job.run_timed();
