@@ -68,24 +68,31 @@ Block& BlockChainer::Blocks::read_dada(const Paths& files, const ReadOptions& op
   return chain_.add(detail::file_source(&detail::dada_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_vdif(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_vdif(const Paths& files, const ReadOptions& options,
+                                       const Scope& scope) {
   return chain_.add(detail::file_source(&detail::vdif_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_lwa(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_lwa(const Paths& files, const ReadOptions& options,
+                                      const Scope& scope) {
   return chain_.add(detail::file_source(&detail::lwa_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_psrfits(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_psrfits(const Paths& files, const ReadOptions& options,
+                                          const Scope& scope) {
   return chain_.add(detail::file_source(&detail::psrfits_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::read_fbh5(const Paths& files, const ReadOptions& options, const Scope& scope) {
+Block& BlockChainer::Blocks::read_fbh5(const Paths& files, const ReadOptions& options,
+                                       const Scope& scope) {
   return chain_.add(detail::file_source(&detail::fbh5_format(), files, options), scope);
 }
 
-Block& BlockChainer::Blocks::binary_read(const Paths& files, Index gulp_size, Index gulp_nframe, DType dtype, const Scope& scope) {
-  return chain_.add(detail::file_source(&detail::binary_format(), files, detail::binary_options(gulp_size, gulp_nframe, dtype)), scope);
+Block& BlockChainer::Blocks::binary_read(const Paths& files, Index gulp_size, Index gulp_nframe,
+                                         DType dtype, const Scope& scope) {
+  return chain_.add(detail::file_source(&detail::binary_format(), files,
+                                        detail::binary_options(gulp_size, gulp_nframe, dtype)),
+                    scope);
 }
 
 Block& BlockChainer::Blocks::read_audio(const AudioOptions& options, const Scope& scope) {

@@ -10,8 +10,8 @@
 #include <bifrost/blocks/pulsar/pulsar.hpp>
 #include <bifrost/blocks/search/search.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
-#include <bifrost/core/ops/operations.hpp>
 #include <bifrost/blocks/sound/audio.hpp>
+#include <bifrost/core/ops/operations.hpp>
 
 namespace bifrost {
 
@@ -37,9 +37,11 @@ class BlockChainer {
     Block& read_dada(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_vdif(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
     Block& read_lwa(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
-    Block& read_psrfits(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
+    Block& read_psrfits(const Paths& files, const ReadOptions& options = {},
+                        const Scope& scope = {});
     Block& read_fbh5(const Paths& files, const ReadOptions& options = {}, const Scope& scope = {});
-    Block& binary_read(const Paths& files, Index gulp_size, Index gulp_nframe, DType dtype, const Scope& scope = {});
+    Block& binary_read(const Paths& files, Index gulp_size, Index gulp_nframe, DType dtype,
+                       const Scope& scope = {});
     Block& read_audio(const AudioOptions& options = {}, const Scope& scope = {});
     Block& deserialize(const Paths& files, const ReadOptions& options = {},
                        const Scope& scope = {});

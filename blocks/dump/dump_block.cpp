@@ -52,7 +52,8 @@ class DumpBlock final : public Dump {
  public:
   explicit DumpBlock(const DumpOptions& options)
       : options_(options), format_(format_named(options.format)) {
-    if (format_.make_sink == nullptr) fail("{} is only read, so a dump cannot be written as that", format_.title);
+    if (format_.make_sink == nullptr)
+      fail("{} is only read, so a dump cannot be written as that", format_.title);
     if (!(options.seconds > 0 && options.seconds < 1e9))
       fail("seconds is {}, but must be positive", options.seconds);
     if (options.nframe.value_or(1) < 1)

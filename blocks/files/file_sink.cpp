@@ -48,7 +48,8 @@ void FileSink::refuse_narrowing(std::string_view format) const {
 
 void FileSink::refuse_pipe(const OutputFile& file, std::string_view format) {
   if (std::error_code absent; fs::is_fifo(file.path(), absent))
-    fail("{}: {} counts its samples at its start, so it cannot go to a pipe", file.path().string(), format);
+    fail("{}: {} counts its samples at its start, so it cannot go to a pipe", file.path().string(),
+         format);
 }
 
 void FileSink::complete(OutputFile& file) {

@@ -12,9 +12,9 @@ namespace {
 
 auto all_formats() {
   // Those with no fixed start are tried last.
-  return std::array{&guppi_format(),     &sigproc_format(), &psrfits_format(), &fbh5_format(),  &wav_format(), &npy_format(),
-                    &serialize_format(), &dada_format(),     &lwa_format(), &vdif_format(),
-                    &binary_format(),    &waterfall_format()};
+  return std::array{&guppi_format(), &sigproc_format(), &psrfits_format(),   &fbh5_format(),
+                    &wav_format(),   &npy_format(),     &serialize_format(), &dada_format(),
+                    &lwa_format(),   &vdif_format(),    &binary_format(),    &waterfall_format()};
 }
 
 const FileFormat& recognise(const InputFile& file) {

@@ -1,8 +1,7 @@
+#include <algorithm>
 #include <bifrost/blocks/files/text_keys.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-
-#include <algorithm>
 #include <cmath>
 #include <ranges>
 
@@ -25,7 +24,8 @@ std::optional<Index> TextKeys::integer(std::string_view key, Index least) const 
   const std::string value = text(key);
   const auto result = parse_integer(value);
   if (!value.empty() && (!result || *result < least))
-    fail("the header's {} is '{}', but must be a whole number from {} up", key, value.substr(0, 40), least);
+    fail("the header's {} is '{}', but must be a whole number from {} up", key, value.substr(0, 40),
+         least);
   return result;
 }
 
@@ -50,9 +50,11 @@ std::optional<double> TextKeys::angle(std::string_view key) const {
   return value[0] == '-' ? -size : size;
 }
 
-Value::Map TextKeys::observation(std::string_view source, std::string_view telescope, std::string_view machine) const {
+Value::Map TextKeys::observation(std::string_view source, std::string_view telescope,
+                                 std::string_view machine) const {
   Value::Map keys;
-  for (const auto& [own, theirs] : {std::pair("source_name", source), {"telescope", telescope}, {"machine", machine}}) {
+  for (const auto& [own, theirs] :
+       {std::pair("source_name", source), {"telescope", telescope}, {"machine", machine}}) {
     if (!text(theirs).empty()) keys[own] = text(theirs);
   }
   if (const auto hours = angle("RA"), degrees = angle("DEC"); hours && degrees)

@@ -3,7 +3,6 @@
 #include <bifrost/core/array/shape.hpp>
 #include <bifrost/core/header/rational.hpp>
 #include <bifrost/core/header/value.hpp>
-
 #include <map>
 #include <optional>
 #include <string>
@@ -27,7 +26,8 @@ class TextKeys {
   Index required_integer(std::string_view key, Index least) const;
 
   /// The standard keys of a stream, from RA, DEC, TELESCOPE and the like.
-  Value::Map observation(std::string_view source, std::string_view telescope, std::string_view machine) const;
+  Value::Map observation(std::string_view source, std::string_view telescope,
+                         std::string_view machine) const;
 
  private:
   /// Hours or degrees, from "12:34:56.7".

@@ -5,7 +5,6 @@
 #include <bifrost/core/array/shape.hpp>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/module.hpp>
-
 #include <memory>
 
 namespace bifrost::detail::sound {
@@ -33,7 +32,8 @@ struct Library {
 };
 
 inline const Library& library() {
-  static const auto* table = static_cast<const Library*>(load_module({"sound", "PortAudio", "portaudio19-dev"}));
+  static const auto* table =
+      static_cast<const Library*>(load_module({"sound", "PortAudio", "portaudio19-dev"}));
   return *table;
 }
 

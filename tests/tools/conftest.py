@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -46,6 +47,12 @@ class Command:
 
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)
+
+    def samples_of(self, *arguments, says=None):
+        """The values, having checked for that warning, or that there is none."""
+        messages = self("convert", *arguments, "-o", "samples.npy").stderr
+        assert says in messages if says else "warning" not in messages, messages
+        return np.load("samples.npy")
 
     def refuses(self, *arguments, code=1, **options):
         """Returns the one error message, having checked that no file appeared or changed."""

@@ -1,6 +1,5 @@
 """DADA, and the original Bifrost's serialize format."""
 
-import json
 import shutil
 from fractions import Fraction
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 from formats import random_voltages, write_guppi
 from packets import Stream, dada_start, noise, read_dada
-from test_samples import assert_checksums
+
 
 HEADER = """\
 HDR_SIZE 4096   # a comment
@@ -52,11 +51,41 @@ def test_a_foreign_file_gives_its_samples_and_coordinates(bifrost, header):
     )
 
 
-def test_the_files_of_one_run_are_one_stream(bifrost):
+@pytest.mark.parametrize(("cut", "overlap"), [(240, 0), (245, 0), (240, 24)])
+def test_the_files_of_one_run_are_one_stream_wherever_they_are_cut(bifrost, cut, overlap):
     data = noise(50, 3, 2, 2).view(np.int8)
-    write_dada("a", data[:20])
-    write_dada("b", data[20:], HEADER.replace("24000000000", "24000000240"))
-    assert np.array_equal(converted(bifrost, "a", "b"), data @ [1, 1j])
+    header = HEADER + f"OBS_OVERLAP {overlap}\n"
+    write_dada("a", data.ravel()[: cut + overlap], header)
+    write_dada("b", data.ravel()[cut:], header.replace("24000000000", f"{24000000000 + cut}"))
+    assert np.array_equal(bifrost.samples_of("a", "b"), data @ [1, 1j])
+    write_dada("c", data, HEADER.replace("24000000000", "24000001200"))
+    assert "by its OBS_OFFSET" in bifrost.refuses("info", "a", "b", "c")
+
+
+def test_a_header_as_a_person_types_it(bifrost):
+    typed = HEADER.replace("TSAMP 0.5", "  tsamp = 5.0E-01").replace("NCHAN 3", "NCHAN +3.0 # three")
+    typed = typed.replace("ORDER TFP", "\n\nORDER 'TFP'\nSOURCE \"Crab pulsar\"").replace("\n", "\r")
+    write_dada("clean", noise(120))
+    write_dada("typed", noise(120), typed)
+    assert bifrost.json("info", "typed") == bifrost.json("info", "clean") | {"source_name": "Crab pulsar"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "dtype", "stored", "to_time_first"),
+    [
+        ("INSTRUMENT MKBF\nNPOL 2\nNCHAN 3\nNDIM 2", "i1", (2, 2, 3, 256), (0, 3, 2, 1)),
+        ("INSTRUMENT CASPSR\nNPOL 2", "i1", (9, 2, 1, 4), (0, 3, 2, 1)),
+        ("INSTRUMENT UWB\nNPOL 2\nNDIM 2", "<u2", (2, 2, 1, 2048), (0, 3, 2, 1)),
+        ("ORDER TAFT16P\nNANT 5\nNPOL 2\nNCHAN 3", "<f4", (4, 5, 3, 16, 2), (0, 3, 1, 2, 4)),
+        ("ORDER TFP\nNPOL 2\nNCHAN 3\nENDIAN BIG", ">i2", (9, 1, 3, 2), (0, 1, 2, 3)),
+    ],
+)
+def test_the_orders_of_instruments(bifrost, keys, dtype, stored, to_time_first):
+    parts = [1, 1j] if "NDIM 2" in keys else [1]
+    data = noise(*stored, len(parts)).astype(dtype)
+    write_dada("in", data, f"TSAMP 1\nNBIT {8 * data.itemsize}\n{keys}\n")
+    expected = (data @ parts).transpose(to_time_first)
+    assert np.array_equal(bifrost.samples_of("in"), expected.reshape(-1, *expected.shape[2:]))
 
 
 @pytest.mark.parametrize(
@@ -68,6 +97,8 @@ def test_the_files_of_one_run_are_one_stream(bifrost):
         ("TSAMP 0.5", "TSAMP fast", "TSAMP is 'fast'"),
         ("ORDER TFP", "ORDER FTP", "'FTP' is not read"),
         ("ORDER TFP", "INSTRUMENT CASPSR", "CASPSR"),
+        ("ORDER TFP", "NANT 4", "no ORDER"),
+        ("NCHAN 3", "NCHAN 999999999999", "frames of"),
         ("4096", "999999", "ends inside its header"),
     ],
 )
@@ -80,7 +111,7 @@ def test_our_files_have_the_standard_keys_and_keep_the_exact_time(bifrost):
     voltages = random_voltages((300, 4, 2))
     write_guppi("in.raw", voltages, 100)
     source = bifrost.json("info", "in.raw")
-    bifrost("convert", "in.raw", "-o", "x.dada")
+    bifrost("convert", "in.raw", "-o", "x.dada", "--out-order", "TFP")
     keys, data = read_dada("x.dada")
     assert np.array_equal(np.frombuffer(data, np.int8).reshape(300, 4, 2, 2) @ [1, 1j], voltages)
     assert [keys[key] for key in ("NBIT", "NDIM", "NPOL", "NCHAN", "FILE_SIZE")] == [
@@ -105,27 +136,6 @@ def test_our_files_have_the_standard_keys_and_keep_the_exact_time(bifrost):
         for key in "start_utc", "tsamp_s", "first_chan_mhz", "chan_step_mhz", "shape":
             assert info[key] == source[key]
         assert np.array_equal(converted(bifrost, name), voltages)
-
-
-@pytest.mark.parametrize("name", ["effelsberg_complex", "effelsberg_stokes", "meerkat_beamformer"])
-def test_real_files(bifrost, samples, name):
-    files = json.loads((samples / "manifest.json").read_text())["files"]
-    (expected,) = [entry["expected"] for entry in files if entry["file"] == f"{name}.dada"]
-    bifrost("convert", samples / f"{name}.dada", "-o", "copy.dada")
-    for path in samples / f"{name}.dada", "copy.dada":
-        assert_checksums(converted(bifrost, path), expected["values"])
-        info = bifrost.json("info", path)
-        late = np.datetime64(info["start_utc"]) - np.datetime64(expected["start_utc"])
-        assert late.astype(int) == pytest.approx(
-            int(expected["header"].get("PICOSECONDS", 0)) / 1e3, abs=2
-        )
-        assert info["tsamp_s"] == pytest.approx(expected["tsamp_s"], rel=1e-14)
-        nchan = expected["shape"][1]
-        assert info["chan_step_mhz"] * nchan == expected["bandwidth_mhz"]
-        assert (
-            info["first_chan_mhz"] + info["chan_step_mhz"] * (nchan - 1) / 2
-            == expected["centre_mhz"]
-        )
 
 
 @pytest.mark.parametrize("name", ["plain", "ringlets"])

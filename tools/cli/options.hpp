@@ -34,7 +34,9 @@ inline CLI::Validator positive_number() {
 }
 
 inline CLI::Validator finite_number() {
-  const auto check = [](const std::string& text) { return detail::parse_number(text) ? "" : "'" + text + "' is not a number"; };
+  const auto check = [](const std::string& text) {
+    return detail::parse_number(text) ? "" : "'" + text + "' is not a number";
+  };
   return {check, ""};
 }
 

@@ -16,15 +16,34 @@ void add_inputs(CLI::App& app, InputArguments& input) {
   const std::string usual_group = app.option_defaults()->get_group();
   app.option_defaults()->group("Input");
   ReadOptions& read = input.read;
-  app.add_option("--sample-rate", read.sample_rate, "For files that do not state theirs")->check(positive_number())->type_name("HZ");
-  app.add_option("--first-mhz", read.first_mhz, "Likewise: the centre of the first channel")->check(finite_number())->type_name("MHZ");
-  app.add_option("--step-mhz", read.step_mhz, "And the step to the next; negative for a lower sideband")->check(finite_number())->type_name("MHZ");
-  app.add_option("--start-utc", read.start_utc, "And the time of the first sample")->type_name("TIME");
-  app.add_option("--select", input.selections, "Keep a part of an axis, such as pol=0 or thread=2:4")->type_name("AXIS=RANGE")->allow_extra_args(false);
-  app.add_option("--thread-axis", input.thread_axis, "For VDIF: what its threads are; by default pol if there are two")->check(CLI::IsMember({"pol", "freq"}));
-  app.add_option("--order", read.order, "For DADA: the axes from the slowest, such as TFP or TAFT256P")->type_name("ORDER");
-  app.add_option("--binary", read.binary, "For bare samples: their type and axes, such as ci8,freq=64,pol=2")->type_name("LAYOUT");
-  if (app.get_name() != "info") add_seconds(app, "--follow", read.follow, "Read on as the last file grows, until it has not for so long");
+  app.add_option("--sample-rate", read.sample_rate, "For files that do not state theirs")
+      ->check(positive_number())
+      ->type_name("HZ");
+  app.add_option("--first-mhz", read.first_mhz, "Likewise: the centre of the first channel")
+      ->check(finite_number())
+      ->type_name("MHZ");
+  app.add_option("--step-mhz", read.step_mhz,
+                 "And the step to the next; negative for a lower sideband")
+      ->check(finite_number())
+      ->type_name("MHZ");
+  app.add_option("--start-utc", read.start_utc, "And the time of the first sample")
+      ->type_name("TIME");
+  app.add_option("--select", input.selections,
+                 "Keep a part of an axis, such as pol=0 or thread=2:4")
+      ->type_name("AXIS=RANGE")
+      ->allow_extra_args(false);
+  app.add_option("--thread-axis", input.thread_axis,
+                 "For VDIF: what its threads are; by default pol if there are two")
+      ->check(CLI::IsMember({"pol", "freq"}));
+  app.add_option("--order", read.order,
+                 "For DADA: the axes from the slowest, such as TFP or TAFT256P")
+      ->type_name("ORDER");
+  app.add_option("--binary", read.binary,
+                 "For bare samples: their type and axes, such as ci8,freq=64,pol=2")
+      ->type_name("LAYOUT");
+  if (app.get_name() != "info")
+    add_seconds(app, "--follow", read.follow,
+                "Read on as the last file grows, until it has not for so long");
   app.option_defaults()->group(usual_group);
 }
 
@@ -64,8 +83,9 @@ void add_convert(CLI::App& app) {
   const auto arguments = std::make_shared<ConvertArguments>();
   add_inputs(command, arguments->input);
   command
-      .add_option("-o,--output", arguments->write.filename,
-                  "A .raw, .vdif, .dada, .bf, .fil, .tim, .fits, .h5, .wav, .npy, .bin or .png file")
+      .add_option(
+          "-o,--output", arguments->write.filename,
+          "A .raw, .vdif, .dada, .bf, .fil, .tim, .fits, .h5, .wav, .npy, .bin or .png file")
       ->required()
       ->type_name("FILE");
   add_count(command, "--start-sample", arguments->start_sample, "The first sample to keep, from 0",
@@ -75,10 +95,16 @@ void add_convert(CLI::App& app) {
       .add_option("--channels", arguments->channels,
                   "The channels to keep, from 0; END is left out")
       ->type_name("FIRST:END");
-  add_count(command, "--nbits", arguments->write.nbits, "Bits per stored component; every value must fit", 1, 64);
-  command.add_option("--scale", arguments->write.scale, "Multiply by this, then round and clip to what is stored")->check(finite_number())->type_name("FACTOR");
+  add_count(command, "--nbits", arguments->write.nbits,
+            "Bits per stored component; every value must fit", 1, 64);
+  command
+      .add_option("--scale", arguments->write.scale,
+                  "Multiply by this, then round and clip to what is stored")
+      ->check(finite_number())
+      ->type_name("FACTOR");
   command.add_flag("--compress", arguments->write.compress, "For .h5: use bitshuffle and LZ4");
-  command.add_option("--out-order", arguments->write.order, "For .dada; by default TPF")->transform(CLI::IsMember({"TFP", "TPF"}, CLI::ignore_case));
+  command.add_option("--out-order", arguments->write.order, "For .dada; by default TPF")
+      ->transform(CLI::IsMember({"TFP", "TPF"}, CLI::ignore_case));
   add_run_options(command, arguments->run);
   command.callback([arguments] { convert(*arguments); });
 }
@@ -90,10 +116,10 @@ void add_spectrometer(CLI::App& app) {
   const auto arguments = std::make_shared<SpectrometerArguments>();
   add_inputs(command, arguments->input);
   command
-      .add_option(
-          "-o,--output", arguments->outputs,
-          "A .fil, .fits, .h5, .npy or .png file. Several products go to NAME.0000.fil and so on, unless "
-          "each has its own -o")
+      .add_option("-o,--output", arguments->outputs,
+                  "A .fil, .fits, .h5, .npy or .png file. Several products go to NAME.0000.fil and "
+                  "so on, unless "
+                  "each has its own -o")
       ->required()
       ->allow_extra_args(false)
       ->type_name("FILE");
@@ -353,8 +379,9 @@ void add_capture(CLI::App& app) {
       ->capture_default_str()
       ->needs(folder);
   command.add_option("--dump-format", arguments->dump.format, "By default dada")
-      ->transform(
-          CLI::IsMember({"dada", "serialize", "guppi", "vdif", "sigproc", "psrfits", "fbh5", "npy", "wav"}, CLI::ignore_case))
+      ->transform(CLI::IsMember(
+          {"dada", "serialize", "guppi", "vdif", "sigproc", "psrfits", "fbh5", "npy", "wav"},
+          CLI::ignore_case))
       ->needs(folder);
   command.callback([arguments] { capture(*arguments); });
 }

@@ -65,7 +65,7 @@ struct SearchArguments {
   InputArguments input;
   RunArguments run;
   Resolution resolution;
-CleanOptions clean;
+  CleanOptions clean;
   SearchOptions search;
 };
 void search(const SearchArguments& arguments);

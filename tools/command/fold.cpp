@@ -2,8 +2,8 @@
 #include <bifrost/blocks/pulsar/profile_files.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/tools/command/intensity.hpp>
 #include <bifrost/tools/command/channelise.hpp>
+#include <bifrost/tools/command/intensity.hpp>
 
 namespace bifrost::command {
 namespace {
@@ -36,11 +36,14 @@ BlockChainer read_powers(Job& job, Input& input, const FoldArguments& arguments)
   const bool on_gpu = job.claim_gpu();
   keep_intensity(input);
   const bool needs_band = options.dm.value_or(options.polyco.empty() ? 0 : 1) != 0;
-  if (needs_band && (input.holds_voltages() || length_of(input.samples(), "freq") > 1)) require_band(input);
+  if (needs_band && (input.holds_voltages() || length_of(input.samples(), "freq") > 1))
+    require_band(input);
   if (!input.holds_voltages()) {
     refuse_resolution(input, arguments.resolution);
-  } else if (!input.samples().dtype.is_complex() || arguments.resolution.nfft || arguments.resolution.nint) {
-    detect_spectra(input, arguments.resolution, std::min(64e-6, options.period_s.value_or(4e-3) / 256), on_gpu);
+  } else if (!input.samples().dtype.is_complex() || arguments.resolution.nfft ||
+             arguments.resolution.nint) {
+    detect_spectra(input, arguments.resolution,
+                   std::min(64e-6, options.period_s.value_or(4e-3) / 256), on_gpu);
   } else if (length_of(input.samples(), "station") > 1) {
     arrange_voltages(input.route);
   }

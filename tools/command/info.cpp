@@ -32,7 +32,8 @@ void add_gaps(Facts& facts, FileRecording& recording) {
   constexpr Index most_searched_nbit = Index{8} << 28;
   const Header& header = recording.header();
   const Index nframe = recording.nframe();
-  const Index frame_nbit = header.shape(1).product() * header.dtype.ncomponent() * recording.stored_nbit();
+  const Index frame_nbit =
+      header.shape(1).product() * header.dtype.ncomponent() * recording.stored_nbit();
   const bool searches = recording.searches_for_gaps();
   const Index end = searches ? std::min(nframe, 1 + most_searched_nbit / frame_nbit) : nframe;
   const Index step = searches ? std::max<Index>(1, recording.window_nframe()) : nframe;
@@ -43,11 +44,13 @@ void add_gaps(Facts& facts, FileRecording& recording) {
     std::vector<Gap> gaps;
     if (searches) recording.will_read(frames);
     recording.collect_gaps(frames, gaps);
-    const Box box = Box::whole(header.shape(nframe)).with(header.frame_axis(), first, frames.size());
+    const Box box =
+        Box::whole(header.shape(nframe)).with(header.frame_axis(), first, frames.size());
     nmissing += missing_share(gaps, box) * static_cast<double>(frames.size());
   }
   if (nmissing > 0) facts.emplace_back("missing_share", nmissing / static_cast<double>(end));
-  if (end < nframe) facts.emplace_back("checked_share", static_cast<double>(end) / static_cast<double>(nframe));
+  if (end < nframe)
+    facts.emplace_back("checked_share", static_cast<double>(end) / static_cast<double>(nframe));
 }
 
 Facts facts_of(const Input& input) {
@@ -61,10 +64,12 @@ Facts facts_of(const Input& input) {
   add_coordinates(facts, input);
   if (input.block_nsample) facts.emplace_back("frame_samples", *input.block_nsample);
   if (header.has_axis("pol") && !header.axis("pol").names.empty())
-    facts.emplace_back("pol_names", Value::List(header.axis("pol").names.begin(), header.axis("pol").names.end()));
+    facts.emplace_back(
+        "pol_names", Value::List(header.axis("pol").names.begin(), header.axis("pol").names.end()));
   if (header.has_axis("tuning") && header.axis("tuning").scale) {
     Value::List centres;
-    for (Index i = 0; i < header.axis("tuning").length; ++i) centres.emplace_back(header.axis("tuning").scale_in("MHz").at(i).to_double());
+    for (Index i = 0; i < header.axis("tuning").length; ++i)
+      centres.emplace_back(header.axis("tuning").scale_in("MHz").at(i).to_double());
     facts.emplace_back("tunings_mhz", centres);
   }
   add_gaps(facts, *input.recording);

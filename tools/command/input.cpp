@@ -17,7 +17,8 @@ struct Selection {
 Selection parse_selection(const std::string& text) {
   const std::size_t sign = text.find('=');
   if (sign == std::string::npos)
-    throw UsageError(fmt::format("--select is '{}', but must be AXIS=INDEX or AXIS=FIRST:END, such as pol=0", text));
+    throw UsageError(fmt::format(
+        "--select is '{}', but must be AXIS=INDEX or AXIS=FIRST:END, such as pol=0", text));
   const std::string label(detail::trim(text.substr(0, sign)));
   const Index index = detail::parse_integer(text.substr(sign + 1)).value_or(-1);
   if (index >= 0 && index < Index{1} << 60) return {label, {.begin = index, .end = index + 1}};
@@ -38,10 +39,12 @@ SliceOptions parse_range(std::string_view option, const std::string& text) {
   const auto bound = [&](const std::string& digits) -> std::optional<Index> {
     const auto value = detail::parse_integer(digits);
     if (colon == std::string::npos || (!digits.empty() && value.value_or(-1) < 0))
-      throw UsageError(fmt::format("{} is '{}', but must be FIRST:END, such as 0:256", option, text));
+      throw UsageError(
+          fmt::format("{} is '{}', but must be FIRST:END, such as 0:256", option, text));
     return value;
   };
-  SliceOptions range{.begin = bound(text.substr(0, colon)).value_or(0), .end = bound(text.substr(colon + 1))};
+  SliceOptions range{.begin = bound(text.substr(0, colon)).value_or(0),
+                     .end = bound(text.substr(colon + 1))};
   if (range.end && *range.end <= range.begin)
     throw UsageError(fmt::format("{} {} keeps nothing: END is left out", option, text));
   return range;
@@ -63,7 +66,8 @@ Input::Input(const InputArguments& arguments, bool unpack)
     route.edit([](Header& header) { header.axes[0].label = "time"; });
     if (block_nsample) route.view(views::merge_axes(0, 1));
     for (const std::string& text : arguments.selections) select(text);
-    if (!thread_axis_.empty() && !samples().has_axis("thread")) fail("--thread-axis is for VDIF, but {} has no threads", samples().summary());
+    if (!thread_axis_.empty() && !samples().has_axis("thread"))
+      fail("--thread-axis is for VDIF, but {} has no threads", samples().summary());
     if (!thread_axis_.empty()) merge_threads();
   });
 }
@@ -73,38 +77,48 @@ void Input::select(const std::string& text) {
   std::vector<std::string> labels = samples().labels();
   labels.erase(labels.begin());
   if (std::ranges::count(labels, label) == 0)
-    fail("--select cannot choose along '{}'{}", label, label == "time" ? ": use convert --start-sample" : detail::suggestion(label, labels));
+    fail("--select cannot choose along '{}'{}", label,
+         label == "time" ? ": use convert --start-sample" : detail::suggestion(label, labels));
   const Index length = samples().axis(label).length;
   const Range kept{range.begin, range.end.value_or(length)};
-  if (kept.begin >= length || kept.end > length) fail("--select {} goes past its {} entries, which count from 0", text, length);
+  if (kept.begin >= length || kept.end > length)
+    fail("--select {} goes past its {} entries, which count from 0", text, length);
   route.apply("slice", SliceOptions{label, kept.begin, kept.end});
   const char* key = label == "thread" ? "thread_ids" : label == "station" ? "stand_ids" : "";
   route.edit([=](Header& header) {
     const Value ids = find(header.keys, key);
     if (ids.is_list() && std::ssize(ids.as_list()) == length)
-      header.keys[key] = Value::List(ids.as_list().begin() + kept.begin, ids.as_list().begin() + kept.end);
+      header.keys[key] =
+          Value::List(ids.as_list().begin() + kept.begin, ids.as_list().begin() + kept.end);
   });
 }
 
 double Input::duration_s() const {
-  if (!samples().axis("time").scale) fail("{}: it does not state its sample rate: give --sample-rate", name);
+  if (!samples().axis("time").scale)
+    fail("{}: it does not state its sample rate: give --sample-rate", name);
   return (samples().axis("time").scale_in("s").step * nsample).to_double();
 }
 
 // VDIF does not say what its threads are.
 void Input::merge_threads() {
   const Index nthread = samples().axis("thread").length;
-  const bool are_pols = !samples().has_axis("pol") && (thread_axis_.empty() ? nthread <= 2 : thread_axis_ == "pol");
+  const bool are_pols =
+      !samples().has_axis("pol") && (thread_axis_.empty() ? nthread <= 2 : thread_axis_ == "pol");
   if (thread_axis_.empty() && nthread > 1) {
-    log(Severity::notice, fmt::format("{}: its {} threads are taken for {}; if that is wrong, give --thread-axis or --select", name, nthread,
-                                      are_pols ? "polarisations" : "bands that follow one another"));
+    log(Severity::notice,
+        fmt::format(
+            "{}: its {} threads are taken for {}; if that is wrong, give --thread-axis or --select",
+            name, nthread, are_pols ? "polarisations" : "bands that follow one another"));
   }
   route.edit([](Header& header) {
     if (!header.has_axis("freq")) header.axes.push_back({"freq", 1});
     header.keys.erase("thread_ids");
   });
   if (are_pols) return route.view(views::rename_axis("thread", "pol"));
-  route.transpose(detail::with_fastest(detail::with_fastest(detail::natural_order(samples().shape().rank()), samples().index_of("thread")), samples().index_of("freq")));
+  route.transpose(
+      detail::with_fastest(detail::with_fastest(detail::natural_order(samples().shape().rank()),
+                                                samples().index_of("thread")),
+                           samples().index_of("freq")));
   route.edit([nthread](Header& header) {
     header.axis("freq").length *= nthread;
     header.axes.erase(header.axes.begin() + header.index_of("thread"));
@@ -113,23 +127,31 @@ void Input::merge_threads() {
 
 void Input::name_sky_axes() {
   if (samples().has_axis("thread")) merge_threads();
-  if (!samples().has_axis("tuning") || samples().axis("tuning").length > 1 || samples().has_axis("freq")) return;
+  if (!samples().has_axis("tuning") || samples().axis("tuning").length > 1 ||
+      samples().has_axis("freq"))
+    return;
   route.edit([](Header& header) {
     Axis& band = header.axis("tuning");
-    if (band.scale) band.scale = Scale{band.scale_in("MHz").offset, 1 / (header.axes[0].scale_in("s").step * 1'000'000)};
+    if (band.scale)
+      band.scale =
+          Scale{band.scale_in("MHz").offset, 1 / (header.axes[0].scale_in("s").step * 1'000'000)};
     band.label = "freq";
     band.unit = "MHz";
   });
 }
 
 void Input::decode_levels() {
-  if (find(samples().keys, "encoding") == Value("offset_binary")) detail::concerning(name, [&] { route.decode_levels(); });
+  if (find(samples().keys, "encoding") == Value("offset_binary"))
+    detail::concerning(name, [&] { route.decode_levels(); });
 }
 
 void Input::prepare_for_processing() {
-  if (samples().has_axis("baseline")) fail("{}: it holds visibilities, but this needs voltages or powers", name);
+  if (samples().has_axis("baseline"))
+    fail("{}: it holds visibilities, but this needs voltages or powers", name);
   if (length_of(samples(), "tuning") > 1) {
-    log(Severity::notice, fmt::format("{}: the first of its tunings is used; for the other, give --select tuning=1", name));
+    log(Severity::notice,
+        fmt::format("{}: the first of its tunings is used; for the other, give --select tuning=1",
+                    name));
     select("tuning=0");
   }
   decode_levels();

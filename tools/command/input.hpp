@@ -11,7 +11,9 @@ struct Input {
 
   const Header& samples() const { return route.header(); }
   double duration_s() const;
-  bool holds_voltages() const { return samples().dtype.is_complex() || detail::holds_real_voltages(samples()); }
+  bool holds_voltages() const {
+    return samples().dtype.is_complex() || detail::holds_real_voltages(samples());
+  }
 
   /// Makes polarisations or channels of VDIF's threads, and a channel of a single tuning.
   void name_sky_axes();

@@ -1,9 +1,9 @@
+#include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
-#include <bifrost/tools/command/intensity.hpp>
 #include <bifrost/tools/command/channelise.hpp>
-#include <bifrost/blocks/files/arrangement.hpp>
+#include <bifrost/tools/command/intensity.hpp>
 #include <numeric>
 
 namespace bifrost::command {
@@ -67,12 +67,15 @@ void detect_spectra(Input& input, const Resolution& asked, double sample_s, bool
 }
 
 void refuse_resolution(const Input& input, const Resolution& asked) {
-  if (asked.nfft || asked.nint) detail::fail("{}: --nfft and --nint are for voltages, but it holds powers", input.name);
+  if (asked.nfft || asked.nint)
+    detail::fail("{}: --nfft and --nint are for voltages, but it holds powers", input.name);
 }
 
 void require_band(const Input& input) {
   if (!detail::band_of(input.samples()))
-    detail::fail("{}: a DM needs its frequencies, which it does not state: give --first-mhz and --step-mhz", input.name);
+    detail::fail(
+        "{}: a DM needs its frequencies, which it does not state: give --first-mhz and --step-mhz",
+        input.name);
 }
 
 }  // namespace bifrost::command

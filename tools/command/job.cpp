@@ -1,8 +1,6 @@
 #include <unistd.h>
 
-
 #include <bifrost/blocks/files/formats.hpp>
-
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -76,7 +74,9 @@ BlockChainer Job::read(Input& input, bool on_gpu) {
   BlockChainer chain(pipeline_);
   const Header stored = input.recording->header();
   chain.blocks.read_recording(std::move(input.recording));
-  if (on_gpu) chain.blocks.copy(Space::cuda, {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
+  if (on_gpu)
+    chain.blocks.copy(Space::cuda,
+                      {.gulp_nframe = gulp_for(nbyte_of(stored.dtype, stored.shape(1)), true)});
   return chain;
 }
 

@@ -6,8 +6,6 @@
 
 namespace bifrost::command {
 
-
-
 /// A pipeline from one source to files, with progress on a terminal and a summary at the end.
 class Job {
  public:

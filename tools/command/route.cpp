@@ -5,7 +5,8 @@ namespace bifrost::command {
 
 void Route::transpose(const Shape& order) {
   std::vector<Index> long_axes;
-  std::ranges::copy_if(order, std::back_inserter(long_axes), [&](Index axis) { return header_.axes[axis].length != 1; });
+  std::ranges::copy_if(order, std::back_inserter(long_axes),
+                       [&](Index axis) { return header_.axes[axis].length != 1; });
   if (std::ranges::is_sorted(order)) return;
   if (!std::ranges::is_sorted(long_axes)) {
     std::vector<AxisRef> axes;

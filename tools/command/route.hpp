@@ -32,7 +32,8 @@ class Route {
     Plan plan(header_);
     extend(plan, options);
     header_ = plan.header();
-    steps_.emplace_back([=](BlockChainer& chain) { chain.add(detail::operation_block(type, options), scope); });
+    steps_.emplace_back(
+        [=](BlockChainer& chain) { chain.add(detail::operation_block(type, options), scope); });
   }
   /// Moves no data if only axes of length 1 change places.
   void transpose(const Shape& order);

@@ -1,14 +1,12 @@
 
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/tools/command/job.hpp>
 #include <bifrost/tools/command/channelise.hpp>
+#include <bifrost/tools/command/job.hpp>
 #include <set>
 
 namespace bifrost::command {
 namespace {
-
-
 
 struct Product {
   Spectrum spectrum;
@@ -30,13 +28,16 @@ std::vector<Product> products_of(const SpectrometerArguments& arguments) {
     const std::string extension = detail::lower_case(file.extension().string());
     constexpr std::array known{".fil", ".fits", ".sf", ".h5", ".hdf5", ".fbh5", ".npy", ".png"};
     if (std::ranges::count(known, extension) == 0)
-      throw UsageError(fmt::format("{}: spectra go to a .fil, .fits, .h5, .npy or .png file", file.string()));
+      throw UsageError(
+          fmt::format("{}: spectra go to a .fil, .fits, .h5, .npy or .png file", file.string()));
     if (arguments.outputs.size() < count)
       file.replace_extension(fmt::format("{:04}{}", i, file.extension().string()));
     if (!files.insert(absolute(file).lexically_normal()).second) {
       throw UsageError(fmt::format("{} is given for two products", file.string()));
     }
-    products.push_back({{entry(arguments.nfft, "--nfft", i), entry(arguments.nint, "--nint", i), entry(arguments.pol, "--pol", i)}, file});
+    products.push_back({{entry(arguments.nfft, "--nfft", i), entry(arguments.nint, "--nint", i),
+                         entry(arguments.pol, "--pol", i)},
+                        file});
   }
   return products;
 }

@@ -1,13 +1,13 @@
 // Bare samples, with no header.
 
 #include <bifrost/blocks/files/arrangement.hpp>
+#include <bifrost/blocks/files/file_blocks.hpp>
 #include <bifrost/blocks/files/file_sink.hpp>
 #include <bifrost/blocks/files/io/dense_recording.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
-#include <bifrost/blocks/files/file_blocks.hpp>
 #include <ranges>
 
 namespace bifrost::detail {
@@ -89,7 +89,8 @@ std::unique_ptr<Block> make_sink(WriteOptions options) {
 
 ReadOptions binary_options(Index gulp_size, Index gulp_nframe, DType dtype) {
   if (gulp_size < 1) fail("gulp_size is {}, but must be at least 1", gulp_size);
-  return {.gulp_nframe = gulp_nframe, .binary = fmt::format("{},gulped={}", dtype.name(), gulp_size)};
+  return {.gulp_nframe = gulp_nframe,
+          .binary = fmt::format("{},gulped={}", dtype.name(), gulp_size)};
 }
 
 const FileFormat& binary_format() {

@@ -1,10 +1,10 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/files/dada/dada_keys.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/core/array/axis_order.hpp>
 
 namespace bifrost::detail::dada {
 namespace {
@@ -86,7 +86,8 @@ TextKeys parse_keys(std::string_view text) {
     if (value.starts_with('=')) value = trim(value.substr(1));
     const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
     const std::size_t quote = is_quoted ? value.find(value[0], 1) : value.npos;
-    value = trim(quote == value.npos ? value.substr(0, value.find('#')) : value.substr(1, quote - 1));
+    value =
+        trim(quote == value.npos ? value.substr(0, value.find('#')) : value.substr(1, quote - 1));
     std::string key(line.substr(0, blank));
     for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
     if (lower_case(value) != "unset") keys.add(key, value);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <bifrost/core/header/header.hpp>
 #include <bifrost/blocks/files/text_keys.hpp>
+#include <bifrost/core/header/header.hpp>
 
 // The text header of a DADA file, and what its standard keys say of a stream.
 

@@ -21,9 +21,12 @@ bool matches(std::string_view first_bytes) {
 
 Index find_header_nbyte(const InputFile& file) {
   // The first look must not end within the line that gives the size.
-  const Index nbyte = parse_keys(file.read_text(0, 16 * usual_header_nbyte)).integer("HDR_SIZE", 1).value_or(usual_header_nbyte);
+  const Index nbyte = parse_keys(file.read_text(0, 16 * usual_header_nbyte))
+                          .integer("HDR_SIZE", 1)
+                          .value_or(usual_header_nbyte);
   if (nbyte > largest_header_nbyte)
-    fail("its header claims {}, but may have {}", format_bytes(nbyte), format_bytes(largest_header_nbyte));
+    fail("its header claims {}, but may have {}", format_bytes(nbyte),
+         format_bytes(largest_header_nbyte));
   if (nbyte > file.size()) fail("the file ends inside its header");
   return nbyte;
 }
@@ -31,7 +34,8 @@ Index find_header_nbyte(const InputFile& file) {
 /// The files of one observation are pieces of one run of bytes, and may be cut anywhere.
 class DadaRecording final : public JoinableRecording {
  public:
-  DadaRecording(InputFile file, const ReadOptions& options) : JoinableRecording("dada", file.path()), is_growing_(options.follow) {
+  DadaRecording(InputFile file, const ReadOptions& options)
+      : JoinableRecording("dada", file.path()), is_growing_(options.follow) {
     const Index header_nbyte = find_header_nbyte(file);
     const TextKeys keys = parse_keys(file.read_text(0, header_nbyte));
     is_ours_ = read_own_header(keys);
@@ -55,7 +59,9 @@ class DadaRecording final : public JoinableRecording {
     bytes_.append(std::move(file), header_nbyte);
     count_whole_frames();
     if (frame_nbit_ % 8 != 0) header_.dtype = header_.dtype.with_nbit(8);
-    if (is_ours_) gaps_ = read_gap_report(paths_.front(), header_, nframe_, keys.integer(fine_nsample_key, 1).value_or(0));
+    if (is_ours_)
+      gaps_ = read_gap_report(paths_.front(), header_, nframe_,
+                              keys.integer(fine_nsample_key, 1).value_or(0));
   }
 
   Shape storage_order() const override { return descending_order(stored_.strides); }
@@ -66,11 +72,13 @@ class DadaRecording final : public JoinableRecording {
     if (std::string difference = difference_from(next); !difference.empty()) return difference;
     const Index jump = piece->first_byte_ - end_byte();
     if (jump <= 0 && -jump <= std::max(overlap_nbyte_, piece->overlap_nbyte_)) return "";
-    return time_obstacle(header_.axes[0].scale->step * Rational(8 * jump, frame_nbit_)) + ", by its OBS_OFFSET";
+    return time_obstacle(header_.axes[0].scale->step * Rational(8 * jump, frame_nbit_)) +
+           ", by its OBS_OFFSET";
   }
 
   Pointer joined(Pointer self, Pointer next) override {
-    if (as_later_piece(*next) == nullptr) return JoinableRecording::joined(std::move(self), std::move(next));
+    if (as_later_piece(*next) == nullptr)
+      return JoinableRecording::joined(std::move(self), std::move(next));
     auto& piece = static_cast<DadaRecording&>(*next);
     const Index repeated = end_byte() - piece.first_byte_;
     bytes_.append(std::move(piece.bytes_), repeated);
@@ -85,7 +93,8 @@ class DadaRecording final : public JoinableRecording {
   // Until now, another file might have brought the rest of a frame.
   void will_read(Range frames) override {
     if (!std::exchange(has_reported_, true) && !is_growing_) report_partial_frames();
-    bytes_.open_only({stored_.offset + frames.begin * frame_nbit_ / 8, stored_.offset + divide_up(frames.end * frame_nbit_, 8)});
+    bytes_.open_only({stored_.offset + frames.begin * frame_nbit_ / 8,
+                      stored_.offset + divide_up(frames.end * frame_nbit_, 8)});
   }
 
   Index window_nframe() const override {
@@ -93,17 +102,22 @@ class DadaRecording final : public JoinableRecording {
     return paths_.size() > 1 ? std::max<Index>(1, (Index{8} << 23) / frame_nbit_) : 0;
   }
 
-  void read(const Box& box, const ArrayView& out) const override { stored_.read(bytes_, box.begin, out); }
+  void read(const Box& box, const ArrayView& out) const override {
+    stored_.read(bytes_, box.begin, out);
+  }
 
  private:
   bool read_own_header(const TextKeys& keys) {
     if (keys.text(own_header_key).empty()) return false;
-    Header own = concerning(own_header_key, [&] { return Header::from_json(keys.text(own_header_key)); });
+    Header own =
+        concerning(own_header_key, [&] { return Header::from_json(keys.text(own_header_key)); });
     if (own.frame_axis() != 0) fail("{}: the frame axis is not the first", own_header_key);
     own.validate();
     const Shape order = storage_order_for(own, keys.text(axes_key));
     for (const auto& [key, value] : standard_keys(own, order)) {
-      const bool is_same = keys.text(key) == value || (parse_number(value) && parse_number(keys.text(key)) == parse_number(value));
+      const bool is_same =
+          keys.text(key) == value ||
+          (parse_number(value) && parse_number(keys.text(key)) == parse_number(value));
       if (is_same || keys.text(key).empty()) continue;
       warn("{}: its {} has been changed, so only the standard keys are read", header_.name, key);
       return false;
@@ -115,20 +129,25 @@ class DadaRecording final : public JoinableRecording {
 
   Index end_byte() const { return first_byte_ + bytes_.size(); }
   Index sample_nbyte() const { return std::max<Index>(0, bytes_.size() - stored_.offset); }
-  void count_whole_frames() { count_frames(sample_nbyte(), frame_nbit_, 8 * sample_nbyte() / frame_nbit_); }
+  void count_whole_frames() {
+    count_frames(sample_nbyte(), frame_nbit_, 8 * sample_nbyte() / frame_nbit_);
+  }
 
   const DadaRecording* as_later_piece(const JoinableRecording& next) const {
     const auto* other = dynamic_cast<const DadaRecording*>(&next);
-    const bool is_piece = other != nullptr && !is_ours_ && !other->is_ours_ && other->origin_ == origin_ &&
-                          other->stored_.strides == stored_.strides && (has_start_time_ || other->first_byte_ > 0);
+    const bool is_piece = other != nullptr && !is_ours_ && !other->is_ours_ &&
+                          other->origin_ == origin_ && other->stored_.strides == stored_.strides &&
+                          (has_start_time_ || other->first_byte_ > 0);
     return is_piece ? other : nullptr;
   }
 
   void report_partial_frames() const {
     if (stored_.offset > 0)
-      warn("{}: by its OBS_OFFSET it starts within a frame, so its first {} bytes are ignored", paths_.front().string(), stored_.offset);
+      warn("{}: by its OBS_OFFSET it starts within a frame, so its first {} bytes are ignored",
+           paths_.front().string(), stored_.offset);
     if (const Index spare = (8 * sample_nbyte() - nframe_ * frame_nbit_) / 8; spare > 0)
-      warn("{}: the file is cut short: {} bytes after its {} whole frames are ignored", paths_.back().string(), spare, nframe_);
+      warn("{}: the file is cut short: {} bytes after its {} whole frames are ignored",
+           paths_.back().string(), spare, nframe_);
   }
 
   FileChain bytes_;
@@ -151,7 +170,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace dada
 
 const FileFormat& dada_format() {
-  static const FileFormat format{"dada", "DADA", {".dada"}, by_first_bytes<dada::matches>, dada::open, dada::make_sink, true};
+  static const FileFormat format{
+      "dada", "DADA", {".dada"}, by_first_bytes<dada::matches>, dada::open, dada::make_sink, true};
   return format;
 }
 

@@ -18,7 +18,6 @@ class DadaSink final : public FileSink {
 
  private:
   void begin(const Header& input) override {
-
     order_ = with_slowest(natural_order(input.shape().rank()), input.frame_axis());
     Header stored = Arrangement::frames_first(input).header();
     keys_.clear();
@@ -47,8 +46,11 @@ class DadaSink final : public FileSink {
   DType stored_type(DType input) const {
     if (!options().nbits) return input;
     const Index nbit = *options().nbits;
-    if (nbit != 8 && nbit != 16 && nbit != 32 && nbit != 64) fail("nbits is {}, but DADA is written with 8, 16, 32 or 64", nbit);
-    const DType::Kind kind = nbit >= 32 ? DType::Kind::floating : input.is_unsigned() ? input.kind() : DType::Kind::signed_integer;
+    if (nbit != 8 && nbit != 16 && nbit != 32 && nbit != 64)
+      fail("nbits is {}, but DADA is written with 8, 16, 32 or 64", nbit);
+    const DType::Kind kind = nbit >= 32            ? DType::Kind::floating
+                             : input.is_unsigned() ? input.kind()
+                                                   : DType::Kind::signed_integer;
     return {kind, static_cast<int>(nbit), input.is_complex()};
   }
 
@@ -86,7 +88,8 @@ class DadaSink final : public FileSink {
     for_each_chunk(gulp.data().transposed(order_), [&](const ArrayView& frames) {
       Scratch scratch;
       const bool is_kept = frames.dtype() == dtype_ && narrowing().is_exact();
-      const ArrayView dense = is_kept && frames.is_contiguous() ? frames : scratch.array(dtype_, frames.shape());
+      const ArrayView dense =
+          is_kept && frames.is_contiguous() ? frames : scratch.array(dtype_, frames.shape());
       if (!is_kept)
         narrowing()(frames, dense);
       else if (!frames.is_contiguous())

@@ -1,10 +1,9 @@
+#include <algorithm>
 #include <bifrost/blocks/files/dada/instruments.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
-
-#include <algorithm>
 
 namespace bifrost::detail::dada {
 namespace {
@@ -15,15 +14,20 @@ DType stored_type(const TextKeys& keys) {
   if (ndim > 2) fail("its NDIM is {}, but only 1 and 2 are read", ndim);
   const std::string state = lower_case(keys.text("STATE"));
   if (ndim == 2 && (state == "stokes" || state == "coherence" || state == "ppqq"))
-    fail("it holds detected products (STATE {}) with NDIM 2, which is not read", keys.text("STATE"));
+    fail("it holds detected products (STATE {}) with NDIM 2, which is not read",
+         keys.text("STATE"));
   if (std::abs(nbit) == 32 || std::abs(nbit) == 64)
     return {DType::Kind::floating, static_cast<int>(std::abs(nbit)), ndim == 2};
   if (nbit != 8 && nbit != 16)
-    fail("its NBIT is {}, but only 8, 16, 32 and 64 are read: instruments pack fewer in ways of their own", nbit);
+    fail(
+        "its NBIT is {}, but only 8, 16, 32 and 64 are read: instruments pack fewer in ways of "
+        "their own",
+        nbit);
   const std::string encoding = lower_case(keys.text("ENCODING"));
   const bool is_unsigned = encoding.starts_with("offset") || encoding.starts_with("unsigned") ||
                            (encoding.empty() && keys.text("INSTRUMENT") == "UWB" && nbit == 16);
-  return {is_unsigned ? DType::Kind::unsigned_integer : DType::Kind::signed_integer, static_cast<int>(nbit), ndim == 2};
+  return {is_unsigned ? DType::Kind::unsigned_integer : DType::Kind::signed_integer,
+          static_cast<int>(nbit), ndim == 2};
 }
 
 std::optional<Rational> start_of(const TextKeys& keys) {
@@ -45,12 +49,18 @@ std::string find_order(const TextKeys& keys, const Header& header, const std::st
   if (npol > 1 && (instrument == "CASPSR" || instrument == "UWB")) {
     if (instrument == "CASPSR" && nchan == 1 && header.dtype == DType("i8")) return "TPT4";
     if (instrument == "UWB" && nchan == 1 && header.dtype.element_nbit() == 32) return "TPT2048";
-    fail("it is from {} in a mode whose order of samples is not known: give the order (--order)", instrument);
+    fail("it is from {} in a mode whose order of samples is not known: give the order (--order)",
+         instrument);
   }
   if (!keys.text("ORDER").empty()) return keys.text("ORDER");
-  if (header.axes.size() > 3) fail("it has several antennas or beams (NANT, NBEAM) but no ORDER: give the order (--order), such as TAFP");
+  if (header.axes.size() > 3)
+    fail(
+        "it has several antennas or beams (NANT, NBEAM) but no ORDER: give the order (--order), "
+        "such as TAFP");
   const char* usual = header.dtype.is_complex() ? "TFP" : "TPF";
-  if (nchan > 1 && npol > 1) warn("{}: it has no ORDER, so it is taken for {}; if that is wrong, give the order", file, usual);
+  if (nchan > 1 && npol > 1)
+    warn("{}: it has no ORDER, so it is taken for {}; if that is wrong, give the order", file,
+         usual);
   return usual;
 }
 
@@ -58,9 +68,13 @@ std::string find_order(const TextKeys& keys, const Header& header, const std::st
 Shape apply_order(const std::string& order, Header& header) {
   const std::string letters = lower_case(order);
   const auto refuse = [&](std::string_view reason) {
-    fail("the order '{}' is not read: {}. Give the order (--order) as in TFP, TAFP or, for heaps of 256 samples, TPFT256", order, reason);
+    fail(
+        "the order '{}' is not read: {}. Give the order (--order) as in TFP, TAFP or, for heaps of "
+        "256 samples, TPFT256",
+        order, reason);
   };
-  if (!letters.starts_with('t')) refuse("it does not say after how many samples the slower axes move on");
+  if (!letters.starts_with('t'))
+    refuse("it does not say after how many samples the slower axes move on");
   std::vector<std::string> labels{"time"};
   for (std::size_t i = 1; i < letters.size(); ++i) {
     constexpr std::array<const char*, 5> known{"freq", "pol", "station", "beam", "fine_time"};
@@ -69,7 +83,8 @@ Shape apply_order(const std::string& order, Header& header) {
       refuse("its letters must be T, F, P, A and B, each once");
     labels.emplace_back(known.at(which));
     if (letters[i] != 't') continue;
-    const std::size_t end = std::min(letters.find_first_not_of("0123456789", i + 1), letters.size());
+    const std::size_t end =
+        std::min(letters.find_first_not_of("0123456789", i + 1), letters.size());
     const Index nsample = parse_integer(letters.substr(i + 1, end - i - 1)).value_or(0);
     if (nsample < 1) refuse("its second T needs the samples in a heap");
     header.axes.insert(header.axes.end() - 1, {"fine_time", nsample});
@@ -81,7 +96,8 @@ Shape apply_order(const std::string& order, Header& header) {
   }
   for (const Axis& axis : header.axes) {
     if (std::ranges::count(labels, axis.label) > 0) continue;
-    if (axis.length > 1) refuse(fmt::format("it has no place for the {} entries of {}", axis.length, axis.label));
+    if (axis.length > 1)
+      refuse(fmt::format("it has no place for the {} entries of {}", axis.length, axis.label));
     axes.push_back(header.index_of(axis.label));
   }
   return axes;
@@ -91,8 +107,10 @@ void note_meaning(const TextKeys& keys, const Rational& step, Header& header) {
   const std::string state = lower_case(keys.text("STATE"));
   Axis& pols = header.axis("pol");
   const auto& band = header.axis("freq").scale;
-  const bool is_nyquist_rate = band && (band->step.abs() * step * 2'000'000 - 1).abs() < Rational(1, 1000);
-  if (!header.dtype.is_complex() && (state == "nyquist" || (state.empty() && is_nyquist_rate && pols.length <= 2)))
+  const bool is_nyquist_rate =
+      band && (band->step.abs() * step * 2'000'000 - 1).abs() < Rational(1, 1000);
+  if (!header.dtype.is_complex() &&
+      (state == "nyquist" || (state.empty() && is_nyquist_rate && pols.length <= 2)))
     header.keys[real_voltages_key] = true;
   if (header.dtype.is_unsigned() && (header.dtype.is_complex() || holds_real_voltages(header)))
     header.keys["encoding"] = "offset_binary";
@@ -123,7 +141,8 @@ Description describe(const TextKeys& keys, const ReadOptions& options, const std
   header.keys = keys.observation("SOURCE", "TELESCOPE", "INSTRUMENT");
   note_meaning(keys, step, header);
 
-  const Shape order = apply_order(options.order.empty() ? find_order(keys, header, file) : options.order, header);
+  const Shape order =
+      apply_order(options.order.empty() ? find_order(keys, header, file) : options.order, header);
   header.validate();
   if (header.has_axis("fine_time")) {
     Axis& samples = header.axis("fine_time");
@@ -131,8 +150,10 @@ Description describe(const TextKeys& keys, const ReadOptions& options, const std
     samples.unit = "s";
     step *= samples.length;
   }
-  const StoredArray stored{.dtype = header.dtype, .strides = dense_strides(header.shape(1), order),
-                           .big_endian = lower_case(keys.text("ENDIAN")) == "big" && header.dtype.component_nbit() > 8};
+  const StoredArray stored{
+      .dtype = header.dtype,
+      .strides = dense_strides(header.shape(1), order),
+      .big_endian = lower_case(keys.text("ENDIAN")) == "big" && header.dtype.component_nbit() > 8};
   return {header, stored, start_of(keys), step};
 }
 

@@ -4,7 +4,6 @@
 
 #include <bifrost/blocks/files/text_keys.hpp>
 #include <bifrost/core/host/module.hpp>
-
 #include <string>
 #include <vector>
 
@@ -45,11 +44,13 @@ struct NewColumn {
 struct Library {
   Table (*describe)(const std::string& file, std::string table_name);
   /// The bytes of a file up to the first row of its one table, which claims no rows.
-  std::string (*format)(const Cards& primary, const std::string& table_name, std::vector<NewColumn> columns, const Cards& keys);
+  std::string (*format)(const Cards& primary, const std::string& table_name,
+                        std::vector<NewColumn> columns, const Cards& keys);
 };
 
 inline const Library& library() {
-  static const auto* table = static_cast<const Library*>(load_module({"fits", "CFITSIO", "libcfitsio-dev"}));
+  static const auto* table =
+      static_cast<const Library*>(load_module({"fits", "CFITSIO", "libcfitsio-dev"}));
   return *table;
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bifrost/blocks/files/fits/psrfits_writer.hpp>
 #include <bifrost/blocks/files/fits/subints.hpp>
 #include <bifrost/blocks/files/formats.hpp>
@@ -6,8 +7,6 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
-
-#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -22,14 +21,18 @@ std::optional<Scale> find_band(const Subints& rows) {
   const Index nchan = rows.nchan();
   const Rational stated_step = rows.table().keys.number("CHAN_BW").value_or(0);
   const auto centre = rows.table().primary.number("OBSFREQ");
-  const std::vector<double> table = rows.nrow() > 0 ? rows.cell(0, "DAT_FREQ", nchan) : std::vector<double>();
-  const auto about_centre = [&](const Rational& step) { return Scale{centre.value_or(0) - step * Rational(nchan - 1, 2), step}; };
+  const std::vector<double> table =
+      rows.nrow() > 0 ? rows.cell(0, "DAT_FREQ", nchan) : std::vector<double>();
+  const auto about_centre = [&](const Rational& step) {
+    return Scale{centre.value_or(0) - step * Rational(nchan - 1, 2), step};
+  };
   if (std::ranges::all_of(table, [](double mhz) { return mhz == 0; }))
     return centre && stated_step != 0 ? std::optional(about_centre(stated_step)) : std::nullopt;
   if (!std::ranges::all_of(table, [](double mhz) { return std::abs(mhz) < 1e12; }))
     fail("its DAT_FREQ holds what is no frequency");
 
-  const double rounding = std::max(std::abs(table.front()), std::abs(table.back())) * (rows.column("DAT_FREQ")->type == 'E' ? 0x1p-23 : 0x1p-50);
+  const double rounding = std::max(std::abs(table.front()), std::abs(table.back())) *
+                          (rows.column("DAT_FREQ")->type == 'E' ? 0x1p-23 : 0x1p-50);
   const auto fits = [&](const Scale& band, double tolerance) {
     const double first = band.offset.to_double();
     const double step = band.step.to_double();
@@ -40,7 +43,8 @@ std::optional<Scale> find_band(const Subints& rows) {
   };
   const Rational first = table.front();
   const Rational step = nchan == 1 ? stated_step : (Rational(table.back()) - first) / (nchan - 1);
-  for (const Scale& band : {about_centre(stated_step), about_centre(-stated_step), Scale{first, stated_step}, Scale{first, -stated_step}}) {
+  for (const Scale& band : {about_centre(stated_step), about_centre(-stated_step),
+                            Scale{first, stated_step}, Scale{first, -stated_step}}) {
     if (fits(band, rounding)) return band;
   }
   if (!fits({first, step}, std::max(2 * rounding, 1e-3 * step.abs().to_double())))
@@ -59,12 +63,16 @@ std::vector<std::string> name_products(const std::string& type, Index npol) {
 class PsrfitsRecording final : public JoinableRecording {
  public:
   PsrfitsRecording(InputFile file, const ReadOptions& options)
-      : JoinableRecording("psrfits", file.path()), rows_(std::move(file)), row_nsample_(rows_.row_nsample()) {
+      : JoinableRecording("psrfits", file.path()),
+        rows_(std::move(file)),
+        row_nsample_(rows_.row_nsample()) {
     const Table& table = rows_.table();
     stored_nbit_ = rows_.code_type().component_nbit();
     stored_kind_ = rows_.code_type().kind();
     header_.axes = {{"time"},
-                    {.label = "pol", .length = rows_.npol(), .names = name_products(table.keys.text("POL_TYPE"), rows_.npol())},
+                    {.label = "pol",
+                     .length = rows_.npol(),
+                     .names = name_products(table.keys.text("POL_TYPE"), rows_.npol())},
                     {.label = "freq", .length = rows_.nchan(), .unit = "MHz"}};
     header_.validate();
     count_frames(rows_.nrow() * table.row_nbyte, rows_.npol() * rows_.nchan() * stored_nbit_, 0);
@@ -72,7 +80,9 @@ class PsrfitsRecording final : public JoinableRecording {
     check_last_band();
     header_.keys = table.primary.observation("SRC_NAME", "TELESCOP", "BACKEND");
     if (find(header_.keys, "raj") == Value(0.0) && find(header_.keys, "dej") == Value(0.0))
-      std::erase_if(header_.keys, [](const auto& key) { return key.first.starts_with("raj") || key.first.starts_with("dej"); });
+      std::erase_if(header_.keys, [](const auto& key) {
+        return key.first.starts_with("raj") || key.first.starts_with("dej");
+      });
 
     std::optional<Rational> step = table.keys.number("TBIN");
     if (!step && options.sample_rate) step = 1 / Rational(*options.sample_rate);
@@ -82,7 +92,9 @@ class PsrfitsRecording final : public JoinableRecording {
     const Index nbefore = count_rows_before();
     if (const auto day = table.primary.number("STT_IMJD")) {
       set_times(unix_from_mjd(*day) + table.primary.number("STT_SMJD").value_or(0) +
-                    table.primary.number("STT_OFFS").value_or(0) + *step * checked_product(nbefore, row_nsample_), *step);
+                    table.primary.number("STT_OFFS").value_or(0) +
+                    *step * checked_product(nbefore, row_nsample_),
+                *step);
     }
     place_rows();
     // The last row of a growing file may yet turn out to be padded.
@@ -102,7 +114,9 @@ class PsrfitsRecording final : public JoinableRecording {
     return true;
   }
 
-  Index window_nframe() const override { return std::max<Index>(1, (Index{8} << 23) / header_.frame_nbit()); }
+  Index window_nframe() const override {
+    return std::max<Index>(1, (Index{8} << 23) / header_.frame_nbit());
+  }
 
   void rest() override {
     loaded_.clear();
@@ -112,7 +126,9 @@ class PsrfitsRecording final : public JoinableRecording {
   void will_read(Range frames) override {
     rows_.file().reopen();
     const Range slots{frames.begin / row_nsample_, divide_up(frames.end, row_nsample_)};
-    std::erase_if(loaded_, [&](const auto& entry) { return entry.first < slots.begin || entry.first >= slots.end; });
+    std::erase_if(loaded_, [&](const auto& entry) {
+      return entry.first < slots.begin || entry.first >= slots.end;
+    });
     for (Index slot = slots.begin; slot < slots.end; ++slot) {
       const std::optional<Index> row = row_in(slot);
       if (row && !loaded_.contains(slot)) loaded_[slot] = {*row, rows_.calibration(*row)};
@@ -124,7 +140,8 @@ class PsrfitsRecording final : public JoinableRecording {
       const Index slot = frame / row_nsample_;
       const auto loaded = loaded_.find(slot);
       const bool is_there = loaded != loaded_.end() && frame < padding_begin_;
-      const Index end = std::min({box.end(0), (slot + 1) * row_nsample_, is_there ? padding_begin_ : nframe_});
+      const Index end =
+          std::min({box.end(0), (slot + 1) * row_nsample_, is_there ? padding_begin_ : nframe_});
       const ArrayView part = out.slice(0, frame - box.begin[0], end - box.begin[0]);
       if (is_there)
         read_row(loaded->second, box.with(0, frame % row_nsample_, end - frame), part);
@@ -145,7 +162,8 @@ class PsrfitsRecording final : public JoinableRecording {
       for (const Range& dead : loaded->second.calibration.dead_channels)
         append_gap(gaps, {row.with(2, dead.begin, dead.size())}, 0, sampled);
     }
-    if (padding_begin_ < nframe_) append_gap(gaps, {all.with(0, padding_begin_, nframe_ - padding_begin_)}, 0, frames);
+    if (padding_begin_ < nframe_)
+      append_gap(gaps, {all.with(0, padding_begin_, nframe_ - padding_begin_)}, 0, frames);
   }
 
  private:
@@ -165,7 +183,8 @@ class PsrfitsRecording final : public JoinableRecording {
     const double first = rows_.cell(0, "DAT_FREQ", 1)[0];
     const double last = rows_.cell(rows_.nrow() - 1, "DAT_FREQ", 1)[0];
     if (!(std::abs(last - first) <= 0.01 * band->step.abs().to_double()))
-      warn("{}: its first channel moves from {} to {} MHz, but is taken to stay", header_.name, first, last);
+      warn("{}: its first channel moves from {} to {} MHz, but is taken to stay", header_.name,
+           first, last);
   }
 
   // In rows, from the start of the scan to that of a row.
@@ -174,14 +193,17 @@ class PsrfitsRecording final : public JoinableRecording {
     return middle.empty() ? NAN : middle[0] / row_seconds_ - 0.5;
   }
 
-  static bool is_whole(double place) { return place > -0.5 && place < 1e12 && std::abs(place - std::round(place)) < 0.01; }
+  static bool is_whole(double place) {
+    return place > -0.5 && place < 1e12 && std::abs(place - std::round(place)) < 0.01;
+  }
 
   Index count_rows_before() const {
     const auto counted = rows_.table().keys.integer("NSUBOFFS", 0);
     const double place = rows_.nrow() > 0 ? stated_place(0) : NAN;
     const Index nbefore = is_whole(place) ? std::llround(place) : counted.value_or(0);
     if (place > -0.5 && std::abs(place - static_cast<double>(counted.value_or(nbefore))) > 0.9) {
-      warn("{}: NSUBOFFS puts {} rows before it, and OFFS_SUB {:.6g}; {} is used", header_.name, counted.value_or(0), place, nbefore);
+      warn("{}: NSUBOFFS puts {} rows before it, and OFFS_SUB {:.6g}; {} is used", header_.name,
+           counted.value_or(0), place, nbefore);
     }
     return nbefore;
   }
@@ -196,11 +218,14 @@ class PsrfitsRecording final : public JoinableRecording {
       if (auto runs = find_runs(first); !runs.empty())
         runs_ = std::move(runs);
       else
-        warn("{}: its OFFS_SUB does not rise by whole rows, so they are taken to follow one another", header_.name);
+        warn(
+            "{}: its OFFS_SUB does not rise by whole rows, so they are taken to follow one another",
+            header_.name);
     }
     const Index nslot = runs_.back().first_slot + runs_.back().rows.size();
     constexpr Index sparsest = 1024;
-    if (nslot > sparsest * nrow) fail("by OFFS_SUB its {} rows are spread over the time of {}: the clock jumps", nrow, nslot);
+    if (nslot > sparsest * nrow)
+      fail("by OFFS_SUB its {} rows are spread over the time of {}: the clock jumps", nrow, nslot);
     nframe_ = checked_product(nslot, row_nsample_);
   }
 
@@ -233,16 +258,19 @@ class PsrfitsRecording final : public JoinableRecording {
     // Fewer zero bits than this may be chance.
     constexpr Index least_nbit = 256;
     const Index nblank = rows_.count_blank_samples(rows_.nrow() - 1);
-    if (nblank * rows_.npol() * rows_.nchan() * stored_nbit_ >= least_nbit) padding_begin_ = nframe_ - nblank;
+    if (nblank * rows_.npol() * rows_.nchan() * stored_nbit_ >= least_nbit)
+      padding_begin_ = nframe_ - nblank;
   }
 
   // `box` counts from the start of the row.
   void read_row(const Loaded& loaded, const Box& box, const ArrayView& out) const {
     const Index size = rows_.npol() * rows_.nchan();
     const auto decode = [&](Index first, Index count, std::byte* into) {
-      rows_.decode(loaded.row, {first, first + count}, loaded.calibration.scaling, reinterpret_cast<float*>(into));
+      rows_.decode(loaded.row, {first, first + count}, loaded.calibration.scaling,
+                   reinterpret_cast<float*>(into));
     };
-    if (out.size() == box.extent[0] * size) return decode(box.begin[0] * size, out.size(), out.data());
+    if (out.size() == box.extent[0] * size)
+      return decode(box.begin[0] * size, out.size(), out.data());
     constexpr Index cheap_size = 4096;
     if (size <= cheap_size) {
       Scratch scratch;
@@ -274,7 +302,9 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace fits
 
 const FileFormat& psrfits_format() {
-  static const FileFormat format{"psrfits", "PSRFITS", {".fits", ".sf"}, by_first_bytes<fits::matches>, fits::open, fits::make_sink, true};
+  static const FileFormat format{
+      "psrfits",       "PSRFITS", {".fits", ".sf"}, by_first_bytes<fits::matches>, fits::open,
+      fits::make_sink, true};
   return format;
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/files/file_sink.hpp>
 #include <bifrost/blocks/files/fits/fits_library.hpp>
@@ -8,8 +9,6 @@
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
-
-#include <algorithm>
 #include <bit>
 
 namespace bifrost::detail::fits {
@@ -50,8 +49,10 @@ Cards primary_cards(const Header& header, const Rational& start, const Scale& ba
               {"FD_MODE", "FA"},
               {"BE_PHASE", 0},
               {"BE_DCC", 0}};
-  for (const char* key : {"OBSERVER", "PROJID", "FRONTEND", "BECONFIG"}) cards.emplace_back(key, "unknown");
-  for (const char* key : {"ANT_X", "ANT_Y", "ANT_Z", "FD_SANG", "FD_XYPH", "FA_REQ", "BE_DELAY", "TCYCLE", "CHAN_DM", "BMAJ", "BMIN", "BPA", "STT_LST"})
+  for (const char* key : {"OBSERVER", "PROJID", "FRONTEND", "BECONFIG"})
+    cards.emplace_back(key, "unknown");
+  for (const char* key : {"ANT_X", "ANT_Y", "ANT_Z", "FD_SANG", "FD_XYPH", "FA_REQ", "BE_DELAY",
+                          "TCYCLE", "CHAN_DM", "BMAJ", "BMIN", "BPA", "STT_LST"})
     cards.emplace_back(key, 0.0);
   return cards;
 }
@@ -67,10 +68,14 @@ class PsrfitsSink final : public FileSink {
     const Header& header = layout_.header();
     times_ = times_of(header, "PSRFITS");
     const std::optional<Scale> band = band_of(header);
-    if (!band) fail("PSRFITS needs the frequencies, but the stream has none: give them (--first-mhz, --step-mhz)");
+    if (!band)
+      fail(
+          "PSRFITS needs the frequencies, but the stream has none: give them (--first-mhz, "
+          "--step-mhz)");
     npol_ = header.axis("pol").length;
     nchan_ = header.axis("freq").length;
-    const Index nbit = options().nbits.value_or(input.dtype.is_floating() ? 32 : std::min(32, input.dtype.component_nbit()));
+    const Index nbit = options().nbits.value_or(
+        input.dtype.is_floating() ? 32 : std::min(32, input.dtype.component_nbit()));
     if (nbit < 1 || nbit > 32 || !std::has_single_bit(static_cast<std::uint64_t>(nbit)))
       fail("nbits is {}, but PSRFITS has 1, 2, 4, 8, 16 or 32", nbit);
     nbit_ = static_cast<int>(nbit);
@@ -79,11 +84,14 @@ class PsrfitsSink final : public FileSink {
     values_.resize(row_nsample_ * npol_ * nchan_);
     nlost_.assign(nchan_, 0);
     frequencies_.clear();
-    for (Index i = 0; i < nchan_; ++i) frequencies_.push_back(band->offset.to_double() + static_cast<double>(i) * band->step.to_double());
+    for (Index i = 0; i < nchan_; ++i)
+      frequencies_.push_back(band->offset.to_double() +
+                             static_cast<double>(i) * band->step.to_double());
     position_ = sky_position(header.keys).value_or(SkyPosition{0, 0});
     filled_ = nrow_ = nsample_ = nbyte_ = 0;
     is_rounded_ = false;
-    headers_ = library().format(primary_cards(header, times_.offset, *band), "SUBINT", columns(), table_cards(*band));
+    headers_ = library().format(primary_cards(header, times_.offset, *band), "SUBINT", columns(),
+                                table_cards(*band));
     file_ = &create(".fits");
     refuse_pipe(*file_, "PSRFITS");
     file_->write(headers_);
@@ -92,7 +100,8 @@ class PsrfitsSink final : public FileSink {
   Index choose_row() const {
     const Index unit = std::max(1, 8 / nbit_);
     if (const auto asked = options().block_nsample) {
-      if (*asked < 1 || *asked % unit != 0) fail("block_nsample is {}, but must be a positive multiple of {}", *asked, unit);
+      if (*asked < 1 || *asked % unit != 0)
+        fail("block_nsample is {}, but must be a positive multiple of {}", *asked, unit);
       return *asked;
     }
     const auto room = static_cast<std::uint64_t>((Index{1} << 22) / (npol_ * nchan_));
@@ -118,7 +127,9 @@ class PsrfitsSink final : public FileSink {
             {"DAT_WTS", form(nchan_, 'E')},
             {"DAT_OFFS", form(nchan_ * npol_, 'E')},
             {"DAT_SCL", form(nchan_ * npol_, 'E')},
-            {"DATA", form(data_length() * npol_ * nchan_, nbit_ == 32 ? 'E' : nbit_ == 16 ? 'I' : 'B')}};
+            {"DATA", form(data_length() * npol_ * nchan_, nbit_ == 32   ? 'E'
+                                                          : nbit_ == 16 ? 'I'
+                                                                        : 'B')}};
   }
 
   std::string pol_type() const {
@@ -126,13 +137,19 @@ class PsrfitsSink final : public FileSink {
     const std::string first = names.empty() ? "" : names.front();
     if (npol_ == 1) return first == "AA" || first == "BB" ? first : "AA+BB";
     if (npol_ == 2 && first != "I") return "AABB";
-    if (npol_ != 4) fail("PSRFITS holds the intensity, two powers or four products, but not these {}: keep one (--select pol=0)", npol_);
-    if (names.empty()) log(Severity::notice, "the four products have no names, so PSRFITS calls them IQUV");
+    if (npol_ != 4)
+      fail(
+          "PSRFITS holds the intensity, two powers or four products, but not these {}: keep one "
+          "(--select pol=0)",
+          npol_);
+    if (names.empty())
+      log(Severity::notice, "the four products have no names, so PSRFITS calls them IQUV");
     return names.empty() || first == "I" ? "IQUV" : "AABBCRCI";
   }
 
   Cards table_cards(const Scale& band) const {
-    return {{fmt::format("TDIM{}", columns().size()), fmt::format("({},{},{})", nchan_, npol_, data_length())},
+    return {{fmt::format("TDIM{}", columns().size()),
+             fmt::format("({},{},{})", nchan_, npol_, data_length())},
             {"INT_TYPE", "TIME"},
             {"INT_UNIT", "SEC"},
             {"SCALE", "FluxDen"},
@@ -156,12 +173,14 @@ class PsrfitsSink final : public FileSink {
     const ArrayView row(values_.data(), "f32", {row_nsample_, npol_, nchan_});
     for (Index done = 0; done < gulp.nframe();) {
       const Index count = std::min(gulp.nframe() - done, row_nsample_ - filled_);
-      convert(data.slice(0, done, done + count), row.slice(0, filled_, filled_ + count), {.scale = narrowing().scale()});
+      convert(data.slice(0, done, done + count), row.slice(0, filled_, filled_ + count),
+              {.scale = narrowing().scale()});
       for (const Gap& gap : gulp.gaps()) {
         const Box box = layout_.arrange(gap.box);
         const Index first = gulp.first_frame() + done;
         const Index nsample = std::min(box.end(0), first + count) - std::max(box.begin[0], first);
-        for (Index i = box.begin[2]; gap.missing == 1 && nsample > 0 && i < box.end(2); ++i) nlost_[i] += nsample * box.extent[1];
+        for (Index i = box.begin[2]; gap.missing == 1 && nsample > 0 && i < box.end(2); ++i)
+          nlost_[i] += nsample * box.extent[1];
       }
       done += count;
       filled_ += count;
@@ -170,16 +189,20 @@ class PsrfitsSink final : public FileSink {
   }
 
   void write_row() {
-    const CodedRow row = code_row(std::span(values_).first(filled_ * npol_ * nchan_), npol_ * nchan_, row_nsample_, nbit_);
+    const CodedRow row = code_row(std::span(values_).first(filled_ * npol_ * nchan_),
+                                  npol_ * nchan_, row_nsample_, nbit_);
     const Rational seconds = times_.step * row_nsample_;
     const auto angle = [&](const char* key) {
       const Value& value = find(layout_.header().keys, key);
       return value.is_number() ? static_cast<float>(value.as_number()) : 0;
     };
     std::vector<float> weights;
-    for (Index& nlost : nlost_) weights.push_back(std::exchange(nlost, 0) >= filled_ * npol_ ? 0 : 1);
+    for (Index& nlost : nlost_)
+      weights.push_back(std::exchange(nlost, 0) >= filled_ * npol_ ? 0 : 1);
     std::string cells;
-    append_numbers(cells, std::array{seconds.to_double(), (seconds * Rational(2 * nrow_ + 1, 2)).to_double(), 15 * position_.hours, position_.degrees});
+    append_numbers(
+        cells, std::array{seconds.to_double(), (seconds * Rational(2 * nrow_ + 1, 2)).to_double(),
+                          15 * position_.hours, position_.degrees});
     append_numbers(cells, std::array{angle("az_start"), angle("za_start")});
     append_numbers(cells, frequencies_);
     append_numbers(cells, weights);
@@ -205,7 +228,10 @@ class PsrfitsSink final : public FileSink {
     set_count("NAXIS2", nrow_);
     set_count("NSTOT", nsample_);
     if (is_rounded_)
-      log(Severity::notice, fmt::format("{}: its values are rounded to {} bits, with a scale for each row and channel", file_->path().string(), nbit_));
+      log(Severity::notice,
+          fmt::format(
+              "{}: its values are rounded to {} bits, with a scale for each row and channel",
+              file_->path().string(), nbit_));
   }
 
   Arrangement layout_;
@@ -231,6 +257,8 @@ class PsrfitsSink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<PsrfitsSink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<PsrfitsSink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::fits

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <bifrost/blocks/files/narrowing.hpp>
-
 #include <span>
 #include <string>
 #include <vector>

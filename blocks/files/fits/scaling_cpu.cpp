@@ -1,6 +1,5 @@
-#include <bifrost/blocks/files/fits/scaling.hpp>
-
 #include <algorithm>
+#include <bifrost/blocks/files/fits/scaling.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bifrost/blocks/files/fits/scaling_cpu.cpp"
@@ -27,7 +26,8 @@ HWY_INLINE auto load_big_endian(D d, const std::byte* bytes) {
   } else {
     const auto word = hn::BitCast(du, hn::LoadU(hn::Rebind<Code, D>(), codes));
     const auto even = hn::Set(du, 0x00FF00FFU);
-    const auto swapped = hn::Or(hn::RotateRight<8>(hn::And(word, even)), hn::RotateRight<24>(hn::AndNot(even, word)));
+    const auto swapped = hn::Or(hn::RotateRight<8>(hn::And(word, even)),
+                                hn::RotateRight<24>(hn::AndNot(even, word)));
     if constexpr (std::is_floating_point_v<Code>)
       return hn::BitCast(d, swapped);
     else
@@ -36,7 +36,8 @@ HWY_INLINE auto load_big_endian(D d, const std::byte* bytes) {
 }
 
 template <class Code>
-void scale_as(const std::byte* codes, Index count, const fits::Scaling& scaling, Index phase, float* out) {
+void scale_as(const std::byte* codes, Index count, const fits::Scaling& scaling, Index phase,
+              float* out) {
   const float zero = scaling.zero;
   for (; count > 0; phase = 0) {
     const Index n = std::min(count, std::ssize(scaling.gains) - phase);
@@ -44,8 +45,10 @@ void scale_as(const std::byte* codes, Index count, const fits::Scaling& scaling,
     const float* offsets = scaling.offsets.data() + phase;
     for_each_vector<float>(n, [=](auto d, Index i) HWY_ATTR {
       const auto gain = hn::LoadU(d, gains + i);
-      auto code = hn::Sub(load_big_endian<Code>(d, codes + i * Index{sizeof(Code)}), hn::Set(d, zero));
-      if constexpr (std::is_floating_point_v<Code>) code = hn::IfThenZeroElse(hn::Eq(gain, hn::Zero(d)), code);
+      auto code =
+          hn::Sub(load_big_endian<Code>(d, codes + i * Index{sizeof(Code)}), hn::Set(d, zero));
+      if constexpr (std::is_floating_point_v<Code>)
+        code = hn::IfThenZeroElse(hn::Eq(gain, hn::Zero(d)), code);
       hn::StoreU(hn::MulAdd(code, gain, hn::LoadU(d, offsets + i)), d, out + i);
     });
     codes += n * Index{sizeof(Code)};
@@ -56,7 +59,8 @@ void scale_as(const std::byte* codes, Index count, const fits::Scaling& scaling,
 
 }  // namespace
 
-void scale_fits_codes(const std::byte* codes, DType type, Index count, const fits::Scaling& scaling, Index phase, float* out) {
+void scale_fits_codes(const std::byte* codes, DType type, Index count, const fits::Scaling& scaling,
+                      Index phase, float* out) {
   const auto scale = type.is_floating()            ? scale_as<float>
                      : type.component_nbit() == 32 ? scale_as<std::int32_t>
                      : type.component_nbit() == 16 ? scale_as<std::uint16_t>
@@ -73,7 +77,8 @@ namespace bifrost::detail {
 
 HWY_EXPORT(scale_fits_codes);
 
-void fits::scale_codes(const std::byte* codes, DType type, Index count, const Scaling& scaling, Index phase, float* out) {
+void fits::scale_codes(const std::byte* codes, DType type, Index count, const Scaling& scaling,
+                       Index phase, float* out) {
   HWY_DYNAMIC_DISPATCH(scale_fits_codes)(codes, type, count, scaling, phase, out);
 }
 

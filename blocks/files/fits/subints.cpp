@@ -1,11 +1,10 @@
+#include <algorithm>
 #include <bifrost/blocks/files/fits/subints.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/convert/packing.hpp>
-
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -19,7 +18,8 @@ std::vector<double> from_big_endian(const InputFile& file, Index position, Index
   file.read(position, count * Index{sizeof(Bits)}, reinterpret_cast<std::byte*>(words.data()));
   std::vector<double> numbers(count);
   std::ranges::transform(words, numbers.begin(), [](Bits word) {
-    return std::bit_cast<Number>(static_cast<Bits>(__builtin_bswap64(word) >> (64 - 8 * sizeof word)));
+    return std::bit_cast<Number>(
+        static_cast<Bits>(__builtin_bswap64(word) >> (64 - 8 * sizeof word)));
   });
   return numbers;
 }
@@ -28,17 +28,20 @@ void require_search_mode(const Table& table) {
   const std::string mode = lower_case(table.primary.text("OBS_MODE"));
   if (mode.starts_with("psr") || mode.starts_with("cal") || mode.starts_with("fold") ||
       (!mode.starts_with("s") && table.keys.integer("NBIN", 0) > 1)) {
-    fail("it is PSRFITS in fold mode (OBS_MODE {}), but only search mode is read", table.primary.text("OBS_MODE"));
+    fail("it is PSRFITS in fold mode (OBS_MODE {}), but only search mode is read",
+         table.primary.text("OBS_MODE"));
   }
   if (table.data_offset == 0) {
     fail("it is FITS with no SUBINT table, but only PSRFITS in search mode is read");
   }
-  if (table.keys.integer("NBIN", 0) > 1) fail("its NBIN is {}, but search mode has 1", table.keys.text("NBIN"));
+  if (table.keys.integer("NBIN", 0) > 1)
+    fail("its NBIN is {}, but search mode has 1", table.keys.text("NBIN"));
 }
 
 }  // namespace
 
-Subints::Subints(InputFile file) : file_(std::move(file)), table_(library().describe(file_.plain_name(), "SUBINT")) {
+Subints::Subints(InputFile file)
+    : file_(std::move(file)), table_(library().describe(file_.plain_name(), "SUBINT")) {
   require_search_mode(table_);
   npol_ = table_.keys.required_integer("NPOL", 1);
   nchan_ = table_.keys.required_integer("NCHAN", 1);
@@ -49,7 +52,8 @@ Subints::Subints(InputFile file) : file_(std::move(file)), table_(library().desc
   for (const char* name : {"DAT_FREQ", "DAT_WTS", "DAT_SCL", "DAT_OFFS"}) {
     const Column* cells = column(name);
     if (cells != nullptr && cells->repeat != nchan_ && cells->repeat != nchan_ * npol_)
-      fail("its {} has {} entries for {} channels and {} polarisations", name, cells->repeat, nchan_, npol_);
+      fail("its {} has {} entries for {} channels and {} polarisations", name, cells->repeat,
+           nchan_, npol_);
   }
   zero_ = table_.keys.number("ZERO_OFF").value_or(0).to_double();
   count_rows();
@@ -60,28 +64,39 @@ void Subints::choose_code_type() {
   const bool is_bytes = data_.type == 'B' || data_.type == 'X';
   const bool is_signed = table_.keys.integer("SIGNINT", 0) == 1;
   if (is_bytes && nbit > 0 && 8 % nbit == 0) {
-    code_type_ = {is_signed ? DType::Kind::signed_integer : DType::Kind::unsigned_integer, static_cast<int>(nbit)};
+    code_type_ = {is_signed ? DType::Kind::signed_integer : DType::Kind::unsigned_integer,
+                  static_cast<int>(nbit)};
   } else if (data_.type == 'I' && nbit == 16) {
     code_type_ = "i16";
   } else if ((data_.type == 'J' || data_.type == 'E') && std::abs(nbit) == 32) {
     code_type_ = data_.type == 'J' ? "i32" : "f32";
   } else {
-    fail("its NBITS is {} in a column of type {}, but only 1, 2, 4 and 8 in B or X, 16 in I, and 32 in J or E are read", nbit, data_.type);
+    fail(
+        "its NBITS is {} in a column of type {}, but only 1, 2, 4 and 8 in B or X, 16 in I, and 32 "
+        "in J or E are read",
+        nbit, data_.type);
   }
   if (is_bytes && (nbit < 8 || is_signed) && (data_.scale != 1 || data_.zero != 0))
-    fail("its DATA column scales bytes that are packed or signed (TSCAL, TZERO), which is not read");
-  const Index needed = checked_product(checked_product(nchan_, npol_), checked_product(row_nsample_, std::abs(nbit)));
-  const Index held = checked_product(data_.repeat, data_.type == 'X' ? 1 : std::max<Index>(8, std::abs(nbit)));
+    fail(
+        "its DATA column scales bytes that are packed or signed (TSCAL, TZERO), which is not read");
+  const Index needed = checked_product(checked_product(nchan_, npol_),
+                                       checked_product(row_nsample_, std::abs(nbit)));
+  const Index held =
+      checked_product(data_.repeat, data_.type == 'X' ? 1 : std::max<Index>(8, std::abs(nbit)));
   if (divide_up(needed, 8) != divide_up(held, 8)) {
-    fail("NSBLK, NPOL, NCHAN and NBITS make {} bytes a row, but its DATA column has {}", divide_up(needed, 8), divide_up(held, 8));
+    fail("NSBLK, NPOL, NCHAN and NBITS make {} bytes a row, but its DATA column has {}",
+         divide_up(needed, 8), divide_up(held, 8));
   }
 
   first_signed_pol_ = npol_;
   const std::string backend = table_.primary.text("BACKEND");
   if (nbit == 8 && npol_ == 4 && data_.zero == 0 && table_.keys.text("SIGNINT").empty() &&
-      table_.keys.text("ZERO_OFF").empty() && (backend == "GUPPI" || backend == "PUPPI" || backend == "VEGAS")) {
+      table_.keys.text("ZERO_OFF").empty() &&
+      (backend == "GUPPI" || backend == "PUPPI" || backend == "VEGAS")) {
     first_signed_pol_ = table_.keys.text("POL_TYPE") == "IQUV" ? 1 : 2;
-    log(Severity::notice, fmt::format("{}: its last {} products are taken for signed, as {} writes them", file_.path().string(), npol_ - first_signed_pol_, backend));
+    log(Severity::notice,
+        fmt::format("{}: its last {} products are taken for signed, as {} writes them",
+                    file_.path().string(), npol_ - first_signed_pol_, backend));
   }
 }
 
@@ -89,18 +104,23 @@ void Subints::count_rows() {
   const Index present = std::max<Index>(0, file_.size() - table_.data_offset) / table_.row_nbyte;
   nrow_ = std::min(present, table_.nrow);
   if (present < table_.nrow) {
-    return warn("{}: the file is cut short: it has {} of its {} rows", file_.path().string(), present, table_.nrow);
+    return warn("{}: the file is cut short: it has {} of its {} rows", file_.path().string(),
+                present, table_.nrow);
   }
   // A recorder that is still at work, or that crashed, has not counted its last rows.
   const Index heap_nbyte = table_.keys.integer("PCOUNT", 0).value_or(0);
   const Index end = round_up(table_.data_offset + nrow_ * table_.row_nbyte, block_nbyte);
   if (heap_nbyte > 0 || end >= file_.size() || file_.read_text(end, 8) == "XTENSION") return;
   const auto is_padding = [&](Index row) {
-    return file_.read_text(table_.data_offset + row * table_.row_nbyte, std::min(block_nbyte, table_.row_nbyte)).find_first_not_of('\0') == std::string::npos;
+    return file_
+               .read_text(table_.data_offset + row * table_.row_nbyte,
+                          std::min(block_nbyte, table_.row_nbyte))
+               .find_first_not_of('\0') == std::string::npos;
   };
   for (nrow_ = present; nrow_ > table_.nrow && is_padding(nrow_ - 1);) --nrow_;
   if (nrow_ > table_.nrow)
-    warn("{}: its header counts {} rows, but its bytes make {}, which are read", file_.path().string(), table_.nrow, nrow_);
+    warn("{}: its header counts {} rows, but its bytes make {}, which are read",
+         file_.path().string(), table_.nrow, nrow_);
 }
 
 const Column* Subints::column(std::string_view name) const {
@@ -113,7 +133,8 @@ std::vector<double> Subints::cell(Index row, std::string_view name, Index most) 
   if (cells == nullptr) return {};
   if (cells->type != 'E' && cells->type != 'D')
     fail("its column {} is of type {}, but must be E or D", name, cells->type);
-  const auto read = cells->type == 'E' ? from_big_endian<float, std::uint32_t> : from_big_endian<double, std::uint64_t>;
+  const auto read = cells->type == 'E' ? from_big_endian<float, std::uint32_t>
+                                       : from_big_endian<double, std::uint64_t>;
   std::vector<double> numbers = read(file_, position(row, *cells), std::min(most, cells->repeat));
   for (double& number : numbers) number = number * cells->scale + cells->zero;
   return numbers;
@@ -180,11 +201,15 @@ void Subints::decode(Index row, Range elements, const Scaling& scaling, float* o
       unpack_bits(codes, code_type_, false, wide, skipped + count);
       codes = wide + skipped;
     }
-    for (Index run = first / nchan_; first_signed_pol_ < npol_ && run * nchan_ < first + count; ++run) {
-      const Index end = run % npol_ < first_signed_pol_ ? 0 : std::min(count, (run + 1) * nchan_ - first);
-      for (Index i = std::max<Index>(0, run * nchan_ - first); i < end; ++i) codes[i] ^= std::byte{0x80};
+    for (Index run = first / nchan_; first_signed_pol_ < npol_ && run * nchan_ < first + count;
+         ++run) {
+      const Index end =
+          run % npol_ < first_signed_pol_ ? 0 : std::min(count, (run + 1) * nchan_ - first);
+      for (Index i = std::max<Index>(0, run * nchan_ - first); i < end; ++i)
+        codes[i] ^= std::byte{0x80};
     }
-    scale_codes(codes, code_type_.with_nbit(std::max(8, nbit)), count, scaling, first % std::ssize(scaling.gains), out);
+    scale_codes(codes, code_type_.with_nbit(std::max(8, nbit)), count, scaling,
+                first % std::ssize(scaling.gains), out);
   }
 }
 
@@ -193,9 +218,11 @@ Index Subints::count_blank_samples(Index row) const {
   const Index frame_nbit = npol_ * nchan_ * code_type_.component_nbit();
   for (Index end = divide_up(row_nsample_ * frame_nbit, 8); end > 0; end -= piece) {
     const Index begin = std::max<Index>(0, end - piece);
-    const std::size_t last = file_.read_text(position(row, data_) + begin, end - begin).find_last_not_of('\0');
+    const std::size_t last =
+        file_.read_text(position(row, data_) + begin, end - begin).find_last_not_of('\0');
     if (last != std::string::npos)
-      return std::max<Index>(0, row_nsample_ - divide_up(8 * (begin + static_cast<Index>(last) + 1), frame_nbit));
+      return std::max<Index>(
+          0, row_nsample_ - divide_up(8 * (begin + static_cast<Index>(last) + 1), frame_nbit));
   }
   return row_nsample_;
 }

@@ -40,7 +40,9 @@ class Subints {
  private:
   void choose_code_type();
   void count_rows();
-  Index position(Index row, const Column& column) const { return table_.data_offset + row * table_.row_nbyte + column.offset; }
+  Index position(Index row, const Column& column) const {
+    return table_.data_offset + row * table_.row_nbyte + column.offset;
+  }
 
   InputFile file_;
   Table table_;

@@ -3,12 +3,12 @@
 #pragma once
 
 #include <bifrost/core/array/shape.hpp>
-
 #include <cstddef>
 
 namespace bifrost::detail::hdf5 {
 
 void to_bit_planes(const std::byte* elements, Index element_nbyte, Index count, std::byte* planes);
-void from_bit_planes(const std::byte* planes, Index element_nbyte, Index count, std::byte* elements);
+void from_bit_planes(const std::byte* planes, Index element_nbyte, Index count,
+                     std::byte* elements);
 
 }  // namespace bifrost::detail::hdf5

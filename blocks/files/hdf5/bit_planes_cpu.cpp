@@ -1,6 +1,5 @@
 #include <bifrost/blocks/files/hdf5/bit_planes.hpp>
 #include <bifrost/core/array/scratch.hpp>
-
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
@@ -23,7 +22,8 @@ HWY_INLINE void exchange_bits(D d, V& low, V& high) {
   low = hn::Xor(low, hn::ShiftLeft<shift>(differing));
 }
 
-void transpose_bits(const std::uint8_t* in, Index in_stride, Index n, std::uint8_t* out, Index out_stride) {
+void transpose_bits(const std::uint8_t* in, Index in_stride, Index n, std::uint8_t* out,
+                    Index out_stride) {
   for_each_vector<std::uint8_t>(n, [=](auto d, Index i) HWY_ATTR {
     const auto load = [=](Index row) HWY_ATTR { return hn::LoadU(d, in + row * in_stride + i); };
     const auto four_rows = [=](Index first, auto a, auto b, auto c, auto e) HWY_ATTR {
@@ -49,13 +49,15 @@ void transpose_bits(const std::uint8_t* in, Index in_stride, Index n, std::uint8
 
 }  // namespace
 
-void gather_planes(const std::uint8_t* planes, Index size, Index count, std::uint8_t* spare, std::uint8_t* elements) {
+void gather_planes(const std::uint8_t* planes, Index size, Index count, std::uint8_t* spare,
+                   std::uint8_t* elements) {
   const Index n = count / 8;
   const Index half = size * count / 2;
   const int npass = std::countr_zero(static_cast<std::uint64_t>(8 * size));
   std::uint8_t* from = npass % 2 == 0 ? elements : spare;
   std::uint8_t* to = npass % 2 == 0 ? spare : elements;
-  for (Index byte = 0; byte < size; ++byte) transpose_bits(planes + byte * count, n, n, from + byte * n, size * n);
+  for (Index byte = 0; byte < size; ++byte)
+    transpose_bits(planes + byte * count, n, n, from + byte * n, size * n);
   for (int pass = 0; pass < npass; ++pass, std::swap(from, to)) {
     for_each_vector<std::uint8_t>(half, [=](auto d, Index i) HWY_ATTR {
       hn::StoreInterleaved2(hn::LoadU(d, from + i), hn::LoadU(d, from + half + i), d, to + 2 * i);
@@ -63,7 +65,8 @@ void gather_planes(const std::uint8_t* planes, Index size, Index count, std::uin
   }
 }
 
-void scatter_planes(const std::uint8_t* elements, Index size, Index count, std::uint8_t* spare, std::uint8_t* planes) {
+void scatter_planes(const std::uint8_t* elements, Index size, Index count, std::uint8_t* spare,
+                    std::uint8_t* planes) {
   const Index n = count / 8;
   const Index half = size * count / 2;
   const std::uint8_t* from = elements;
@@ -78,7 +81,8 @@ void scatter_planes(const std::uint8_t* elements, Index size, Index count, std::
     });
     from = to;
   }
-  for (Index byte = 0; byte < size; ++byte) transpose_bits(spare + byte * n, size * n, n, planes + byte * count, n);
+  for (Index byte = 0; byte < size; ++byte)
+    transpose_bits(spare + byte * n, size * n, n, planes + byte * count, n);
 }
 
 }  // namespace bifrost::detail::HWY_NAMESPACE
@@ -90,16 +94,20 @@ namespace bifrost::detail {
 HWY_EXPORT(gather_planes);
 HWY_EXPORT(scatter_planes);
 
-void hdf5::to_bit_planes(const std::byte* elements, Index element_nbyte, Index count, std::byte* planes) {
+void hdf5::to_bit_planes(const std::byte* elements, Index element_nbyte, Index count,
+                         std::byte* planes) {
   Scratch scratch;
-  HWY_DYNAMIC_DISPATCH(scatter_planes)(reinterpret_cast<const std::uint8_t*>(elements), element_nbyte, count,
-     scratch.values<std::uint8_t>(element_nbyte * count), reinterpret_cast<std::uint8_t*>(planes));
+  HWY_DYNAMIC_DISPATCH(scatter_planes)(
+      reinterpret_cast<const std::uint8_t*>(elements), element_nbyte, count,
+      scratch.values<std::uint8_t>(element_nbyte * count), reinterpret_cast<std::uint8_t*>(planes));
 }
 
-void hdf5::from_bit_planes(const std::byte* planes, Index element_nbyte, Index count, std::byte* elements) {
+void hdf5::from_bit_planes(const std::byte* planes, Index element_nbyte, Index count,
+                           std::byte* elements) {
   Scratch scratch;
-  HWY_DYNAMIC_DISPATCH(gather_planes)(reinterpret_cast<const std::uint8_t*>(planes), element_nbyte, count,
-     scratch.values<std::uint8_t>(element_nbyte * count), reinterpret_cast<std::uint8_t*>(elements));
+  HWY_DYNAMIC_DISPATCH(gather_planes)(reinterpret_cast<const std::uint8_t*>(planes), element_nbyte,
+                                      count, scratch.values<std::uint8_t>(element_nbyte * count),
+                                      reinterpret_cast<std::uint8_t*>(elements));
 }
 
 }  // namespace bifrost::detail

@@ -12,14 +12,17 @@ namespace {
 
 // Other programs tell the type by its size alone.
 DType stored_type(DType input, std::optional<Index> asked) {
-  const Index nbit = asked.value_or(input.is_unsigned() ? std::clamp(input.component_nbit(), 8, 32) : 32);
+  const Index nbit =
+      asked.value_or(input.is_unsigned() ? std::clamp(input.component_nbit(), 8, 32) : 32);
   if (nbit != 8 && nbit != 16 && nbit != 32) fail("nbits is {}, but FBH5 has 8, 16 or 32", nbit);
   return nbit == 32 ? "f32" : nbit == 16 ? "u16" : "u8";
 }
 
 Value::Map attributes_of(const Header& header, DType dtype) {
   Value::Map fields = sigproc::fields_of(header, "FBH5");
-  if (!fields.contains("fch1")) fail("FBH5 needs the frequencies, but the stream has none: give them (--first-mhz, --step-mhz)");
+  if (!fields.contains("fch1"))
+    fail(
+        "FBH5 needs the frequencies, but the stream has none: give them (--first-mhz, --step-mhz)");
   fields.insert({{"foff", 0.0}, {"data_type", 1}, {"nbits", dtype.component_nbit()}});
   if (const auto position = sky_position(header.keys)) {
     fields["src_raj"] = position->hours;
@@ -38,13 +41,19 @@ class Fbh5Sink final : public FileSink {
     layout_ = Arrangement(input, {"time", "pol", "freq"}, "FBH5");
     dtype_ = stored_type(input.dtype, options().nbits);
     const Shape frame = layout_.header().shape(1);
-    const NewFile plan{dtype_, choose_chunk(frame), frame[1], frame[2], attributes_of(layout_.header(), dtype_), options().compress};
+    const NewFile plan{dtype_,
+                       choose_chunk(frame),
+                       frame[1],
+                       frame[2],
+                       attributes_of(layout_.header(), dtype_),
+                       options().compress};
     const Library& calls = library();
     file_ = &create(".h5");
     refuse_pipe(*file_, "FBH5");
     if (OutputFile::is_stream(file_->path())) return;
     // By descriptor, since the draft's name is not ours to know.
-    writer_ = naming_the_file([&] { return calls.create(fmt::format("/proc/self/fd/{}", file_->descriptor()), plan); });
+    writer_ = naming_the_file(
+        [&] { return calls.create(fmt::format("/proc/self/fd/{}", file_->descriptor()), plan); });
   }
 
   // About a mebibyte of whole spectra, or of a part of one.
@@ -52,7 +61,8 @@ class Fbh5Sink final : public FileSink {
     const Index size = (Index{8} << 20) / dtype_.component_nbit();
     const Index most = std::max<Index>(1, size / frame.product());
     const Index expected = std::max<Index>(1, options().expected_nsample.value_or(most));
-    return {divide_up(expected, divide_up(expected, most)), most > 1 ? frame[1] : 1, divide_up(frame[2], divide_up(frame[2], size))};
+    return {divide_up(expected, divide_up(expected, most)), most > 1 ? frame[1] : 1,
+            divide_up(frame[2], divide_up(frame[2], size))};
   }
 
   template <class Action>
@@ -63,7 +73,8 @@ class Fbh5Sink final : public FileSink {
   void write(const ReadGulp& gulp) override {
     for_each_chunk(layout_.arrange(gulp.data()), [&](const ArrayView& frames) {
       Scratch scratch;
-      const bool is_ready = frames.dtype() == dtype_ && frames.is_contiguous() && narrowing().is_exact();
+      const bool is_ready =
+          frames.dtype() == dtype_ && frames.is_contiguous() && narrowing().is_exact();
       const ArrayView stored = is_ready ? frames : scratch.array(dtype_, frames.shape());
       if (!is_ready) narrowing()(frames, stored);
       if (writer_) naming_the_file([&] { writer_->append(stored); });
@@ -84,6 +95,8 @@ class Fbh5Sink final : public FileSink {
 
 }  // namespace
 
-std::unique_ptr<Block> make_sink(WriteOptions options) { return std::make_unique<Fbh5Sink>(std::move(options)); }
+std::unique_ptr<Block> make_sink(WriteOptions options) {
+  return std::make_unique<Fbh5Sink>(std::move(options));
+}
 
 }  // namespace bifrost::detail::hdf5

@@ -4,7 +4,6 @@
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/module.hpp>
-
 #include <memory>
 #include <string>
 
@@ -53,7 +52,8 @@ struct Library {
 };
 
 inline const Library& library() {
-  static const auto* table = static_cast<const Library*>(load_module({"hdf5", "HDF5", "libhdf5-dev, liblz4-dev and libzstd-dev"}));
+  static const auto* table = static_cast<const Library*>(
+      load_module({"hdf5", "HDF5", "libhdf5-dev, liblz4-dev and libzstd-dev"}));
   return *table;
 }
 

@@ -3,7 +3,6 @@
 #include <bifrost/blocks/files/sigproc/sigproc_header.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/header/units.hpp>
-
 #include <cmath>
 
 namespace bifrost::detail::sigproc {
@@ -52,7 +51,8 @@ Value::Map observation_fields(const Value::Map& keys) {
 
 }  // namespace
 
-std::pair<std::optional<Rational>, Rational> Fields::times(std::optional<double> sample_rate) const {
+std::pair<std::optional<Rational>, Rational> Fields::times(
+    std::optional<double> sample_rate) const {
   std::optional<Rational> step = real("tsamp");
   if (!step && sample_rate) step = 1 / Rational(*sample_rate);
   if (!step) fail("the header has no tsamp: give the sample rate");

@@ -29,13 +29,12 @@ class Fields {
                       [&] { return Rational(value.as_number()); });
   }
 
- /// The start, if it is stated, and the step, which `sample_rate` may have to give.
+  /// The start, if it is stated, and the step, which `sample_rate` may have to give.
   std::pair<std::optional<Rational>, Rational> times(std::optional<double> sample_rate) const;
 
  private:
   const Value::Map& fields_;
 };
-
 
 Axis frequency_axis(const Value::Map& map, Index nchan);
 Value::Map standard_keys(const Value::Map& map);

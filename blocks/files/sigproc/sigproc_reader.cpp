@@ -1,10 +1,10 @@
 #include <bifrost/blocks/files/io/dense_recording.hpp>
+#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bifrost/blocks/files/sigproc/sigproc_header.hpp>
 #include <bifrost/blocks/files/sigproc/sigproc_writer.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
-#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bit>
 #include <cmath>
 
@@ -55,8 +55,6 @@ class SigprocRecording final : public DenseRecording {
     const bool trusted = claimed > 0 && claimed > (8 * nbyte - 8) / frame_nbit;
     count_frames(nbyte, frame_nbit, trusted ? std::optional(claimed) : std::nullopt);
   }
-
-
 };
 
 JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {

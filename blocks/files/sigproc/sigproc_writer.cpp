@@ -1,5 +1,6 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/files/file_sink.hpp>
+#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bifrost/blocks/files/sigproc/sigproc_header.hpp>
 #include <bifrost/blocks/files/sigproc/sigproc_writer.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
@@ -9,7 +10,6 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/convert/packing.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
-#include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bit>
 
 namespace bifrost::detail::sigproc {
@@ -18,7 +18,6 @@ namespace {
 enum DataType : std::uint8_t { filterbank = 1, time_series = 2, profile = 3 };
 
 DType stored_type(DType input, std::optional<Index> asked) {
-
   const Index nbit =
       asked.value_or(input.is_floating() ? 32 : std::min(32, input.component_nbit()));
   if (nbit < 1 || nbit > 32 || !std::has_single_bit(static_cast<std::uint64_t>(nbit))) {
@@ -91,7 +90,7 @@ class SigprocSink final : public FileSink {
 
   void begin(const Header& input) override {
     require_powers(input, "SIGPROC");
-dtype_ = stored_type(input.dtype, options().nbits);
+    dtype_ = stored_type(input.dtype, options().nbits);
     layout_ = Arrangement(input, {"beam", "dispersion", "time", "pol", "freq", "phase"}, "SIGPROC");
     const Header& header = layout_.header();
     times_ = times_of(header, "SIGPROC");
@@ -131,7 +130,8 @@ dtype_ = stored_type(input.dtype, options().nbits);
     if (dtype_.kind() == DType::Kind::signed_integer) fields_["signed"] = 1;
     if (kind_ == profile) fields_["nbins"] = header.axes[phase].length;
     // Only this can tell samples from the padding of the last byte.
-    const Index frame_size = header.axes[pol].length * header.axes[freq].length * header.axes[phase].length;
+    const Index frame_size =
+        header.axes[pol].length * header.axes[freq].length * header.axes[phase].length;
     if (frame_size * dtype_.component_nbit() % 8 != 0) fields_["nsamples"] = 0;
   }
 

@@ -18,7 +18,8 @@ class DecodeLevels final : public TransformBlock {
   Header on_sequence(const Header& input) override {
     const int nbit = input.dtype.component_nbit();
     if (!input.dtype.is_unsigned() || nbit > 16)
-      fail("the stream is {}, but offset-binary codes are unsigned, with up to 16 bits", input.dtype.name());
+      fail("the stream is {}, but offset-binary codes are unsigned, with up to 16 bits",
+           input.dtype.name());
     levels_.clear();
     for (Index code = 0; code < Index{1} << nbit; ++code) levels_.push_back(level_of(code, nbit));
     Header output = input;
@@ -33,7 +34,8 @@ class DecodeLevels final : public TransformBlock {
     const DType wide = DType("u16").with_complex(in.data().dtype().is_complex());
     const ArrayView codes = converted(in.data(), wide, natural_order(in.data().rank()), scratch);
     const bool is_dense = out.data().is_contiguous();
-    const ArrayView levels = is_dense ? out.data() : scratch.array(out.data().dtype(), codes.shape());
+    const ArrayView levels =
+        is_dense ? out.data() : scratch.array(out.data().dtype(), codes.shape());
     std::ranges::transform(codes.values<const std::uint16_t>(), levels.values<float>().begin(),
                            [table = levels_.data()](std::uint16_t code) { return table[code]; });
     if (!is_dense) copy_on_host(levels, out.data());
@@ -48,7 +50,8 @@ class DecodeLevels final : public TransformBlock {
 
 struct NoOptions {};
 const Registration decode_levels_type =
-    Declare<NoOptions>("decode_levels", BlockKind::transform, "Turns offset-binary codes, as captured VDIF has, into voltages.")
+    Declare<NoOptions>("decode_levels", BlockKind::transform,
+                       "Turns offset-binary codes, as captured VDIF has, into voltages.")
         .made_by([](const NoOptions&) { return decode_levels_block(); });
 
 }  // namespace

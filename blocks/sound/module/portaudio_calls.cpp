@@ -1,10 +1,9 @@
-#include <bifrost/blocks/sound/sound_library.hpp>
-#include <bifrost/core/host/fail.hpp>
-#include <bifrost/core/host/text.hpp>
-
 #include <dlfcn.h>
 #include <portaudio.h>
 
+#include <bifrost/blocks/sound/sound_library.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <mutex>
 
 namespace bifrost::detail::sound {
@@ -17,7 +16,8 @@ void check(PaError error, std::string_view action) {
   if (error < 0) fail("cannot {}: {}", action, Pa_GetErrorText(error));
 }
 
-// PortAudio tries every device and server, and their libraries print a line for each that is absent.
+// PortAudio tries every device and server, and their libraries print a line for each that is
+// absent.
 void quieten_probing() {
   using AlsaHandler = void (*)(const char*, int, const char*, int, const char*, ...);
   using JackHandler = void (*)(const char*);
@@ -25,8 +25,10 @@ void quieten_probing() {
     static void of_alsa(const char*, int, const char*, int, const char*, ...) {}
     static void of_jack(const char*) {}
   };
-  if (void* set = dlsym(RTLD_DEFAULT, "snd_lib_error_set_handler")) reinterpret_cast<int (*)(AlsaHandler)>(set)(Silence::of_alsa);
-  if (void* set = dlsym(RTLD_DEFAULT, "jack_set_error_function")) reinterpret_cast<void (*)(JackHandler)>(set)(Silence::of_jack);
+  if (void* set = dlsym(RTLD_DEFAULT, "snd_lib_error_set_handler"))
+    reinterpret_cast<int (*)(AlsaHandler)>(set)(Silence::of_alsa);
+  if (void* set = dlsym(RTLD_DEFAULT, "jack_set_error_function"))
+    reinterpret_cast<void (*)(JackHandler)>(set)(Silence::of_jack);
 }
 
 PaDeviceIndex choose_device(const Value& wanted) {
@@ -38,11 +40,14 @@ PaDeviceIndex choose_device(const Value& wanted) {
     const std::string name = info.name;
     known.push_back(fmt::format("{} ({})", i, name));
     if (wanted == Value(i) || wanted == Value(name)) return i;
-    if (chosen == paNoDevice && wanted.is_text() && lower_case(name).find(lower_case(wanted.as_text())) != name.npos) chosen = i;
+    if (chosen == paNoDevice && wanted.is_text() &&
+        lower_case(name).find(lower_case(wanted.as_text())) != name.npos)
+      chosen = i;
   }
   if (chosen != paNoDevice) return chosen;
   if (known.empty()) fail("this host has no sound input");
-  fail("there is no {}: choose input_device from {}", wanted.is_null() ? "default sound input" : "sound input " + wanted.to_json(), join(known));
+  fail("there is no {}: choose input_device from {}",
+       wanted.is_null() ? "default sound input" : "sound input " + wanted.to_json(), join(known));
 }
 
 class OpenDevice final : public Device {
@@ -79,15 +84,22 @@ class OpenDevice final : public Device {
     const PaDeviceIndex index = choose_device(settings.input_device);
     const PaDeviceInfo& info = *Pa_GetDeviceInfo(index);
     name_ = info.name;
-    if (settings.channels > info.maxInputChannels) fail("{} has {} channels, not {}", name_, info.maxInputChannels, settings.channels);
+    if (settings.channels > info.maxInputChannels)
+      fail("{} has {} channels, not {}", name_, info.maxInputChannels, settings.channels);
     // A late sample does no harm, and a lost one does.
     constexpr double buffered_s = 0.5;
     const PaStreamParameters input{index, static_cast<int>(settings.channels),
-                                   settings.nbits == 8 ? paUInt8 : settings.nbits == 16 ? paInt16 : paInt32,
+                                   settings.nbits == 8    ? paUInt8
+                                   : settings.nbits == 16 ? paInt16
+                                                          : paInt32,
                                    std::max(buffered_s, info.defaultHighInputLatency), nullptr};
-    const std::string action = fmt::format("record {} channels at {} Hz from {}", settings.channels, settings.rate, name_);
-    check(Pa_OpenStream(&stream_, &input, nullptr, static_cast<double>(settings.rate), settings.frames_per_buffer, paDitherOff, nullptr, nullptr), action);
-    if (const double rate = Pa_GetStreamInfo(stream_)->sampleRate; std::abs(rate - static_cast<double>(settings.rate)) >= 1)
+    const std::string action =
+        fmt::format("record {} channels at {} Hz from {}", settings.channels, settings.rate, name_);
+    check(Pa_OpenStream(&stream_, &input, nullptr, static_cast<double>(settings.rate),
+                        settings.frames_per_buffer, paDitherOff, nullptr, nullptr),
+          action);
+    if (const double rate = Pa_GetStreamInfo(stream_)->sampleRate;
+        std::abs(rate - static_cast<double>(settings.rate)) >= 1)
       fail("cannot {}: it runs at {} Hz", action, rate);
     check(Pa_StartStream(stream_), action);
   }
@@ -101,7 +113,9 @@ class OpenDevice final : public Device {
   PaStream* stream_ = nullptr;
 };
 
-std::unique_ptr<Device> open_device(const Settings& settings) { return std::make_unique<OpenDevice>(settings); }
+std::unique_ptr<Device> open_device(const Settings& settings) {
+  return std::make_unique<OpenDevice>(settings);
+}
 
 }  // namespace
 }  // namespace bifrost::detail::sound

@@ -1,11 +1,10 @@
-#include <bifrost/blocks/files/fits/fits_library.hpp>
-#include <bifrost/core/host/fail.hpp>
-#include <bifrost/core/host/text.hpp>
-
 #include <fitsio.h>
 
 #include <algorithm>
 #include <array>
+#include <bifrost/blocks/files/fits/fits_library.hpp>
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -65,7 +64,8 @@ Column read_column(fitsfile* file, int index) {
   LONGLONG repeat = 0;
   Column column;
   int status = 0;
-  check(fits_get_bcolparmsll(file, index + 1, name.data(), nullptr, type.data(), &repeat, &column.scale, &column.zero, nullptr, nullptr, &status));
+  check(fits_get_bcolparmsll(file, index + 1, name.data(), nullptr, type.data(), &repeat,
+                             &column.scale, &column.zero, nullptr, nullptr, &status));
   column.name = name.data();
   column.type = type[0];
   column.repeat = repeat;
@@ -82,7 +82,8 @@ Table describe(const std::string& name, std::string table_name) {
   Table table;
   table.primary = read_keys(opened);
   // To move by name would take any damage for the end of the file.
-  for (int type = 0; type != BINARY_TBL || lower_case(table.keys.text("EXTNAME")) != lower_case(table_name);) {
+  for (int type = 0;
+       type != BINARY_TBL || lower_case(table.keys.text("EXTNAME")) != lower_case(table_name);) {
     if (fits_movrel_hdu(opened, 1, &type, &status) == END_OF_FILE) return table;
     check(status);
     table.keys = read_keys(opened);
@@ -105,8 +106,10 @@ void write_cards(fitsfile* file, const Cards& cards, int& status) {
     if (value.is_integer()) {
       fits_write_key_lng(file, key.c_str(), value.as_integer(), nullptr, &status);
     } else if (value.is_number()) {
-      const bool is_short = parse_number(fmt::format("{:.15g}", value.as_number())) == value.as_number();
-      fits_write_key_dbl(file, key.c_str(), value.as_number(), is_short ? -15 : all_digits, nullptr, &status);
+      const bool is_short =
+          parse_number(fmt::format("{:.15g}", value.as_number())) == value.as_number();
+      fits_write_key_dbl(file, key.c_str(), value.as_number(), is_short ? -15 : all_digits, nullptr,
+                         &status);
     } else {
       std::string text = value.as_text().substr(0, longest_text);
       std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
@@ -115,7 +118,8 @@ void write_cards(fitsfile* file, const Cards& cards, int& status) {
   }
 }
 
-std::string format(const Cards& primary, const std::string& table_name, std::vector<NewColumn> columns, const Cards& keys) {
+std::string format(const Cards& primary, const std::string& table_name,
+                   std::vector<NewColumn> columns, const Cards& keys) {
   const std::lock_guard lock(library_mutex);
   std::string bytes(16 * block_nbyte, '\0');
   void* memory = bytes.data();
@@ -132,7 +136,8 @@ std::string format(const Cards& primary, const std::string& table_name, std::vec
     texts[1].push_back(column.form.data());
     texts[2].push_back(column.unit.data());
   }
-  fits_create_tbl(created, BINARY_TBL, 0, static_cast<int>(columns.size()), texts[0].data(), texts[1].data(), texts[2].data(), table_name.c_str(), &status);
+  fits_create_tbl(created, BINARY_TBL, 0, static_cast<int>(columns.size()), texts[0].data(),
+                  texts[1].data(), texts[2].data(), table_name.c_str(), &status);
   write_cards(created, keys, status);
   fits_set_hdustruc(created, &status);
   LONGLONG data_offset = 0;

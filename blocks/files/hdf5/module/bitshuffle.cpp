@@ -1,15 +1,14 @@
 // The filter's values are two of version, the bytes of an element, the elements of a block, and the
 // compression. A compressed chunk starts with its size and that of a block, in 8 and 4 big-endian
 // bytes, and each block with its compressed size in 4. Up to 7 last elements are left as they are.
+#include <lz4.h>
+#include <zstd.h>
+
 #include <bifrost/blocks/files/hdf5/bit_planes.hpp>
 #include <bifrost/blocks/files/hdf5/module/calls.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
-
-#include <lz4.h>
-#include <zstd.h>
-
 #include <bit>
 #include <cstring>
 #include <span>
@@ -29,7 +28,8 @@ struct Free {
 };
 
 struct Chunk {
-  explicit Chunk(Index room) : memory(static_cast<std::byte*>(H5allocate_memory(room, false))), capacity(room) {
+  explicit Chunk(Index room)
+      : memory(static_cast<std::byte*>(H5allocate_memory(room, false))), capacity(room) {
     if (!memory) fail("there is no memory for a chunk of {} bytes", room);
   }
   std::byte* end() const { return memory.get() + size; }
@@ -50,7 +50,8 @@ Bytes take(Bytes& bytes, Index count) {
 
 Index take_number(Bytes& bytes, int nbyte) {
   std::uint64_t number = 0;
-  for (const std::byte byte : take(bytes, nbyte)) number = number << 8 | std::to_integer<unsigned>(byte);
+  for (const std::byte byte : take(bytes, nbyte))
+    number = number << 8 | std::to_integer<unsigned>(byte);
   return static_cast<Index>(number);
 }
 
@@ -61,7 +62,8 @@ class Codec {
     size_ = value(2);
     block_nbyte_ = value(3) == 0 ? usual_block_nbyte : value(3) * size_;
     compression_ = value(4);
-    if (size_ > 8 || !std::has_single_bit(value(2))) fail("bitshuffle of {}-byte elements is not read", size_);
+    if (size_ > 8 || !std::has_single_bit(value(2)))
+      fail("bitshuffle of {}-byte elements is not read", size_);
     if (compression_ != uncompressed && compression_ != lz4 && compression_ != zstd)
       fail("bitshuffle with compression {} is not read: only LZ4 and Zstandard are", compression_);
   }
@@ -77,7 +79,8 @@ class Codec {
       fail("a compressed chunk is damaged: it claims {} bytes", nbyte);
     Chunk out(nbyte);
     for_each_block(nbyte, [&](Index count, std::byte* spare) {
-      const std::byte* planes = compression_ == uncompressed ? take(in, count).data() : expand(in, count, spare);
+      const std::byte* planes =
+          compression_ == uncompressed ? take(in, count).data() : expand(in, count, spare);
       from_bit_planes(planes, size_, count / size_, out.end());
       out.size += count;
     });
@@ -96,9 +99,13 @@ class Codec {
     for_each_block(nbyte, [&](Index count, std::byte* planes) {
       to_bit_planes(take(in, count).data(), size_, count / size_, planes);
       if (compression_ == uncompressed) return out.append({planes, planes + count});
-      const Index packed = compression_ == lz4
-          ? LZ4_compress_default(reinterpret_cast<const char*>(planes), reinterpret_cast<char*>(out.end() + 4), static_cast<int>(count), static_cast<int>(most))
-          : static_cast<Index>(ZSTD_compress(out.end() + 4, most, planes, count, ZSTD_CLEVEL_DEFAULT));
+      const Index packed =
+          compression_ == lz4
+              ? LZ4_compress_default(reinterpret_cast<const char*>(planes),
+                                     reinterpret_cast<char*>(out.end() + 4),
+                                     static_cast<int>(count), static_cast<int>(most))
+              : static_cast<Index>(
+                    ZSTD_compress(out.end() + 4, most, planes, count, ZSTD_CLEVEL_DEFAULT));
       if (packed <= 0) fail("a block could not be compressed");
       out.append_number(packed, 4);
       out.size += packed;
@@ -110,18 +117,23 @@ class Codec {
  private:
   template <class Visit>
   void for_each_block(Index nbyte, const Visit& visit) const {
-    if (block_nbyte_ % (8 * size_) != 0) fail("a compressed chunk is damaged: its blocks have {} bytes", block_nbyte_);
+    if (block_nbyte_ % (8 * size_) != 0)
+      fail("a compressed chunk is damaged: its blocks have {} bytes", block_nbyte_);
     const Index shuffled = nbyte - nbyte % (8 * size_);
     Scratch scratch;
     std::byte* spare = scratch.bytes(std::min(block_nbyte_, nbyte));
-    for (Index done = 0; done < shuffled; done += block_nbyte_) visit(std::min(block_nbyte_, shuffled - done), spare);
+    for (Index done = 0; done < shuffled; done += block_nbyte_)
+      visit(std::min(block_nbyte_, shuffled - done), spare);
   }
 
   const std::byte* expand(Bytes& in, Index nbyte, std::byte* into) const {
     const Bytes packed = take(in, take_number(in, 4));
-    const Index got = compression_ == lz4
-        ? LZ4_decompress_safe(reinterpret_cast<const char*>(packed.data()), reinterpret_cast<char*>(into), static_cast<int>(packed.size()), static_cast<int>(nbyte))
-        : static_cast<Index>(ZSTD_decompress(into, nbyte, packed.data(), packed.size()));
+    const Index got =
+        compression_ == lz4
+            ? LZ4_decompress_safe(reinterpret_cast<const char*>(packed.data()),
+                                  reinterpret_cast<char*>(into), static_cast<int>(packed.size()),
+                                  static_cast<int>(nbyte))
+            : static_cast<Index>(ZSTD_decompress(into, nbyte, packed.data(), packed.size()));
     if (got != nbyte) fail("a compressed chunk is damaged: a block does not unpack");
     return into;
   }
@@ -131,7 +143,8 @@ class Codec {
   unsigned compression_;
 };
 
-std::size_t run_filter(unsigned flags, std::size_t nvalue, const unsigned* values, std::size_t nbyte, std::size_t* capacity, void** memory) try {
+std::size_t run_filter(unsigned flags, std::size_t nvalue, const unsigned* values,
+                       std::size_t nbyte, std::size_t* capacity, void** memory) try {
   Codec codec({values, nvalue});
   const Bytes in(static_cast<const std::byte*>(*memory), nbyte);
   Chunk out = (flags & H5Z_FLAG_REVERSE) != 0 ? codec.decode(in) : codec.encode(in);
@@ -148,8 +161,11 @@ herr_t complete_values(hid_t creation, hid_t type, hid_t /*space*/) {
   std::array<unsigned, 8> values{0, 5, static_cast<unsigned>(H5Tget_size(type))};
   unsigned flags = 0;
   std::size_t ngiven = values.size() - 3;
-  if (H5Pget_filter_by_id2(creation, bitshuffle_filter, &flags, &ngiven, &values[3], 0, nullptr, nullptr) < 0) return -1;
-  return H5Pmodify_filter(creation, bitshuffle_filter, flags, std::min(values.size(), 3 + ngiven), values.data());
+  if (H5Pget_filter_by_id2(creation, bitshuffle_filter, &flags, &ngiven, &values[3], 0, nullptr,
+                           nullptr) < 0)
+    return -1;
+  return H5Pmodify_filter(creation, bitshuffle_filter, flags, std::min(values.size(), 3 + ngiven),
+                          values.data());
 }
 
 }  // namespace
@@ -157,7 +173,8 @@ herr_t complete_values(hid_t creation, hid_t type, hid_t /*space*/) {
 std::string take_filter_error() { return std::exchange(filter_error, {}); }
 
 void register_bitshuffle() {
-  const H5Z_class2_t filter{H5Z_CLASS_T_VERS, bitshuffle_filter, 1, 1, "bitshuffle", nullptr, complete_values, run_filter};
+  const H5Z_class2_t filter{H5Z_CLASS_T_VERS, bitshuffle_filter, 1,         1, "bitshuffle",
+                            nullptr,          complete_values,   run_filter};
   checked(H5Zregister(&filter));
 }
 

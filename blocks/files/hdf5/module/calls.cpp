@@ -23,7 +23,8 @@ void throw_last_error() {
   };
   if (cause.empty()) H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
   H5Eclear2(H5E_DEFAULT);
-  if (cause.starts_with("truncated file")) fail("the file is cut short, which HDF5 cannot read past");
+  if (cause.starts_with("truncated file"))
+    fail("the file is cut short, which HDF5 cannot read past");
   // The system's reason lies among addresses and descriptors.
   constexpr std::string_view mark = "error message = '";
   if (const std::size_t place = cause.find(mark); place != std::string::npos) {
@@ -37,8 +38,14 @@ hid_t native_type(DType dtype) {
   const int nbit = dtype.component_nbit();
   if (dtype.is_floating()) return nbit == 64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
   if (dtype.is_unsigned())
-    return nbit == 8 ? H5T_NATIVE_UINT8 : nbit == 16 ? H5T_NATIVE_UINT16 : nbit == 32 ? H5T_NATIVE_UINT32 : H5T_NATIVE_UINT64;
-  return nbit == 8 ? H5T_NATIVE_INT8 : nbit == 16 ? H5T_NATIVE_INT16 : nbit == 32 ? H5T_NATIVE_INT32 : H5T_NATIVE_INT64;
+    return nbit == 8    ? H5T_NATIVE_UINT8
+           : nbit == 16 ? H5T_NATIVE_UINT16
+           : nbit == 32 ? H5T_NATIVE_UINT32
+                        : H5T_NATIVE_UINT64;
+  return nbit == 8    ? H5T_NATIVE_INT8
+         : nbit == 16 ? H5T_NATIVE_INT16
+         : nbit == 32 ? H5T_NATIVE_INT32
+                      : H5T_NATIVE_INT64;
 }
 
 Handle file_access() {
@@ -51,14 +58,16 @@ Handle file_access() {
 
 Handle dataset_access(Index nchunk, Index chunk_nbyte) {
   Handle list(H5Pcreate(H5P_DATASET_ACCESS));
-  checked(H5Pset_chunk_cache(list, 16 * std::min<Index>(nchunk, 1 << 16) + 1, nchunk * chunk_nbyte, 1));
+  checked(
+      H5Pset_chunk_cache(list, 16 * std::min<Index>(nchunk, 1 << 16) + 1, nchunk * chunk_nbyte, 1));
   return list;
 }
 
 std::pair<Handle, Handle> select(hid_t dataset, const Box& box) {
   Handle part(H5Dget_space(dataset));
   const Sizes extent = sizes_of(box.extent);
-  checked(H5Sselect_hyperslab(part, H5S_SELECT_SET, sizes_of(box.begin).data(), nullptr, extent.data(), nullptr));
+  checked(H5Sselect_hyperslab(part, H5S_SELECT_SET, sizes_of(box.begin).data(), nullptr,
+                              extent.data(), nullptr));
   return {std::move(part), Handle(H5Screate_simple(box.extent.rank(), extent.data(), nullptr))};
 }
 

@@ -1,10 +1,9 @@
 // What the calls into HDF5 share.
 #pragma once
 
-#include <bifrost/blocks/files/hdf5/hdf5_library.hpp>
-
 #include <hdf5.h>
 
+#include <bifrost/blocks/files/hdf5/hdf5_library.hpp>
 #include <mutex>
 #include <utility>
 

@@ -37,7 +37,8 @@ Value::Map read_attributes(hid_t object) {
   };
   checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &names));
   Value::Map attributes;
-  for (const std::string& name : names) attributes[name] = read_attribute(Handle(H5Aopen(object, name.c_str(), H5P_DEFAULT)));
+  for (const std::string& name : names)
+    attributes[name] = read_attribute(Handle(H5Aopen(object, name.c_str(), H5P_DEFAULT)));
   return attributes;
 }
 
@@ -46,12 +47,15 @@ DType dtype_of(hid_t type) {
   if (H5Tget_class(type) == H5T_FLOAT && nbit <= 64) return nbit == 64 ? "f64" : "f32";
   if (H5Tget_class(type) != H5T_INTEGER || (nbit != 8 && nbit != 16 && nbit != 32 && nbit != 64))
     fail("its samples are neither integers nor floating-point numbers of up to 64 bits");
-  return {H5Tget_sign(type) == H5T_SGN_NONE ? DType::Kind::unsigned_integer : DType::Kind::signed_integer, nbit};
+  return {H5Tget_sign(type) == H5T_SGN_NONE ? DType::Kind::unsigned_integer
+                                            : DType::Kind::signed_integer,
+          nbit};
 }
 
 Shape shape_from(const Sizes& sizes, int rank) {
   Shape shape;
-  for (int axis = 0; axis < rank; ++axis) shape.push_back(static_cast<Index>(std::min<hsize_t>(sizes.at(axis), hsize_t{1} << 61)));
+  for (int axis = 0; axis < rank; ++axis)
+    shape.push_back(static_cast<Index>(std::min<hsize_t>(sizes.at(axis), hsize_t{1} << 61)));
   return shape;
 }
 
@@ -87,9 +91,11 @@ class OpenDataset final : public Dataset {
       fail("its samples are in other files (a virtual or external dataset), which is not read");
     if (layout == H5D_CHUNKED) {
       prepare_chunks(creation);
-    } else if (static_cast<Index>(H5Dget_storage_size(data_)) < shape.product() * static_cast<Index>(H5Tget_size(type))) {
+    } else if (static_cast<Index>(H5Dget_storage_size(data_)) <
+               shape.product() * static_cast<Index>(H5Tget_size(type))) {
       fail("its samples were never written");
-    } else if (const haddr_t start = H5Dget_offset(data_); start != HADDR_UNDEF && H5Tequal(type, native_type(dtype)) > 0) {
+    } else if (const haddr_t start = H5Dget_offset(data_);
+               start != HADDR_UNDEF && H5Tequal(type, native_type(dtype)) > 0) {
       offset = static_cast<Index>(start);
     }
   }
@@ -121,7 +127,9 @@ class OpenDataset final : public Dataset {
       const Handle file(opened);
       H5F_info2_t info{};
       constexpr unsigned first_shared_version = 3;
-      if (H5Fget_info2(file, &info) >= 0 && info.super.version >= first_shared_version && H5Iinc_ref(file) > 0) return opened;
+      if (H5Fget_info2(file, &info) >= 0 && info.super.version >= first_shared_version &&
+          H5Iinc_ref(file) > 0)
+        return opened;
     }
     return H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
   }
@@ -130,22 +138,30 @@ class OpenDataset final : public Dataset {
     Sizes sizes{};
     const int rank = checked(H5Pget_chunk(creation, max_rank, sizes.data()));
     chunk = shape_from(sizes, std::min(rank, max_rank));
-    if (chunk.rank() != shape.rank() || std::ranges::min(chunk) < 1) fail("its chunks do not fit its axes");
+    if (chunk.rank() != shape.rank() || std::ranges::min(chunk) < 1)
+      fail("its chunks do not fit its axes");
     const Index chunk_nbyte = nbyte_of(dtype, chunk);
     const int nfilter = H5Pget_nfilters(creation);
     if (nfilter == 0) return;
     if (chunk_nbyte > largest_chunk_nbyte)
-      fail("its compressed chunks have {}, but may have {}", format_bytes(chunk_nbyte), format_bytes(largest_chunk_nbyte));
+      fail("its compressed chunks have {}, but may have {}", format_bytes(chunk_nbyte),
+           format_bytes(largest_chunk_nbyte));
     for (int i = 0; i < nfilter; ++i) {
       std::array<char, 64> name{};
-      const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+      const H5Z_filter_t filter =
+          H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
       if (H5Zfilter_avail(filter) <= 0)
-        fail("it is compressed with filter {} ({}), which is not built in: set HDF5_PLUGIN_PATH, or repack it", filter, name.data());
+        fail(
+            "it is compressed with filter {} ({}), which is not built in: set HDF5_PLUGIN_PATH, or "
+            "repack it",
+            filter, name.data());
     }
     // Each chunk is unpacked once if all those of one time fit.
     const Index nchunk = divide_up(shape[1], chunk[1]) * divide_up(shape[2], chunk[2]);
     data_ = {};
-    data_ = Handle(H5Dopen2(file_, "data", dataset_access(std::min(2 * nchunk, largest_chunk_nbyte / chunk_nbyte), chunk_nbyte)));
+    data_ = Handle(H5Dopen2(
+        file_, "data",
+        dataset_access(std::min(2 * nchunk, largest_chunk_nbyte / chunk_nbyte), chunk_nbyte)));
   }
 
   Handle file_;
@@ -154,6 +170,8 @@ class OpenDataset final : public Dataset {
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_dataset(const std::string& file) { return std::make_unique<OpenDataset>(file); }
+std::unique_ptr<Dataset> open_dataset(const std::string& file) {
+  return std::make_unique<OpenDataset>(file);
+}
 
 }  // namespace bifrost::detail::hdf5

@@ -5,7 +5,8 @@ namespace bifrost::detail::hdf5 {
 namespace {
 
 void put_attribute(hid_t object, const char* name, hid_t type, hid_t space, const void* value) {
-  checked(H5Awrite(Handle(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type, value));
+  checked(H5Awrite(Handle(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT)), type,
+                   value));
 }
 
 Handle text_type() {
@@ -42,7 +43,8 @@ class FileWriter final : public Writer {
     checked(H5Pset_chunk(creation, 3, sizes_of(plan.chunk).data()));
     const std::array<unsigned, 2> usual_blocks_in_lz4{0, lz4};
     if (plan.compress)
-      checked(H5Pset_filter(creation, bitshuffle_filter, H5Z_FLAG_MANDATORY, 2, usual_blocks_in_lz4.data()));
+      checked(H5Pset_filter(creation, bitshuffle_filter, H5Z_FLAG_MANDATORY, 2,
+                            usual_blocks_in_lz4.data()));
     else
       checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
     Sizes most = sizes_of(shape_);
@@ -54,7 +56,9 @@ class FileWriter final : public Writer {
     put_attributes(data_, plan.attributes);
     const std::array<const char*, 3> labels{"time", "feed_id", "frequency"};
     const hsize_t nlabel = labels.size();
-    put_attribute(data_, "DIMENSION_LABELS", text_type(), Handle(H5Screate_simple(1, &nlabel, nullptr)), static_cast<const void*>(labels.data()));
+    put_attribute(data_, "DIMENSION_LABELS", text_type(),
+                  Handle(H5Screate_simple(1, &nlabel, nullptr)),
+                  static_cast<const void*>(labels.data()));
   }
 
   void append(const ArrayView& frames) override {
@@ -80,6 +84,8 @@ class FileWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> create_file(const std::string& file, const NewFile& plan) { return std::make_unique<FileWriter>(file, plan); }
+std::unique_ptr<Writer> create_file(const std::string& file, const NewFile& plan) {
+  return std::make_unique<FileWriter>(file, plan);
+}
 
 }  // namespace bifrost::detail::hdf5

@@ -1,0 +1,9 @@
+"""Against other people's readers and writers, in an environment of their own: see the Makefile."""
+
+import os
+
+from astropy.utils import iers
+
+iers.conf.auto_download = False
+# hdf5plugin is for this process alone.
+os.environ["HDF5_PLUGIN_PATH"] = os.devnull
