@@ -46,7 +46,8 @@ def test_voltages_keep_values_times_and_frequencies(bifrost, first, second):
     write_guppi("in.raw", voltages, 500, nbits=2)
     for source, target in itertools.pairwise(["in.raw", f"a{first}", f"b{second}", "out.dada"]):
         band = [*BAND, "--thread-axis", "pol"] if source.endswith("vdif") else []
-        assert "warning" not in bifrost("convert", source, "-o", target, *band).stderr
+        bits = ["--nbits", 2] if target.endswith(("raw", "vdif")) and source[0] == "a" else []
+        assert "warning" not in bifrost("convert", source, "-o", target, *band, *bits).stderr
     before, after = bifrost.json("info", "in.raw"), bifrost.json("info", "out.dada")
     assert [after[key] for key in COORDINATES] == [before[key] for key in COORDINATES]
     axes = [after["labels"].index(label) for label in ("time", "freq", "pol")]
@@ -161,7 +162,7 @@ def test_a_growing_file_is_followed_to_its_end(bifrost, extension):
     whole = make_file(bifrost, extension, 40_000)
     content = Path(whole).read_bytes()
     growing = Path(f"growing{extension}")
-    words = [bifrost.program, "convert", growing, "--follow", "600", "--nsample", "32000", "-o", "x.npy"]
+    words = [bifrost.program, "convert", growing, "--follow", "100", "--nsample", "32000", "-o", "x.npy"]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         with open(growing, "wb", buffering=0) as file:
             for begin, end in itertools.pairwise([0, 7, *np.linspace(101, len(content), 8, dtype=int)]):

@@ -127,7 +127,8 @@ def test_what_lies_between_frames_or_is_cut_off_is_reported(bifrost):
     made.frames[5][0] += b"not a frame"
     made.frames[11][1] = made.frames[11][1][:-3]
     values = bifrost.samples_of(made.write(), says="bytes are no whole frames")
-    assert_close(values, made.without((0, 0), (11, 1)), 1e-6)
+    # A frame that is out of step with the next may hold parts of two.
+    assert_close(values, made.without((0, 0), (5, 0), (11, 1)), 1e-6)
 
 
 def test_one_frame_with_a_wrong_time_or_sent_twice_changes_nothing_else(bifrost):

@@ -53,6 +53,7 @@ void measure_rings(const Settings& settings, const Report& report);
 void measure_status(const Settings& settings, const Report& report);
 void measure_capture(const Settings& settings, const Report& report);
 void measure_search(const Settings& settings, const Report& report);
+void measure_files(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_python(const Settings& settings, const Report& report);
 void measure_gpu(const Settings& settings, const Report& report);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+#include <ranges>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/process.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -13,9 +15,11 @@ std::string script(std::string_view file) {
 }
 
 std::optional<std::string> python_with(const std::string& module) {
-  for (const char* name : {"/usr/bin/python3", "python3"}) {
-    std::string python = detail::find_program(name);
-    if (!python.empty() &&
+  const char* path = std::getenv("PATH");
+  const std::string folders = fmt::format("/usr/bin:{}", path == nullptr ? "" : path);
+  for (const auto folder : std::views::split(folders, ':')) {
+    std::string python = std::string(folder.begin(), folder.end()) + "/python3";
+    if (python != "/python3" && access(python.c_str(), X_OK) == 0 &&
         detail::run_program({python, "-c", "import " + module}, detail::Collect::output_and_errors)
             .succeeded) {
       return python;

@@ -37,7 +37,7 @@ void add_gaps(Facts& facts, FileRecording& recording) {
   const bool searches = recording.searches_for_gaps();
   const Index end = searches ? std::min(nframe, 1 + most_searched_nbit / frame_nbit) : nframe;
   const Index step = searches ? std::max<Index>(1, recording.window_nframe()) : nframe;
-  if (!searches) recording.will_read({0, std::min<Index>(1, nframe)});
+  if (!searches && nframe > 0) recording.will_read({0, 1});
   double nmissing = 0;
   for (Index first = 0; first < end; first += step) {
     const Range frames{first, std::min(end, first + step)};

@@ -86,7 +86,7 @@ class PsrfitsRecording final : public JoinableRecording {
 
     std::optional<Rational> step = table.keys.number("TBIN");
     if (!step && options.sample_rate) step = 1 / Rational(*options.sample_rate);
-    if (!step) fail("the header has no TBIN: give the sample rate");
+    if (!step) fail("the header has no TBIN: give the sample rate (--sample-rate)");
     set_times(std::nullopt, *step);
     row_seconds_ = (*step * row_nsample_).to_double();
     const Index nbefore = count_rows_before();

@@ -55,7 +55,7 @@ std::pair<std::optional<Rational>, Rational> Fields::times(
     std::optional<double> sample_rate) const {
   std::optional<Rational> step = real("tsamp");
   if (!step && sample_rate) step = 1 / Rational(*sample_rate);
-  if (!step) fail("the header has no tsamp: give the sample rate");
+  if (!step) fail("the header has no tsamp: give the sample rate (--sample-rate)");
   const auto mjd = real("tstart");
   return {mjd ? std::optional(unix_from_mjd(*mjd)) : std::nullopt, *step};
 }

@@ -1,5 +1,9 @@
+#include <cstring>
 #include <unistd.h>
 
+#include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/blocks/files/wav/triples.hpp>
+#include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/wav/sound_file.hpp>
 #include <bifrost/blocks/files/wav/wav_writer.hpp>
@@ -16,8 +20,8 @@ bool matches(std::string_view bytes) {
          (bytes.starts_with("RIFF") || bytes.starts_with("RIFX") || bytes.starts_with("RF64"));
 }
 
-// libsndfile delivers what is there, but does not say when the header claims otherwise.
-void warn_if_cut_short(const InputFile& file, Index nframe) {
+// libsndfile says neither where the samples start, nor that the header claims more than is there.
+std::optional<Index> find_samples(const InputFile& file, Index nframe) {
   const bool big_endian = file.read_text(0, 4) == "RIFX";
   const auto number_at = [&](Index offset, Index nbyte) {
     std::string bytes = file.read_text(offset, nbyte);
@@ -43,10 +47,11 @@ void warn_if_cut_short(const InputFile& file, Index nframe) {
         warn("{}: its header claims no samples, but {} bytes follow", file.path().string(),
              present);
       }
-      return;
+      return offset;
     }
     offset += size + size % 2;
   }
+  return std::nullopt;
 }
 
 class WavRecording final : public JoinableRecording {
@@ -65,11 +70,15 @@ class WavRecording final : public JoinableRecording {
     header_.axes = {{"time"}, {"pol", info.channels}};
     set_times(std::nullopt, Rational(1, info.samplerate));
     nframe_ = info.frames;
-    warn_if_cut_short(file_, nframe_);
+    const std::optional<Index> start = find_samples(file_, nframe_);
+    const bool is_plain = stored_nbit_ != 16 || (info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
+    if (start && is_plain && (info.format & SF_FORMAT_ENDMASK) != SF_ENDIAN_BIG && is_as_libsndfile_reads_it(*start))
+      start_ = start;
   }
 
   void will_read(Range /*frames*/) override {
-    if (!sound_) concerning(file_.path().string(), [&] { open(); });
+    file_.reopen();
+    if (!sound_ && !start_) concerning(file_.path().string(), [&] { open(); });
   }
 
   void rest() override {
@@ -78,6 +87,37 @@ class WavRecording final : public JoinableRecording {
   }
 
   void read(const Box& box, const ArrayView& out) const override {
+    start_ ? read_plainly(*start_, box, out) : read_through_library(box, out);
+  }
+
+ private:
+  // The library copies every sample again, and serves one thread at a time.
+  void read_plainly(Index start, const Box& box, const ArrayView& out) const {
+    const StoredArray stored{header_.dtype, 0, dense_strides(header_.shape(1))};
+    stored.read_from([&](Index first, Index nbyte, std::byte* into) {
+      if (stored_nbit_ != 24) return file_.read(start + first, nbyte, into);
+      Scratch scratch;
+      const Index count = nbyte / 4;
+      std::byte* triples = scratch.bytes(3 * count + widening_margin_nbyte);
+      file_.read(start + first / 4 * 3, 3 * count, triples);
+      widen_triples(triples, count, reinterpret_cast<std::int32_t*>(into));
+    }, box.begin, out);
+  }
+
+  // It knows of programs that state one width and write another.
+  bool is_as_libsndfile_reads_it(Index start) const {
+    const Index nframe = std::min<Index>(nframe_, 16);
+    if (nframe == 0 || start + nframe_ * header_.axes[1].length * stored_nbit_ / 8 > file_.size()) return false;
+    const Box last = Box::whole(header_.shape(nframe)).with(0, nframe_ - nframe, nframe);
+    Scratch scratch;
+    const ArrayView ours = scratch.array(header_.dtype, last.extent);
+    const ArrayView theirs = scratch.array(header_.dtype, last.extent);
+    read_plainly(start, last, ours);
+    read_through_library(last, theirs);
+    return std::memcmp(ours.data(), theirs.data(), ours.nbyte()) == 0;
+  }
+
+  void read_through_library(const Box& box, const ArrayView& out) const {
     Scratch scratch;
     const DType decoded = stored_nbit_ == 8 ? DType("i16") : header_.dtype;
     const ArrayView frames = scratch.array(decoded, header_.shape(box.extent[0]));
@@ -92,8 +132,7 @@ class WavRecording final : public JoinableRecording {
     convert(frames.slice(1, box.begin[1], box.end(1)), out);
   }
 
- private:
-  void set_type(DType dtype, int stored_nbit) {
+ void set_type(DType dtype, int stored_nbit) {
     header_.dtype = dtype;
     stored_nbit_ = stored_nbit;
   }
@@ -102,6 +141,8 @@ class WavRecording final : public JoinableRecording {
     file_.reopen();
     SF_INFO info{};
     const std::lock_guard lock(opening_mutex);
+    // It starts where the descriptor stands, which an earlier opening may have moved.
+    lseek(file_.descriptor(), 0, SEEK_SET);
     // It gets a descriptor of its own, because it closes one that it fails to read.
     sound_.reset(sf_open_fd(dup(file_.descriptor()), SFM_READ, &info, SF_TRUE));
     if (!sound_) fail("it is not a usable WAV file: {}", sf_strerror(nullptr));
@@ -125,6 +166,8 @@ class WavRecording final : public JoinableRecording {
   }
 
   InputFile file_;
+  /// Of samples that need no decoding.
+  std::optional<Index> start_;
   SoundFile sound_;
   mutable std::mutex mutex_;
 };

@@ -84,7 +84,7 @@ def test_what_is_not_read_is_refused_by_name(bifrost):
     Path("x.h5").write_bytes(content[: start + 12] + b"\x7f" * 4 + content[start + 16 :])
     assert "chunk is damaged" in bifrost.refuses("convert", "x.h5", "-o", "x.npy")
     Path("x.h5").write_bytes(content[:-100])
-    assert "truncated" in bifrost.refuses("info", "x.h5")
+    assert "cut short" in bifrost.refuses("info", "x.h5")
     h5py.File("x.h5", "w").close()
     assert "no dataset called data" in bifrost.refuses("info", "x.h5")
 

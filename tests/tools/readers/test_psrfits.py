@@ -173,6 +173,9 @@ def test_sigpyproc_agrees(bifrost, reader, name, nbit):
     bifrost("convert", "x.fil", "-o", "x.h5")
     bifrost("convert", "x.h5", "-o", name, "--nbits", nbit)
     file = reader(name)
+    if (reader, nbit) == (PFITSReader, 2):
+        # It gives these codes levels of its own.
+        data = np.array([-2, -0.5, 0.5, 2])[data]
     assert np.array_equal(file.read_block(0, 4096).data.T, data[:, 0])
     header = file.header
     assert (header.fch1, header.foff, header.tsamp, header.tstart) == (1500, -0.5, 0.001, 60000.5)
