@@ -4,17 +4,19 @@ NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
 PEERS = $(abspath $(BUILD))/peers
+READERS = $(abspath $(BUILD))/readers
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools
 WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/python
 CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
-CUDA_FLAGS = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)'
+CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_WITHOUT=$(WITHOUT)'
+LIBRARIES = build $(filter-out $(WITHOUT),fits hdf5 sound)
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
 define build
 	@mkdir -p $(1)
-	@cmake -G Ninja -S . -B $(1) $(2) $(CUDA_FLAGS) $(CMAKE_FLAGS) > $(1)/configure.log || \
+	@cmake -G Ninja -S . -B $(1) $(2) $(CHOICES) $(CMAKE_FLAGS) > $(1)/configure.log || \
 	  { cat $(1)/configure.log; exit 1; }
 	@sed -n 's/^-- Left out/Left out/p' $(1)/configure.log
 	cmake --build $(1) -j $(JOBS) --target $(3)
@@ -28,25 +30,28 @@ RECORDED = EMULATOR_SOURCES=$(abspath $(BUILD))/emulator/sources
 # $(call package_tests,FOLDER,MORE MODULES) runs the tests of the Python package in that build.
 package_tests = env BIFROST_BUILD=$(1) PYTHONPATH=$(abspath $(1))/python:$(2) \
   $(PYTHON_TOOLS)/bin/python -m pytest tests/python
+# $(call readers_tests,FOLDER) runs those that need other people's readers of our formats.
+readers_tests = test ! -e $(READERS)/installed || \
+  BIFROST_BUILD=$(1) PYTHONPATH= setarch -R $(READERS)/bin/python -m pytest tests/tools/readers
 OLD_NUMPY = $(PYTHON_TOOLS)/old-numpy
 THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo python python-tools wheel test test-threads test-memory test-long bench peers \
-  promtool gpu-bundle lint format docs install clean
+.PHONY: all demo python python-tools wheel test-native test test-threads test-memory test-long bench \
+  peers readers promtool gpu-bundle lint format docs install clean
 
 all:
-	@$(NEED) --only-report build
+	@$(NEED) --only-report $(LIBRARIES)
 	$(call build,$(BUILD),,bifrost_command)
 
 demo:
-	@$(NEED) build
+	@$(NEED) $(LIBRARIES)
 	$(call build,$(BUILD),,bifrost_command)
 	@tools/demo/run $(BUILD) $(DEMO_FLAGS)
 
 python-tools:
-	@$(NEED) build python
+	@$(NEED) $(LIBRARIES) python
 	@cat tools/dev/*-for-python.txt | cmp -s - $(PYTHON_TOOLS)/installed || { \
 	  $(PYTHON) -m venv $(PYTHON_TOOLS) && \
 	  $(PYTHON_TOOLS)/bin/pip install --quiet --requirement tools/dev/tools-for-python.txt && \
@@ -60,15 +65,17 @@ python: python-tools
 wheel: python-tools
 	tools/package/wheel $(PYTHON_TOOLS) $(BUILD)
 
-test: python-tools
+test-native: python-tools
 	@$(NEED) test
 	$(call build,$(BUILD),-DBIFROST_TESTS=ON $(WITH_PACKAGE),all)
 	$(BUILD)/bin/bifrost_tests --gtest_brief=1
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
-	@$(MAKE) --no-print-directory peers promtool
+
+test: test-native peers readers promtool
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m 'not long'
+	$(call readers_tests,$(BUILD))
 	$(call package_tests,$(BUILD)) -m 'not long'
 	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD),$(OLD_NUMPY)) -m 'not long'
 
@@ -76,19 +83,20 @@ test: python-tools
 # makes the emulator so slow that it gets fewer cases.
 test-threads: export TSAN_OPTIONS = halt_on_error=1
 test-threads:
-	@$(NEED) build test
+	@$(NEED) $(LIBRARIES) test
 	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
 	setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 	$(call emulated,$(BUILD)/tsan) RC_PARAMS="seed=1 max_success=30" \
 	  setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 
 test-memory: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
-test-memory: python-tools
+test-memory: python-tools readers
 	@$(NEED) test
 	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS) $(WITH_PACKAGE),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	$(call emulated,$(BUILD)/asan) setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
+	$(call readers_tests,$(BUILD)/asan)
 	tools/dev/with-asan $(call package_tests,$(BUILD)/asan) -m 'not long and not unsanitized'
 
 test-long: test test-threads test-memory
@@ -102,8 +110,9 @@ test-long: test test-threads test-memory
 	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD)) -m 'not long'
 	$(call package_tests,$(BUILD)) -m long
 
-bench: python peers
-	PATH=$(PYTHON_TOOLS)/bin:$$PATH PYTHONPATH=$(abspath $(BUILD))/python:$$PYTHONPATH $(BIFROST) bench
+bench: python peers readers
+	PATH=$(PYTHON_TOOLS)/bin:$(READERS)/bin:$$PATH \
+	  PYTHONPATH=$(abspath $(BUILD))/python:$$PYTHONPATH $(BIFROST) bench
 
 # Other people's software, to test and to measure against. Without it, those parts are left out.
 export PYTHONPATH := $(PEERS)/modules$(if $(PYTHONPATH),:$(PYTHONPATH))
@@ -113,6 +122,9 @@ peers:
 	    --requirement tools/dev/peer-requirements.txt && \
 	  cp tools/dev/peer-requirements.txt $(PEERS)/installed; } || echo 'Left out: spead2'
 
+readers:
+	@tools/dev/install-readers $(READERS) || echo "Left out: other people's readers of our formats"
+
 # Unpacked, because to install Debian's package would start a server.
 promtool:
 	@command -v promtool > /dev/null || test -e $(PEERS)/prometheus/usr/bin/promtool || \
@@ -121,7 +133,7 @@ promtool:
 	    dpkg-deb -x prometheus_*.deb prometheus && rm prometheus_*.deb; } || echo 'Left out: promtool'
 
 gpu-bundle:
-	@$(NEED) build test
+	@$(NEED) $(LIBRARIES) test
 	$(call build,$(BUILD),-DBIFROST_TESTS=ON,bifrost_command bifrost_tests)
 	tools/package/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle
 

@@ -14,6 +14,10 @@ JOBS ?= $(shell nproc)
 CUDA ?= yes
 CUDA_HOME ?=
 
+# PSRFITS (fits), FBH5 (hdf5) and live sound (sound) are built if their libraries are found, unless
+# they are named here.
+WITHOUT ?=
+
 # Anything else for CMake, such as -DCMAKE_PREFIX_PATH=/opt/fftw
 CMAKE_FLAGS ?=
 

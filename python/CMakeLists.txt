@@ -31,6 +31,7 @@ add_custom_command(OUTPUT ${stubs} VERBATIM
                    COMMAND ${launcher} ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/make_stubs.py ${package}
                    DEPENDS _native bifrost make_stubs.py bifrost/_signatures.py)
 add_custom_target(python_package ALL DEPENDS ${stubs})
+add_dependencies(python_package modules)
 
 # What a wheel holds beside the Python files. Its prefix is the package's folder.
 set(only_in_wheels COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -48,3 +48,12 @@ def data():
 @pytest.fixture(scope="session")
 def build():
     return BUILD
+
+
+@pytest.fixture
+def optional():
+    def require(module):
+        if not any(BUILD.glob(f"lib/bifrost-*/{module}.so")):
+            pytest.skip(f"this build has no module {module}")
+
+    return require

@@ -33,6 +33,9 @@ def install_and_check(*requirements):
     )
     for name in ("in.raw.fil", "x.fil"):
         assert_close(read_sigproc(name)[1], spectra(voltages / 128, 1024, 64))
+    for source, target in ("x.fil", "x.fits"), ("x.fits", "x.h5"), ("x.h5", "back.fil"):
+        run("env/bin/bifrost", "convert", source, "-o", target)
+    assert (read_sigproc("back.fil")[1] == read_sigproc("x.fil")[1]).all()
     assert "like_top" in run("env/bin/like_top", "--help")
     (package,) = Path("env").glob("lib/*/site-packages/bifrost")
     assert all(
@@ -45,7 +48,9 @@ def test_a_wheel_carries_all_that_it_needs():
     run("make", "-C", ROOT, "wheel", f"BUILD={BUILD}")
     (wheel,) = (BUILD / "dist").glob("bifrost_stream-*manylinux*.whl")
     package = install_and_check(wheel, "numpy==1.26.4")
-    lines = run("ldd", package / "bin/bifrost", *package.glob("_native*.so")).splitlines()
+    modules = [*package.glob("_native*.so"), *package.glob("lib/bifrost-*/[fh]*.so")]
+    assert len(modules) == 3
+    lines = run("ldd", package / "bin/bifrost", *modules).splitlines()
     outside = {
         line.split()[0].split(".so")[0]
         for line in lines

@@ -42,6 +42,8 @@ class Command:
     def __call__(self, *arguments, code=0, **options):
         words = [self.program, *map(str, arguments)]
         result = subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+        if "which the build left out" in result.stderr:
+            pytest.skip(result.stderr.rsplit(": this ", 1)[-1].strip())
         assert result.returncode == code, result.stderr
         return result
 

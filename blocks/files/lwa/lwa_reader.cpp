@@ -287,7 +287,9 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
   const Word type = lwa_type(first);
   if (type == 0 && TbnFields::wide_band(first) != 0) fail("it is the LWA's TBW, which is not read");
   if (type == 0) return std::make_unique<Tbn>(std::move(file), first, options);
-  if (type == TbfFields::tbf_type || type == TbfFields::tbx_type)
+  // The ID of a DRX frame of beam 0 can be the type of TBX.
+  const bool is_drx_size = start.frame_nbyte(1) == DrxFields::header_nbyte + DrxFields::nsample;
+  if (type == TbfFields::tbf_type || (type == TbfFields::tbx_type && !is_drx_size))
     return std::make_unique<Tbf>(std::move(file), first, TbfFields(type == TbfFields::tbx_type),
                                  options);
   if (type == CorFields::own_type) return std::make_unique<Cor>(std::move(file), start, options);

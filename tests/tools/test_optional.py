@@ -1,0 +1,40 @@
+"""A host that lacks the libraries of some formats."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BAND = ["--sample-rate", "1000", "--first-mhz", "1400", "--step-mhz", "1"]
+
+
+@pytest.fixture
+def bare(build, monkeypatch):
+    """Runs the command with a copy of the library that has no modules beside it."""
+    Path("lib").mkdir()
+    for library in (build / "lib").glob("libbifrost.so.*"):
+        shutil.copy(library, "lib")
+    monkeypatch.setenv("LD_LIBRARY_PATH", "lib")
+    np.save("in.npy", np.arange(80, dtype=np.float32).reshape(10, 8))
+    program = build / "bin/bifrost"
+    return lambda *words: subprocess.run([program, *words], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "package"),
+    [("x.fits", b"SIMPLE  =", "libcfitsio-dev"), ("x.h5", b"\x89HDF\r\n\x1a\n", "libhdf5-dev")],
+)
+def test_the_missing_package_is_named(bare, name, start, package):
+    writing = bare("convert", "in.npy", "-o", name, *BAND)
+    assert not list(Path().glob("x.*"))
+    Path(name).write_bytes(start.ljust(2880))
+    for result in writing, bare("info", name):
+        assert result.returncode == 1
+        assert package in result.stderr
+
+
+def test_the_other_formats_need_none(bare):
+    assert bare("convert", "in.npy", "-o", "x.fil", *BAND).returncode == 0
+    assert Path("x.fil").read_bytes().endswith(np.load("in.npy").tobytes())
