@@ -18,6 +18,7 @@ class TextKeys {
     if (!value.empty()) values_.emplace(key, value);
   }
 
+  const std::map<std::string, std::string, std::less<>>& all() const { return values_; }
   /// Empty if it is absent.
   std::string text(std::string_view key) const;
   // These throw if the value is something else.

@@ -62,7 +62,7 @@ void bind_files(nb::module_& module) {
       .def_prop_ro("nframe", &FileRecording::nframe)
       .def("read", read_frames);
   module.def("dada_keys", [](const nb::bytes& text) {
-    const detail::dada::Keys keys({text.c_str(), text.size()});
+    const detail::TextKeys keys = detail::dada::parse_keys({text.c_str(), text.size()});
     return from_map({keys.all().begin(), keys.all().end()});
   });
 }

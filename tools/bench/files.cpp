@@ -57,8 +57,9 @@ void write_noise(const fs::path& path, const Case& kind) {
 void write_lwa(const fs::path& path, Index frame_nbyte, const std::function<void(std::byte*, Index)>& put) {
   std::ofstream file(path, std::ios::binary);
   std::vector<std::byte> frame(frame_nbyte);
-  net::lwa_sync.put(frame.data(), net::lwa_sync_word);
   for (Index number = 0; number < plain_file_nbyte / frame_nbyte / 512 * 512; ++number) {
+    std::ranges::fill(frame, std::byte{0});
+    net::lwa_sync.put(frame.data(), net::lwa_sync_word);
     put(frame.data(), number);
     file.write(reinterpret_cast<const char*>(frame.data()), frame_nbyte);
   }
@@ -123,7 +124,7 @@ void compare_lwa(const Settings& settings, const Report& report) {
   const detail::TemporaryFolder folder(settings.folder);
   const fs::path path = folder / "samples.dat";
   write_lwa(path, Drx::header_nbyte + Drx::nsample, [](std::byte* frame, Index number) {
-    Drx::identity.put(frame, 0);
+    Drx::beam.put(frame, 1);
     Drx::band.put(frame, 1 + number / 2 % 2);
     Drx::pol.put(frame, number % 2);
     Drx::decimation.put(frame, 10);

@@ -50,8 +50,8 @@ void StoredArray::read_from(ReadBytes read_bytes, const Shape& begin, const Arra
   const int nbit = dtype.element_nbit();
   const Extent extent = extent_in_file(out.shape(), strides, nbit);
   const Index first_bit = offset_of(begin, strides) * nbit;
-  if (out.dtype() == dtype && nbit >= 8 && !big_endian && !low_bits_first &&
-      extent.span == out.size() && same_strides(out, strides)) {
+  const bool is_one_run = extent.span == out.size() && same_strides(out, strides);
+  if (is_one_run && out.dtype() == dtype && nbit >= 8 && !big_endian && !low_bits_first) {
     return read_bytes(offset + first_bit / 8, out.nbyte(), out.data());
   }
 
@@ -73,6 +73,8 @@ void StoredArray::read_from(ReadBytes read_bytes, const Shape& begin, const Arra
   }
   DType held = dtype;
   if (low_bits_first) {
+    if (is_one_run && first_bit % 8 == 0 && out.dtype() == dtype.with_nbit(8))
+      return unpack_bits(bytes, dtype, true, out.data(), out.nbyte());
     const Index ncomponent = nbyte * 8 / dtype.component_nbit();
     std::byte* wide = scratch.bytes(ncomponent);
     unpack_bits(bytes, dtype, true, wide, ncomponent);

@@ -40,6 +40,7 @@ void LevelDecoder::decode_bytes(const std::byte* bytes, Index nbyte, float* out)
 }
 
 void LevelDecoder::operator()(const std::byte* payload, Range components, float* out) const {
+  if (nbit_ == 8) return decode_eight_bits(payload + components.begin, components.size(), out);
   const auto one_by_one = [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       std::uint32_t word = 0;
@@ -53,8 +54,7 @@ void LevelDecoder::operator()(const std::byte* payload, Range components, float*
   one_by_one(components.begin, bytes.begin * per_byte);
   const auto decode = per_byte == 8   ? &LevelDecoder::decode_bytes<8>
                       : per_byte == 4 ? &LevelDecoder::decode_bytes<4>
-                      : per_byte == 2 ? &LevelDecoder::decode_bytes<2>
-                                      : &LevelDecoder::decode_bytes<1>;
+                      : &LevelDecoder::decode_bytes<2>;
   (this->*decode)(payload + bytes.begin, bytes.size(), out);
   out += bytes.size() * per_byte;
   one_by_one(bytes.end * per_byte, components.end);

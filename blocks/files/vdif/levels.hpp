@@ -17,6 +17,8 @@ inline Index components_per_word(int nbit, bool is_complex) {
   return is_complex ? 32 / (2 * nbit) * 2 : 32 / nbit;
 }
 
+void decode_eight_bits(const std::byte* codes, Index count, float* out);
+
 /// Turns the codes in the payload of a frame into levels.
 class LevelDecoder {
  public:
