@@ -78,8 +78,10 @@ Shape time_major_order(const Header& header) {
 Scale times_of(const Header& header, std::string_view format) {
   const Axis& frames = header.axes[header.frame_axis()];
   if (!frames.scale) {
-    fail("{} needs the time between samples, but the stream has none: give the sample rate (--sample-rate)",
-         format);
+    fail(
+        "{} needs the time between samples, but the stream has none: give the sample rate "
+        "(--sample-rate)",
+        format);
   }
   const Scale times = frames.scale_in("s");
   if (times.step <= 0) fail("the time step is {} s, but must be positive", times.step.to_double());

@@ -98,7 +98,9 @@ void JoinableRecording::complete_header(const ReadOptions& options) {
   if (has_start_time_)
     return warn("{}: the file states its start, which is used", paths_.front().string());
   if (header_.frame_axis() != 0 || !header_.axes[0].scale)
-    fail("a start is of no use without the time between samples: give the sample rate (--sample-rate)");
+    fail(
+        "a start is of no use without the time between samples: give the sample rate "
+        "(--sample-rate)");
   set_times(start, header_.axes[0].scale_in("s").step);
 }
 

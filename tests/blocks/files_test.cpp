@@ -150,7 +150,7 @@ TEST_F(Files, WritersSayWhatTheyCannotHold) {
                "these are reversed");
   EXPECT_ERROR(write({make("ci16", {times}, 40)}, "write_guppi_raw",
                      {{"path", folder.path()}, {"nbits", 4}}),
-               "does not fit in ci4");
+               "does not fit in the range from -8 to 7");
   EXPECT_TRUE(folder.names().empty());
 }
 

@@ -27,7 +27,9 @@ def test_binary_files_are_read_in_whole_frames_and_written_beside_themselves(spa
 
 def test_binary_read_has_the_header_of_the_original():
     np.arange(12, dtype=np.int16).tofile("x")
-    header, frames = collected(bf.blocks.binary_read(["x"], gulp_size=4, gulp_nframe=2, dtype="i16"))
+    header, frames = collected(
+        bf.blocks.binary_read(["x"], gulp_size=4, gulp_nframe=2, dtype="i16")
+    )
     tensor = header["_tensor"]
     assert (tensor["shape"], tensor["labels"]) == ([-1, 4], ["streamed", "gulped"])
     assert tensor["scales"] == [[0, 1], [0, 1]]

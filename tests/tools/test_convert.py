@@ -70,7 +70,9 @@ def test_voltages_keep_values_times_and_frequencies(bifrost, first, second):
         ("p.fil --nbits 4", "x.fil", "--scale"),
     ],
 )
-def test_a_target_that_cannot_hold_the_data_says_what_would_help(bifrost, source, target, help_given):
+def test_a_target_that_cannot_hold_the_data_says_what_would_help(
+    bifrost, source, target, help_given
+):
     write_guppi("v.raw", random_voltages((100, 4, 2)), 100)
     write_guppi("three.raw", random_voltages((100, 3, 2)), 100)
     write_sigproc("p.fil", noise(10, 1, 8))
@@ -93,9 +95,16 @@ def test_bare_samples_get_their_meaning_from_options(bifrost):
     data.tofile("in.bin")
     assert "--binary" in bifrost.refuses("info", "in.bin")
     layout = "--binary", "ci8, freq=4, pol=2", "--sample-rate", 2.5e6
-    bifrost("convert", "in.bin", *layout, *BAND, "--start-utc", "2021-02-03T04:05:06.5", "-o", "x.raw")
+    bifrost(
+        "convert", "in.bin", *layout, *BAND, "--start-utc", "2021-02-03T04:05:06.5", "-o", "x.raw"
+    )
     info = bifrost.json("info", "x.raw")
-    assert [info[key] for key in COORDINATES] == ["2021-02-03T04:05:06.500000000", 4e-7, 1396.25, 2.5]
+    assert [info[key] for key in COORDINATES] == [
+        "2021-02-03T04:05:06.500000000",
+        4e-7,
+        1396.25,
+        2.5,
+    ]
     assert np.array_equal(bifrost.samples_of("x.raw"), data @ [1, 1j])
     bifrost("convert", "in.bin", *layout, "-o", "out.bin")
     assert Path("out.bin").read_bytes() == data.tobytes()
@@ -137,19 +146,34 @@ def test_search_and_fold_take_voltages(bifrost):
     parts = np.random.default_rng(0).standard_normal((600_000, 16, 1, 2), np.float32)
     for channel, delay in enumerate(band.delays(5).astype(int)):
         parts[300_000 + delay :][:2000, channel] *= 1.1
-    write_guppi("x.raw", np.rint(20 * parts) @ [1, 1j], 100_000, OBSFREQ=407.5, OBSBW=16.0, TBIN=1e-6)
+    write_guppi(
+        "x.raw", np.rint(20 * parts) @ [1, 1j], 100_000, OBSFREQ=407.5, OBSBW=16.0, TBIN=1e-6
+    )
     bifrost("convert", "x.raw", "-o", "x.vdif")
     given = "--first-mhz", 400, "--nfft", 4, "--nint", 64
     (top,) = search(bifrost, *given, file="x.vdif", max_dm=20)
     assert (top["dm"], top["time_s"]) == pytest.approx((5, 0.301), rel=0.1)
-    folded = bifrost.json("fold", "x.vdif", *given, "-o", "out", "--period", 0.2, "--dm", 5, "--nbin", 20)
+    folded = bifrost.json(
+        "fold", "x.vdif", *given, "-o", "out", "--period", 0.2, "--dm", 5, "--nbin", 20
+    )
     assert np.argmax(folded["profile"]) == 10
 
 
 def make_file(bifrost, extension, nsample):
     if extension in (".raw", ".vdif"):
-        bifrost("simulate", "-o", "in.raw", "--nchan", 32, "--bandwidth", 32, "--block-samples", 4000,
-                "--duration", f"{nsample}e-6")
+        bifrost(
+            "simulate",
+            "-o",
+            "in.raw",
+            "--nchan",
+            32,
+            "--bandwidth",
+            32,
+            "--block-samples",
+            4000,
+            "--duration",
+            f"{nsample}e-6",
+        )
     else:
         write_sigproc("in.fil", noise(nsample, 1, 1 if extension == ".wav" else 128))
     source = "in.raw" if extension in (".raw", ".vdif") else "in.fil"
@@ -162,10 +186,22 @@ def test_a_growing_file_is_followed_to_its_end(bifrost, extension):
     whole = make_file(bifrost, extension, 40_000)
     content = Path(whole).read_bytes()
     growing = Path(f"growing{extension}")
-    words = [bifrost.program, "convert", growing, "--follow", "100", "--nsample", "32000", "-o", "x.npy"]
+    words = [
+        bifrost.program,
+        "convert",
+        growing,
+        "--follow",
+        "100",
+        "--nsample",
+        "32000",
+        "-o",
+        "x.npy",
+    ]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         with open(growing, "wb", buffering=0) as file:
-            for begin, end in itertools.pairwise([0, 7, *np.linspace(101, len(content), 8, dtype=int)]):
+            for begin, end in itertools.pairwise(
+                [0, 7, *np.linspace(101, len(content), 8, dtype=int)]
+            ):
                 file.write(content[begin:end])
                 time.sleep(0.03)
         assert "warning" not in process.communicate(timeout=300)[1]

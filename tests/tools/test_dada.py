@@ -63,11 +63,17 @@ def test_the_files_of_one_run_are_one_stream_wherever_they_are_cut(bifrost, cut,
 
 
 def test_a_header_as_a_person_types_it(bifrost):
-    typed = HEADER.replace("TSAMP 0.5", "  tsamp = 5.0E-01").replace("NCHAN 3", "NCHAN +3.0 # three")
-    typed = typed.replace("ORDER TFP", "\n\nORDER 'TFP'\nSOURCE \"Crab pulsar\"").replace("\n", "\r")
+    typed = HEADER.replace("TSAMP 0.5", "  tsamp = 5.0E-01").replace(
+        "NCHAN 3", "NCHAN +3.0 # three"
+    )
+    typed = typed.replace("ORDER TFP", "\n\nORDER 'TFP'\nSOURCE \"Crab pulsar\"").replace(
+        "\n", "\r"
+    )
     write_dada("clean", noise(120))
     write_dada("typed", noise(120), typed)
-    assert bifrost.json("info", "typed") == bifrost.json("info", "clean") | {"source_name": "Crab pulsar"}
+    assert bifrost.json("info", "typed") == bifrost.json("info", "clean") | {
+        "source_name": "Crab pulsar"
+    }
 
 
 @pytest.mark.parametrize(

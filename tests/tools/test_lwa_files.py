@@ -119,7 +119,9 @@ def test_cor_has_a_triangle_of_baselines(bifrost):
         + data[i, b, k].tobytes()
         for i, k, b in np.ndindex(2, 2, 6)
     ]
-    assert np.array_equal(bifrost.samples_of(write(frames)), data.reshape(2, 6, 144, 2, 2, 2) @ [1, 1j])
+    assert np.array_equal(
+        bifrost.samples_of(write(frames)), data.reshape(2, 6, 144, 2, 2, 2) @ [1, 1j]
+    )
     info = bifrost.json("info", "x.dat")
     assert (info["stand_ids"], info["tsamp_s"], info["first_chan_mhz"]) == ([1, 2, 5], 5, 39.6)
     assert "visibilities" in bifrost.refuses("search", "x.dat", "-o", "found", "--max-dm", 10)

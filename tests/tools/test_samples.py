@@ -13,7 +13,9 @@ FORMATS |= {".fits": "psrfits", ".sf": "psrfits", ".h5": "fbh5"}
 
 def answers(samples, extension):
     files = json.loads((samples / "manifest.json").read_text())["files"]
-    return {entry["file"]: entry["expected"] for entry in files if entry["file"].endswith(extension)}
+    return {
+        entry["file"]: entry["expected"] for entry in files if entry["file"].endswith(extension)
+    }
 
 
 def assert_checksums(array, values):
@@ -48,7 +50,16 @@ def assert_facts(info, expected):
 
 @pytest.mark.parametrize(
     ("extension", "count"),
-    {".raw": 4, ".fil": 8, ".tim": 2, ".wav": 9, ".vdif": 6, ".fits": 1, ".sf": 1, ".h5": 2}.items(),
+    {
+        ".raw": 4,
+        ".fil": 8,
+        ".tim": 2,
+        ".wav": 9,
+        ".vdif": 6,
+        ".fits": 1,
+        ".sf": 1,
+        ".h5": 2,
+    }.items(),
 )
 def test_every_file_gives_the_manifests_answers(bifrost, samples, extension, count):
     entries = answers(samples, extension)

@@ -26,7 +26,9 @@ def pipeline(*takes):
     return "run", "p.yaml"
 
 
-@pytest.mark.parametrize(("nbit", "channels", "dtype"), [(8, 1, "u8"), (16, 2, "i16"), (32, 3, "i32")])
+@pytest.mark.parametrize(
+    ("nbit", "channels", "dtype"), [(8, 1, "u8"), (16, 2, "i16"), (32, 3, "i32")]
+)
 def test_every_sample_arrives(bifrost, nbit, channels, dtype):
     sound = noise(40_000, channels, nbit // 8).tobytes()
     Path("tape.raw").write_bytes(sound)

@@ -1,5 +1,5 @@
-#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/blocks/net/formats/lwa_fields.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 #include <bifrost/tools/bench/baselines.hpp>
@@ -31,9 +31,10 @@ struct Case {
 
 void write_noise(const fs::path& path, const Case& kind) {
   Header header{kind.dtype,
-                {{"time", streamed, Scale{1'700'000'000, Rational(1, 1 << 20)}, "s"},
+                {{"time", streamed, Scale{1'700'000'000, Rational(1, 1'024'000)}, "s"},
                  {"pol", kind.npol},
                  {"freq", kind.nchan, Scale{1400, 1}, "MHz"}}};
+  if (kind.extension == ".vdif") header.axis("freq").scale.reset();
   const Index nbit = kind.nbit.value_or(kind.dtype.component_nbit());
   const Index nframe = (kind.peer.empty() ? plain_file_nbyte : packed_file_nbyte) * 8 /
                        (nbit * kind.dtype.ncomponent() * kind.nchan * kind.npol);
@@ -43,18 +44,23 @@ void write_noise(const fs::path& path, const Case& kind) {
     auto state = static_cast<std::uint32_t>(out.first_frame());
     // As floats they are from 1 to 2, and as integers they fit in 24 bits.
     const std::uint32_t exponent = out.data().dtype().is_floating() ? 0x3F80'0000 : 0;
-    for (std::uint32_t& word : std::span(reinterpret_cast<std::uint32_t*>(out.data().data()), out.data().nbyte() / 4)) {
+    for (std::uint32_t& word :
+         std::span(reinterpret_cast<std::uint32_t*>(out.data().data()), out.data().nbyte() / 4)) {
       state = state * 1'664'525 + 1'013'904'223;
       word = is_wide ? state >> 9 | exponent : state;
     }
     return std::min(out.nframe(), nframe - out.first_frame());
   });
-  chain.blocks.write_file({.filename = path, .nbits = kind.nbit, .compress = kind.compress, .expected_nsample = nframe});
+  chain.blocks.write_file({.filename = path,
+                           .nbits = kind.nbit,
+                           .compress = kind.compress,
+                           .expected_nsample = nframe});
   pipeline.run();
 }
 
 // `put` fills in the header of a frame, given its number.
-void write_lwa(const fs::path& path, Index frame_nbyte, const std::function<void(std::byte*, Index)>& put) {
+void write_lwa(const fs::path& path, Index frame_nbyte,
+               const std::function<void(std::byte*, Index)>& put) {
   std::ofstream file(path, std::ios::binary);
   std::vector<std::byte> frame(frame_nbyte);
   for (Index number = 0; number < plain_file_nbyte / frame_nbyte / 512 * 512; ++number) {
@@ -67,15 +73,20 @@ void write_lwa(const fs::path& path, Index frame_nbyte, const std::function<void
 }
 
 // In pieces that stay in the cache, as a fused chain takes them.
-void read_pieces(const FileRecording& recording, const Box& box, const Shape& order, std::byte* buffer) {
+void read_pieces(const FileRecording& recording, const Box& box, const Shape& order,
+                 std::byte* buffer) {
   const DType dtype = recording.header().dtype;
   const Index nbyte = nbyte_of(dtype, box.extent);
   if (nbyte <= piece_nbyte)
-    return recording.read(box, ArrayView(buffer, dtype, {}).restrided(box.extent, detail::dense_strides(box.extent, order)));
-  const auto axis = static_cast<int>(*std::ranges::find_if(order, [&](Index each) { return box.extent[each] > 1; }));
+    return recording.read(box,
+                          ArrayView(buffer, dtype, {})
+                              .restrided(box.extent, detail::dense_strides(box.extent, order)));
+  const auto axis = static_cast<int>(
+      *std::ranges::find_if(order, [&](Index each) { return box.extent[each] > 1; }));
   const Index step = std::max<Index>(1, piece_nbyte / (nbyte / box.extent[axis]));
   for (Index first = box.begin[axis]; first < box.end(axis); first += step)
-    read_pieces(recording, box.with(axis, first, std::min(step, box.end(axis) - first)), order, buffer);
+    read_pieces(recording, box.with(axis, first, std::min(step, box.end(axis) - first)), order,
+                buffer);
 }
 
 // From its opening to its last sample, on one thread.
@@ -91,30 +102,32 @@ Measure reading(const fs::path& path) {
         std::vector<Gap> gaps;
         recording->will_read(frames);
         recording->collect_gaps(frames, gaps);
-        read_pieces(*recording, all.with(0, first, frames.size()), recording->storage_order(), buffer.data());
+        read_pieces(*recording, all.with(0, first, frames.size()), recording->storage_order(),
+                    buffer.data());
       }
     });
     return static_cast<double>(fs::file_size(path)) / seconds / 1e6;
   };
 }
 
-void compare_with_read(const std::string& name, const fs::path& path, double target, const Settings& settings, const Report& report) {
-  const Rounds rounds(settings.rounds, {reading(path), [plain = reading_alone(path, 1)] { return 2 * plain(); }});
+void compare_with_read(const std::string& name, const fs::path& path, double target,
+                       const Settings& settings, const Report& report) {
+  const Rounds rounds(settings.rounds,
+                      {reading(path), [plain = reading_alone(path, 1)] { return 2 * plain(); }});
   report({name, "MB/s", rounds.rate(0), "read()", rounds.rate(1), rounds.ratio(0, 1), target});
 }
 
 void compare(const Case& kind, const Settings& settings, const Report& report) {
   const auto python = kind.peer.empty() ? std::nullopt : python_with(kind.peer);
   if (!kind.peer.empty() && !python)
-    return log(Severity::notice, fmt::format("{} is left out: no Python has {}", kind.name, kind.peer));
+    return log(Severity::notice,
+               fmt::format("{} is left out: no Python has {}", kind.name, kind.peer));
   const detail::TemporaryFolder folder(settings.folder);
   const fs::path path = folder / ("samples" + kind.extension);
-  {
-    const detail::HeldMessages notices;
-    write_noise(path, kind);
-  }
+  write_noise(path, kind);
   if (!python) return compare_with_read(kind.name, path, kind.compress ? 0 : 0.7, settings, report);
-  const Rounds rounds(std::min(3, settings.rounds), {reading(path), scripted(*python, "other_readers.py", {path})});
+  const Rounds rounds(std::min(3, settings.rounds),
+                      {reading(path), scripted(*python, "other_readers.py", {path})});
   report({kind.name, "MB/s", rounds.rate(0), kind.peer, rounds.rate(1), rounds.ratio(0, 1), 5});
 }
 

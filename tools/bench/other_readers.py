@@ -3,43 +3,51 @@
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+
+LONGEST_S = 1.5
 
 
-def by_baseband(path: str) -> Callable[[int], None]:
+def by_baseband(path: str, nvalue: int) -> Iterator[float]:
+    """After each gulp, yields the share of the file that has been read."""
     import numpy as np
     from baseband import vdif
 
-    def read(nvalue: int) -> None:
-        with vdif.open(path, "rs", squeeze=False, verify=False) as file:
-            out = np.empty((nvalue // np.prod(file.shape[1:]), *file.shape[1:]), file.dtype)
-            for _ in range(file.shape[0] // len(out)):
-                file.read(out=out)
-
-    return read
+    with vdif.open(path, "rs", squeeze=False, verify=False) as file:
+        out = np.empty((nvalue // np.prod(file.shape[1:]), *file.shape[1:]), file.dtype)
+        while file.tell() + len(out) <= file.shape[0]:
+            file.read(out=out)
+            yield file.tell() / file.shape[0]
 
 
-def by_sigpyproc(path: str) -> Callable[[int], None]:
+def by_sigpyproc(path: str, nvalue: int) -> Iterator[float]:
     from sigpyproc.readers import FilReader, PFITSReader
 
-    def read(nvalue: int) -> None:
-        file = (FilReader if path.endswith(".fil") else PFITSReader)(path)
-        for _ in file.read_plan(gulp=nvalue // file.header.nchans, quiet=True):
-            pass
+    file = (FilReader if path.endswith(".fil") else PFITSReader)(path)
+    done = 0
+    for nsample, _, _ in file.read_plan(gulp=nvalue // file.header.nchans, quiet=True):
+        done += nsample
+        yield done / file.header.nsamples
 
-    return read
+
+def shares_a_second(shares: Iterator[float]) -> float:
+    # Opening the file and compiling are not timed.
+    first = next(shares)
+    start = time.perf_counter()
+    rate = 0.0
+    for share in shares:
+        seconds = time.perf_counter() - start
+        rate = (share - first) / seconds
+        if seconds > LONGEST_S:
+            break
+    return rate
 
 
 def main() -> None:
     path = sys.argv[1]
-    read = (by_baseband if path.endswith(".vdif") else by_sigpyproc)(path)
-    seconds = []
-    # The first also compiles.
-    for nvalue in 1 << 21, 1 << 19, 1 << 23:
-        start = time.perf_counter()
-        read(nvalue)
-        seconds.append(time.perf_counter() - start)
-    print(os.path.getsize(path) / min(seconds) / 1e6)
+    read = by_baseband if path.endswith(".vdif") else by_sigpyproc
+    best = max(shares_a_second(read(path, 1 << power)) for power in (19, 21, 23))
+    print(best * os.path.getsize(path) / 1e6)
 
 
 main()

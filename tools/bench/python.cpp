@@ -1,9 +1,10 @@
 #include <unistd.h>
-#include <ranges>
+
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/process.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/bench/python.hpp>
+#include <ranges>
 
 namespace bifrost::bench {
 

@@ -111,9 +111,11 @@ void convert(const ConvertArguments& arguments) {
   if (channels) keep_channels(input, *channels);
   keep_stored_bits(input, target, options);
   // Frames of the same size keep each one's flag of validity.
-  if (target == "vdif" && input.recording->format() == target && !arguments.write.nbits && !channels &&
+  if (target == "vdif" && input.recording->format() == target && !arguments.write.nbits &&
+      !channels &&
       length_of(input.samples(), "freq") == length_of(input.recording->header(), "freq") &&
-      arguments.start_sample % *input.block_nsample == 0 && arguments.nsample.value_or(0) % *input.block_nsample == 0)
+      arguments.start_sample % *input.block_nsample == 0 &&
+      arguments.nsample.value_or(0) % *input.block_nsample == 0)
     options.block_nsample = input.block_nsample;
   constexpr Index least_block_nsample = 1024;
   if (target == "guppi" && input.recording->format() == target &&

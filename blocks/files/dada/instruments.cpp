@@ -136,7 +136,8 @@ Description describe(const TextKeys& keys, const ReadOptions& options, const std
     header.sideband = *width < 0 ? -1 : 1;
   }
   const std::optional<Rational> microseconds = keys.number("TSAMP");
-  if (!microseconds && !options.sample_rate) fail("the header has no TSAMP: give the sample rate (--sample-rate)");
+  if (!microseconds && !options.sample_rate)
+    fail("the header has no TSAMP: give the sample rate (--sample-rate)");
   Rational step = microseconds ? *microseconds / 1'000'000 : 1 / Rational(*options.sample_rate);
   header.keys = keys.observation("SOURCE", "TELESCOPE", "INSTRUMENT");
   note_meaning(keys, step, header);

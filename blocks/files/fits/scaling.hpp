@@ -12,6 +12,7 @@ struct Scaling {
   float zero = 0;
   std::vector<float> gains;
   std::vector<float> offsets;
+  bool changes_nothing = false;
 };
 
 /// Scales `count` big-endian codes of type u8, i8, i16, i32 or f32, the first of which has entry

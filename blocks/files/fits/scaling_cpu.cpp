@@ -38,6 +38,11 @@ HWY_INLINE auto load_big_endian(D d, const std::byte* bytes) {
 template <class Code>
 void scale_as(const std::byte* codes, Index count, const fits::Scaling& scaling, Index phase,
               float* out) {
+  if (std::is_floating_point_v<Code> && scaling.changes_nothing) {
+    return for_each_vector<float>(count, [=](auto d, Index i) HWY_ATTR {
+      hn::StoreU(load_big_endian<Code>(d, codes + i * Index{sizeof(Code)}), d, out + i);
+    });
+  }
   const float zero = scaling.zero;
   for (; count > 0; phase = 0) {
     const Index n = std::min(count, std::ssize(scaling.gains) - phase);

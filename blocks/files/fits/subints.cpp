@@ -183,6 +183,7 @@ Subints::Calibration Subints::calibration(Index row) const {
     if (chan == 0 || weights[chan - 1] != 0) result.dead_channels.push_back({chan, chan});
     ++result.dead_channels.back().end;
   }
+  scaling.changes_nothing = !result.changes_values && result.dead_channels.empty();
   return result;
 }
 

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/files/framed/frame_scanner.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 
@@ -30,16 +31,39 @@ Index FrameScanner::find_frame(Bytes bytes, Range places) const {
   return places.end;
 }
 
+void FrameScanner::load(Index position, Index nbyte, Slab& slab) {
+  slab.bytes.resize(nbyte);
+  files_.open_only({position, position + nbyte});
+  files_.read(position, nbyte, slab.bytes.data());
+  slab.frames.clear();
+}
+
+// This needs only a header beyond the frames, where a search needs three more of them.
+bool FrameScanner::scan_undamaged(Index position, Index nframe, Slab& slab) {
+  const Index nbyte = nframe * framing_.frame_nbyte;
+  if (position + nbyte + framing_.header_nbyte > size()) return false;
+  load(position, nbyte + framing_.header_nbyte, slab);
+  slab.frames.resize(nframe);
+  Index place = 0;
+  for (Slab::Frame& frame : slab.frames) {
+    if (!is_header(slab.bytes, place, frame)) return false;
+    frame.payload = slab.bytes.data() + place + framing_.header_nbyte;
+    place += framing_.frame_nbyte;
+  }
+  Mark following;
+  slab.end = position + nbyte;
+  slab.ends_in_step = true;
+  return is_header(slab.bytes, nbyte, following);
+}
+
 void FrameScanner::scan(Index position, bool is_in_step, Index nbyte, Slab& slab) {
   const Index frame_nbyte = framing_.frame_nbyte;
   const Index limit = std::min(std::max(nbyte, 2 * frame_nbyte), size() - position);
+  if (is_in_step && scan_undamaged(position, divide_up(limit, frame_nbyte), slab)) return;
   const Index count = std::min(limit + 3 * frame_nbyte + framing_.header_nbyte, size() - position);
-  slab.bytes.resize(count);
-  files_.open_only({position, position + count});
-  files_.read(position, count, slab.bytes.data());
+  load(position, count, slab);
 
   const Bytes bytes = slab.bytes;
-  slab.frames.clear();
   Mark mark;
   Mark following;
   Index place = 0;

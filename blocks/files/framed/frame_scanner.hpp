@@ -60,6 +60,8 @@ class FrameScanner {
  private:
   bool is_header(Bytes bytes, Index place, Mark& mark) const;
   Index find_frame(Bytes bytes, Range places) const;
+  void load(Index position, Index nbyte, Slab& slab);
+  bool scan_undamaged(Index position, Index nframe, Slab& slab);
 
   FileChain files_;
   Framing framing_;

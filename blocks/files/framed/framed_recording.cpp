@@ -3,7 +3,9 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <ranges>
 #include <set>
+#include <unordered_map>
 
 namespace bifrost::detail::framed {
 namespace {
@@ -86,7 +88,7 @@ std::map<Index, Word> FramedRecording::survey() {
       tail_.insert(tail_.begin(), earlier.begin(), earlier.end());
   }
 
-  std::map<Index, std::map<Word, Index>> counts;
+  std::unordered_map<Index, std::map<Word, Index>> counts;
   Index most = 0;
   for (const std::vector<Mark>* marks : {&head_, &tail_}) {
     if (marks == &tail_ && size <= head_nbyte) break;
@@ -103,8 +105,10 @@ std::map<Index, Word> FramedRecording::survey() {
     // One damaged header should not make a source.
     if (count > 2 || 32 * count > most) modes_[source] = mode;
   }
-  for (std::vector<Mark>* marks : {&head_, &tail_})
-    std::erase_if(*marks, [&](const Mark& mark) { return !modes_.contains(mark.source); });
+  if (modes_.size() < counts.size()) {
+    for (std::vector<Mark>* marks : {&head_, &tail_})
+      std::erase_if(*marks, [&](const Mark& mark) { return !modes_.contains(mark.source); });
+  }
   if (head_.empty() || tail_.empty())
     fail("the frames at its start and at its end have no source in common");
   return modes_;
@@ -115,6 +119,8 @@ std::string FramedRecording::name_sources(const std::vector<Index>& sources) con
 }
 
 void FramedRecording::check_clocks() const {
+  const auto [earliest, latest] = std::ranges::minmax(head_, {}, &Mark::ticks);
+  if ((latest.ticks - earliest.ticks) / grid_.step_ticks <= grid_.reach) return;
   std::map<Index, Range> spans;
   for (const Mark& mark : head_) {
     if (mark.is_invalid) continue;
@@ -175,7 +181,7 @@ void FramedRecording::lay_out(std::vector<Index> sources, Index step_ticks, Inde
                                                   : std::nullopt);
   grid_.step_ticks = step_ticks;
   grid_.reach = std::max<Index>(2, reach_nbyte / set_nbyte);
-  check_clocks();
+  if (!head_.empty()) check_clocks();
 
   const Range extent = find_extent();
   const auto from_to = [&] {
@@ -236,7 +242,12 @@ void FramedRecording::rest() {
   scanner_.files().open_only({});
 }
 
-Index FramedRecording::window_nframe() const { return std::max<Index>(1, grid_.reach / 16); }
+Index FramedRecording::window_nframe() const {
+  // So that frames are still in the cache when they are decoded.
+  constexpr Index window_nbyte = 256 << 10;
+  return std::max<Index>(1,
+                         window_nbyte / scanner_.framing().frame_nbyte / std::ssize(grid_.sources));
+}
 
 void FramedRecording::will_read(Range frames) {
   if (!window_)
@@ -273,6 +284,7 @@ void FramedRecording::read(const Box& box, const ArrayView& out) const {
 }
 
 void FramedRecording::collect_gaps(Range frames, std::vector<Gap>& gaps) const {
+  if (window_->is_complete()) return;
   const Index nsource = std::ssize(grid_.sources);
   const auto missing_runs = [&](Index set) {
     std::vector<Range> runs;

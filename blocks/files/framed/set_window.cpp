@@ -29,12 +29,12 @@ void SetWindow::seek(Index set) {
 }
 
 bool SetWindow::load_slab() {
-  constexpr Index slab_nbyte = 256 << 10;
+  constexpr Index slab_nbyte = 128 << 10;
   if (position_ >= scanner_.size()) return false;
   if (spare_.empty()) spare_.emplace_back();
   HeldSlab& slab = spare_.front();
   const Index frame_nbyte = scanner_.framing().frame_nbyte;
-  scanner_.scan(position_, is_in_step_, std::max(slab_nbyte, 8 * frame_nbyte), slab);
+  scanner_.scan(position_, is_in_step_, slab_nbyte, slab);
   const Index skipped = slab.end - position_ - std::ssize(slab.frames) * frame_nbyte;
   // A seek lands within a frame, and a growing file may end within one.
   const bool is_first = position_ > 0 && placed_.empty() && pending_.empty() && !is_in_step_;
@@ -115,16 +115,23 @@ void SetWindow::move_to(Range sets) {
 
   const Index nslot = sets.size() * nsource();
   if (std::ssize(slots_) < nslot) slots_.resize(nslot);
-  Index nempty = std::count(slots_.begin(), slots_.begin() + nslot, nullptr);
+  nempty_ = std::count(slots_.begin(), slots_.begin() + nslot, nullptr);
   // At the end it goes on, to tell of what is left over.
   const bool is_last = sets.end == grid_.nset && !grid_.is_growing;
-  while (nempty > 0 || is_last) {
-    const Slab::Frame* frame = peek(0);
+  // Frames of one time mostly come together, and dividing is slow.
+  Index ticks = 0;
+  std::lldiv_t sets_in{};
+  while (nempty_ > 0 || is_last) {
+    const bool is_at_hand =
+        !pending_.empty() && pending_.front().next < pending_.front().frames.size();
+    const Slab::Frame* frame =
+        is_at_hand ? &pending_.front().frames[pending_.front().next] : peek(0);
     if (frame == nullptr) break;
-    const Index ticks = frame->ticks - grid_.first_ticks;
-    const Index set = ticks / grid_.step_ticks;
+    if (const Index own = frame->ticks - grid_.first_ticks; std::exchange(ticks, own) != own)
+      sets_in = std::lldiv(ticks, grid_.step_ticks);
+    const Index set = sets_in.quot;
     const bool is_beyond = set >= sets.end + grid_.reach;
-    if (ticks < 0 || ticks % grid_.step_ticks != 0 || (set >= grid_.nset && !grid_.is_growing) ||
+    if (ticks < 0 || sets_in.rem != 0 || (set >= grid_.nset && !grid_.is_growing) ||
         (is_beyond && is_stray(*frame))) {
       drop(stray);
     } else if (is_beyond) {
@@ -132,7 +139,7 @@ void SetWindow::move_to(Range sets) {
     } else if (set < first_set_) {
       if (set >= sought_set_) drop(repeated);
     } else if (place(*frame, set) && set < sets.end) {
-      --nempty;
+      --nempty_;
     }
     ++pending_.front().next;
   }

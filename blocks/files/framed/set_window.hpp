@@ -36,6 +36,9 @@ class SetWindow {
   /// Null for a frame that is missing or invalid. `slot` counts on from set to set.
   const std::byte* payload(Index slot) const { return slots_[slot - first_set_ * nsource()]; }
 
+  /// Whether those sets have all their frames.
+  bool is_complete() const { return nempty_ == 0; }
+
  private:
   enum Fault : std::uint8_t { stray, repeated, unknown_source, other_mode, nfault };
 
@@ -64,9 +67,10 @@ class SetWindow {
   std::list<HeldSlab> placed_, pending_, spare_;
   Index position_ = 0;
   bool is_in_step_ = false;
-  std::deque<const std::byte*> slots_;
+  std::vector<const std::byte*> slots_;
   Index first_set_ = 0;
   Index end_set_ = 0;
+  Index nempty_ = 0;
   /// Earlier frames are passed over on the way here.
   Index sought_set_ = 0;
   Index last_slot_ = -1;

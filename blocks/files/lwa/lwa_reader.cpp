@@ -2,6 +2,7 @@
 #include <bifrost/blocks/net/formats/grids.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <set>
+#include <unordered_map>
 
 // Recordings of the Long Wavelength Array: its frames, end to end.
 
@@ -165,7 +166,7 @@ class Tbn final : public LwaRecording, TbnFields {
   // From the commonest step between the time tags of one input.
   Index find_decimation(const ReadOptions& options) const {
     constexpr Index slowest = lwa_clock_hz / 1000;
-    std::map<Index, Index> latest;
+    std::unordered_map<Index, Index> latest;
     std::map<Index, Index> votes;
     for (const Mark& mark : head_) {
       const Index step =

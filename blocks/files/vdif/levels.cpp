@@ -54,7 +54,7 @@ void LevelDecoder::operator()(const std::byte* payload, Range components, float*
   one_by_one(components.begin, bytes.begin * per_byte);
   const auto decode = per_byte == 8   ? &LevelDecoder::decode_bytes<8>
                       : per_byte == 4 ? &LevelDecoder::decode_bytes<4>
-                      : &LevelDecoder::decode_bytes<2>;
+                                      : &LevelDecoder::decode_bytes<2>;
   (this->*decode)(payload + bytes.begin, bytes.size(), out);
   out += bytes.size() * per_byte;
   one_by_one(bytes.end * per_byte, components.end);

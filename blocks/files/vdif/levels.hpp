@@ -1,6 +1,8 @@
 #pragma once
 
 #include <bifrost/core/array/shape.hpp>
+#include <cstddef>
+#include <vector>
 
 // The voltages that offset-binary codes stand for. From 3 bits up, noise that was sampled at the
 // right gain has a deviation of about 1.

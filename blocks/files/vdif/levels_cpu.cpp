@@ -9,7 +9,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace bifrost::detail::HWY_NAMESPACE {
 
-void levels_of_bytes(const std::uint8_t* codes, Index count, float zero, float divisor, float* out) {
+void levels_of_bytes(const std::uint8_t* codes, Index count, float zero, float divisor,
+                     float* out) {
   const float inverse = 1 / divisor;
   const float rest = static_cast<float>(1 / double{divisor} - inverse);
   for_each_vector<float>(count, [=](auto d, Index i) HWY_ATTR {
@@ -17,8 +18,9 @@ void levels_of_bytes(const std::uint8_t* codes, Index count, float zero, float d
     const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(), codes + i);
     const auto value = hn::Sub(hn::ConvertTo(d, hn::PromoteTo(di, bytes)), hn::Set(d, zero));
     // With the inverse in two parts, this rounds as the division does, at a fraction of its cost.
-    hn::StoreU(HWY_NATIVE_FMA ? hn::MulAdd(value, hn::Set(d, inverse), hn::Mul(value, hn::Set(d, rest)))
-                              : hn::Div(value, hn::Set(d, divisor)),
+    hn::StoreU(HWY_NATIVE_FMA
+                   ? hn::MulAdd(value, hn::Set(d, inverse), hn::Mul(value, hn::Set(d, rest)))
+                   : hn::Div(value, hn::Set(d, divisor)),
                d, out + i);
   });
 }

@@ -66,7 +66,8 @@ class Encoder {
       if (narrow_->is_exact() && values[i] != 0 &&
           !(std::abs(values[i] - levels[out[i]]) <= tolerance)) {
         fail(
-            "the value {:.7g} is none of the levels of {}-bit VDIF: give its bits (--nbits) or, to take the nearest, a scale (--scale) that makes the deviation about {}",
+            "the value {:.7g} is none of the levels of {}-bit VDIF: give its bits (--nbits) or, to "
+            "take the nearest, a scale (--scale) that makes the deviation about {}",
             values[i], nbit_, nbit_ == 2 ? "2.2" : "1");
       }
     }

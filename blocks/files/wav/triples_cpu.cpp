@@ -21,7 +21,8 @@ void widen_wav_triples(const std::byte* triples, Index count, std::int32_t* out)
 #pragma GCC unroll 4
   for (; i < count - 3; i += 4) {
     const auto four = hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(triples) + 3 * i);
-    hn::StoreU(hn::ShiftRight<8>(hn::BitCast(words, hn::TableLookupBytes(four, order))), words, out + i);
+    hn::StoreU(hn::ShiftRight<8>(hn::BitCast(words, hn::TableLookupBytes(four, order))), words,
+               out + i);
   }
 #endif
   for (; i < count; ++i) {

@@ -1,15 +1,15 @@
-#include <cstring>
 #include <unistd.h>
 
-#include <bifrost/core/array/axis_order.hpp>
-#include <bifrost/blocks/files/wav/triples.hpp>
-#include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/blocks/files/wav/sound_file.hpp>
+#include <bifrost/blocks/files/wav/triples.hpp>
 #include <bifrost/blocks/files/wav/wav_writer.hpp>
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
+#include <cstring>
 
 namespace bifrost::detail {
 namespace wav {
@@ -71,8 +71,10 @@ class WavRecording final : public JoinableRecording {
     set_times(std::nullopt, Rational(1, info.samplerate));
     nframe_ = info.frames;
     const std::optional<Index> start = find_samples(file_, nframe_);
-    const bool is_plain = stored_nbit_ != 16 || (info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
-    if (start && is_plain && (info.format & SF_FORMAT_ENDMASK) != SF_ENDIAN_BIG && is_as_libsndfile_reads_it(*start))
+    const bool is_plain =
+        stored_nbit_ != 16 || (info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
+    if (start && is_plain && (info.format & SF_FORMAT_ENDMASK) != SF_ENDIAN_BIG &&
+        is_as_libsndfile_reads_it(*start))
       start_ = start;
   }
 
@@ -94,20 +96,23 @@ class WavRecording final : public JoinableRecording {
   // The library copies every sample again, and serves one thread at a time.
   void read_plainly(Index start, const Box& box, const ArrayView& out) const {
     const StoredArray stored{header_.dtype, 0, dense_strides(header_.shape(1))};
-    stored.read_from([&](Index first, Index nbyte, std::byte* into) {
-      if (stored_nbit_ != 24) return file_.read(start + first, nbyte, into);
-      Scratch scratch;
-      const Index count = nbyte / 4;
-      std::byte* triples = scratch.bytes(3 * count + widening_margin_nbyte);
-      file_.read(start + first / 4 * 3, 3 * count, triples);
-      widen_triples(triples, count, reinterpret_cast<std::int32_t*>(into));
-    }, box.begin, out);
+    stored.read_from(
+        [&](Index first, Index nbyte, std::byte* into) {
+          if (stored_nbit_ != 24) return file_.read(start + first, nbyte, into);
+          Scratch scratch;
+          const Index count = nbyte / 4;
+          std::byte* triples = scratch.bytes(3 * count + widening_margin_nbyte);
+          file_.read(start + first / 4 * 3, 3 * count, triples);
+          widen_triples(triples, count, reinterpret_cast<std::int32_t*>(into));
+        },
+        box.begin, out);
   }
 
   // It knows of programs that state one width and write another.
   bool is_as_libsndfile_reads_it(Index start) const {
     const Index nframe = std::min<Index>(nframe_, 16);
-    if (nframe == 0 || start + nframe_ * header_.axes[1].length * stored_nbit_ / 8 > file_.size()) return false;
+    if (nframe == 0 || start + nframe_ * header_.axes[1].length * stored_nbit_ / 8 > file_.size())
+      return false;
     const Box last = Box::whole(header_.shape(nframe)).with(0, nframe_ - nframe, nframe);
     Scratch scratch;
     const ArrayView ours = scratch.array(header_.dtype, last.extent);
@@ -132,7 +137,7 @@ class WavRecording final : public JoinableRecording {
     convert(frames.slice(1, box.begin[1], box.end(1)), out);
   }
 
- void set_type(DType dtype, int stored_nbit) {
+  void set_type(DType dtype, int stored_nbit) {
     header_.dtype = dtype;
     stored_nbit_ = stored_nbit;
   }

@@ -42,11 +42,39 @@ void join_fields(const Byte* in, Index n, int half_nbit, bool low_first, Byte* o
   });
 }
 
+// For the unsigned samples of spectra, one pass will do. Returns how many of them it took.
+#if HWY_TARGET == HWY_SCALAR
+Index unpack_at_once(const Byte*, int, bool, Byte*, Index) { return 0; }
+#else
+Index unpack_at_once(const Byte* in, int nbit, bool low_first, Byte* out, Index n) {
+  const hn::ScalableTag<Byte> d;
+  const hn::ScalableTag<std::uint32_t> words;
+  const auto lanes = static_cast<Index>(hn::Lanes(d));
+  Index i = 0;
+  // A mask is loaded from up to 8 bytes.
+  for (; nbit == 1 && low_first && i + std::max<Index>(lanes, 64) <= n; i += lanes)
+    hn::StoreU(hn::IfThenElseZero(hn::LoadMaskBits(d, in + i / 8), hn::Set(d, 1)), d, out + i);
+  for (; nbit == 2 && i + lanes <= n; i += lanes) {
+    const auto byte =
+        hn::PromoteTo(words, hn::LoadU(hn::Rebind<Byte, decltype(words)>(), in + i / 4));
+    const auto halves =
+        hn::And(low_first ? hn::Or(byte, hn::ShiftLeft<12>(byte))
+                          : hn::Or(hn::ShiftRight<4>(byte), hn::ShiftLeft<16>(byte)),
+                hn::Set(words, 0x000F000FU));
+    const auto fields = low_first ? hn::Or(halves, hn::ShiftLeft<6>(halves))
+                                  : hn::Or(hn::ShiftRight<2>(halves), hn::ShiftLeft<8>(halves));
+    hn::StoreU(hn::And(hn::BitCast(d, fields), hn::Set(d, 3)), d, out + i);
+  }
+  return i;
+}
+#endif
+
 }  // namespace
 
 void unpack_chunks(const Byte* in, int nbit, bool is_signed, bool low_first, Byte* out, Index n) {
   Buffers buffers;
-  for (Index done = 0; done < n; done += chunk) {
+  for (Index done = is_signed ? 0 : unpack_at_once(in, nbit, low_first, out, n); done < n;
+       done += chunk) {
     const Index count = std::min(chunk, n - done);
     const Byte* fields = in + done * nbit / 8;
     Index nfield = divide_up(count * nbit, 8);

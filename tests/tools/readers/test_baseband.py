@@ -23,8 +23,16 @@ def test_vdif_goes_both_ways(bifrost, nbit, edv, is_complex):
     parts = np.random.default_rng(0).normal(0, 2, (*shape, 2))
     rate = 200 * nsample
     with vdif.open(
-        "x.vdif", "ws", edv=edv, time=START, sample_rate=rate * u.Hz, samples_per_frame=nsample,
-        nthread=3, nchan=4, bps=nbit, complex_data=is_complex,
+        "x.vdif",
+        "ws",
+        edv=edv,
+        time=START,
+        sample_rate=rate * u.Hz,
+        samples_per_frame=nsample,
+        nthread=3,
+        nchan=4,
+        bps=nbit,
+        complex_data=is_complex,
     ) as file:
         file.write(parts @ [1, 1j] if is_complex else parts[..., 0])
     with vdif.open("x.vdif", "rs", sample_rate=rate * u.Hz) as file:
@@ -52,8 +60,15 @@ def test_guppi_voltages_arrive_in_vdif(bifrost, nbit, unit, shift):
 
 def test_frames_that_were_lost_are_invalid(bifrost):
     with vdif.open(
-        "x.vdif", "ws", edv=1, time=START, sample_rate=1 * u.MHz, samples_per_frame=1000, bps=2,
-        nchan=4, complex_data=True,
+        "x.vdif",
+        "ws",
+        edv=1,
+        time=START,
+        sample_rate=1 * u.MHz,
+        samples_per_frame=1000,
+        bps=2,
+        nchan=4,
+        complex_data=True,
     ) as file:
         for number in range(8):
             file.write(np.ones((1000, 4), complex), valid=number != 3)
@@ -77,8 +92,15 @@ def test_a_sequence_of_dada_files_is_one_stream(bifrost):
     voltages = random_voltages((3000, 2, 4))
     names = [f"{number}.dada" for number in range(3)]
     with dada.open(
-        names, "ws", time=START, sample_rate=16 * u.MHz, samples_per_frame=1000, npol=2, nchan=4,
-        bps=8, complex_data=True,
+        names,
+        "ws",
+        time=START,
+        sample_rate=16 * u.MHz,
+        samples_per_frame=1000,
+        npol=2,
+        nchan=4,
+        bps=8,
+        complex_data=True,
     ) as file:
         file.write(voltages)
     assert np.array_equal(bifrost.samples_of(*names, "--order", "TPF"), voltages.swapaxes(1, 2))

@@ -64,7 +64,9 @@ def test_attributes_of_any_type_reach_sigproc(bifrost, fields):
 
 def test_chunks_that_were_never_written_are_gaps(bifrost):
     data = powers("<f4")
-    with h5py.File(write(None, shape=data.shape, dtype="f4", chunks=(4, 2, 203), fillvalue=9), "a") as file:
+    with h5py.File(
+        write(None, shape=data.shape, dtype="f4", chunks=(4, 2, 203), fillvalue=9), "a"
+    ) as file:
         file["data"][:8], file["data"][12:] = data[:8], data[12:]
     data[8:12] = 0
     assert np.array_equal(bifrost.samples_of("x.h5", says="gaps.csv"), data)
@@ -75,8 +77,12 @@ def test_what_is_not_read_is_refused_by_name(bifrost):
     assert "has 2 axes" in bifrost.refuses("info", write(data[0]))
     assert "neither integers nor" in bifrost.refuses("info", write(data.astype(complex)))
     assert "filter 32001" in bifrost.refuses("info", write(data, **hdf5plugin.Blosc()))
-    assert "were ever written" in bifrost.refuses("info", write(None, shape=(2**40, 1, 203), dtype="f4", chunks=(1, 1, 203)))
-    assert "in other files" in bifrost.refuses("info", write(data, external=[("raw", 0, data.nbytes)]))
+    assert "were ever written" in bifrost.refuses(
+        "info", write(None, shape=(2**40, 1, 203), dtype="f4", chunks=(1, 1, 203))
+    )
+    assert "in other files" in bifrost.refuses(
+        "info", write(data, external=[("raw", 0, data.nbytes)])
+    )
 
     with h5py.File(write(data, chunks=data.shape, **hdf5plugin.Bitshuffle())) as file:
         start = file["data"].id.get_chunk_info(0).byte_offset
@@ -93,7 +99,9 @@ def test_what_is_not_read_is_refused_by_name(bifrost):
 @pytest.mark.parametrize(("nbit", "dtype"), [(8, "u1"), (16, "<u2"), (32, "<f4")])
 def test_what_we_write_is_read_back(bifrost, nbit, dtype, compress):
     data = np.tile(powers(dtype), (40, 1, 1))[:-1]
-    write_sigproc("x.fil", data, nbit, source_name="Sgr B2", src_raj=33000.0, src_dej=-3036.0, telescope_id=6)
+    write_sigproc(
+        "x.fil", data, nbit, source_name="Sgr B2", src_raj=33000.0, src_dej=-3036.0, telescope_id=6
+    )
     bifrost("convert", "x.fil", "-o", "x.h5", *compress)
     with h5py.File("x.h5") as file:
         stored = file["data"]

@@ -26,13 +26,23 @@ def write(name, codes, nbit=8, primary=(), table=(), before=0, extra=(), **cells
         "DAT_FREQ": np.tile(1500 - 0.5 * np.arange(nchan, dtype=np.float32), (len(rows), 1)),
     } | cells
     columns = [
-        fits.Column(key, f"{each[0].size}{'D' if each.dtype == float else 'E'}", array=each.reshape(len(rows), -1))
+        fits.Column(
+            key,
+            f"{each[0].size}{'D' if each.dtype == float else 'E'}",
+            array=each.reshape(len(rows), -1),
+        )
         for key, each in cells.items()
         if each is not None
     ]
     columns.append(fits.Column("DATA", f"{rows.shape[1]}{kind}", array=rows))
     head, subint = fits.PrimaryHDU(), fits.BinTableHDU.from_columns(columns, name="SUBINT")
-    scan = {"OBS_MODE": "SEARCH", "OBSFREQ": 1.0, "OBSBW": 0, "RA": "03:32:59.37", "DEC": "-00:34:43.57"}
+    scan = {
+        "OBS_MODE": "SEARCH",
+        "OBSFREQ": 1.0,
+        "OBSBW": 0,
+        "RA": "03:32:59.37",
+        "DEC": "-00:34:43.57",
+    }
     scan |= {"STT_IMJD": 60000, "STT_SMJD": 3600, "STT_OFFS": 0.25}
     shape = {"NPOL": npol, "NCHAN": nchan, "NBITS": nbit, "NSBLK": NSBLK, "TBIN": TBIN}
     shape |= {"NSUBOFFS": before, "POL_TYPE": {1: "AA+BB", 2: "AABB", 4: "IQUV"}[npol]}
@@ -56,7 +66,9 @@ def read(name):
         return values.reshape(shape[1:])[: keys["NSTOT"]]
 
 
-@pytest.mark.parametrize(("nbit", "npol"), [(1, 1), (2, 2), (4, 4), (8, 1), (8, 4), (16, 2), (32, 1), (-32, 4)])
+@pytest.mark.parametrize(
+    ("nbit", "npol"), [(1, 1), (2, 2), (4, 4), (8, 1), (8, 4), (16, 2), (32, 1), (-32, 4)]
+)
 def test_every_width_is_scaled_by_row_polarisation_and_channel(bifrost, nbit, npol):
     random = np.random.default_rng(abs(nbit))
     shape = 5 * NSBLK, npol, 13
@@ -66,9 +78,22 @@ def test_every_width_is_scaled_by_row_polarisation_and_channel(bifrost, nbit, np
         codes = random.integers(0, 2**nbit, shape) - (2 ** (nbit - 1) if nbit > 8 else 0)
     scales, offsets = random.uniform(1, 9, (2, 5, 1, npol, 13)).astype(np.float32)
     weights = random.uniform(0.5, 1, (5, 1, 1, 13)).astype(np.float32)
-    history = fits.BinTableHDU.from_columns([fits.Column("X", "J", array=np.arange(999))], name="HISTORY")
-    write("x.sf", codes, abs(nbit), table={"ZERO_OFF": 0.5}, extra=[history], DAT_SCL=scales, DAT_OFFS=offsets, DAT_WTS=weights)
-    expected = (((codes.reshape(5, -1, npol, 13) - 0.5) * scales + offsets) * weights).reshape(shape)
+    history = fits.BinTableHDU.from_columns(
+        [fits.Column("X", "J", array=np.arange(999))], name="HISTORY"
+    )
+    write(
+        "x.sf",
+        codes,
+        abs(nbit),
+        table={"ZERO_OFF": 0.5},
+        extra=[history],
+        DAT_SCL=scales,
+        DAT_OFFS=offsets,
+        DAT_WTS=weights,
+    )
+    expected = (((codes.reshape(5, -1, npol, 13) - 0.5) * scales + offsets) * weights).reshape(
+        shape
+    )
     assert_close(bifrost.samples_of("x.sf"), expected, 1e-6)
     part = bifrost.samples_of("x.sf", "--start-sample", 37, "--nsample", 61, "--channels", "3:10")
     assert_close(part, expected[37:98, :, 3:10], 1e-6)
@@ -150,7 +175,9 @@ def test_what_we_write_is_read_back(bifrost, nbit):
     assert (keys["NBITS"], keys["TBIN"], head["SRC_NAME"]) == (nbit, 0.001, "it's")
     assert (head["STT_IMJD"], head["STT_SMJD"], head["STT_OFFS"]) == (60000, 43200, 0)
     assert (head["RA"][:11], head["DEC"][:12]) == ("03:32:59.37", "-00:34:43.57")
-    assert np.array_equal(fits.getdata("x.fits", "SUBINT")["DAT_FREQ"][-1], 1500 - np.arange(16) / 2)
+    assert np.array_equal(
+        fits.getdata("x.fits", "SUBINT")["DAT_FREQ"][-1], 1500 - np.arange(16) / 2
+    )
     bifrost("convert", "x.fits", "-o", "y.fil")
     assert read_sigproc("y.fil")[0]["nbits"] == nbit or nbit == 16
     assert np.array_equal(read_sigproc("y.fil")[1], data)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bifrost/blocks/files/fits/row_coder.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/packing.hpp>
 #include <bit>
 #include <cmath>
@@ -21,30 +22,30 @@ void append_big_endian(std::string& bytes, std::span<const Number> numbers) {
   }
 }
 
-struct Spread {
-  float least = INFINITY;
-  float most = -INFINITY;
-  double sum = 0;
-  double sum_of_squares = 0;
-  bool is_whole = true;
+// An entry for each element of a frame, in arrays that the compiler's vectors can run along.
+struct Spreads {
+  std::vector<float> least, most, roughness;
+  /// Of the excess over the first frame.
+  std::vector<double> sum, sum_of_squares;
 };
 
-std::vector<Spread> measure(std::span<const float> values, Index frame_size) {
-  std::vector<Spread> spreads(frame_size);
-  for (Index first = 0; first < std::ssize(values); first += frame_size) {
-    for (Index i = 0; i < frame_size; ++i) {
+Spreads measure(std::span<const float> values, Index size) {
+  Spreads all{std::vector<float>(size, INFINITY), std::vector<float>(size, -INFINITY),
+              std::vector<float>(size), std::vector<double>(size), std::vector<double>(size)};
+  for (Index first = 0; first < std::ssize(values); first += size) {
+#pragma GCC ivdep
+    for (Index i = 0; i < size; ++i) {
       const float value = values[first + i];
       const double excess = double{value} - values[i];
-      Spread& spread = spreads[i];
-      spread.least = std::min(spread.least, value);
-      spread.most = std::max(spread.most, value);
-      spread.sum += excess;
-      spread.sum_of_squares += excess * excess;
-      spread.is_whole &=
-          std::abs(value) < 0x1p30F && value == static_cast<float>(static_cast<int>(value));
+      all.least[i] = value < all.least[i] ? value : all.least[i];
+      all.most[i] = value > all.most[i] ? value : all.most[i];
+      all.sum[i] += excess;
+      all.sum_of_squares[i] += excess * excess;
+      const float small = std::abs(value) < 0x1p30F ? value : 0;
+      all.roughness[i] += std::abs(value - static_cast<float>(static_cast<int>(small)));
     }
   }
-  return spreads;
+  return all;
 }
 
 // The step between levels that loses least of Gaussian noise, in deviations.
@@ -66,11 +67,11 @@ CodedRow code_row(std::span<const float> values, Index frame_size, Index nsample
   if (nbit == 32) append_numbers(row.data, values);
   if (nbit == 32 && nfilled == nsample) return row;
 
-  const std::vector<Spread> spreads = measure(values, frame_size);
+  const Spreads spreads = measure(values, frame_size);
   const auto count = static_cast<double>(nfilled);
   std::vector<float> means(frame_size);
   for (Index i = 0; i < frame_size; ++i)
-    means[i] = static_cast<float>(values[i] + spreads[i].sum / count);
+    means[i] = static_cast<float>(values[i] + spreads.sum[i] / count);
   if (nbit == 32) {
     for (Index i = nfilled; i < nsample; ++i) append_numbers(row.data, means);
     return row;
@@ -79,21 +80,23 @@ CodedRow code_row(std::span<const float> values, Index frame_size, Index nsample
   const float lowest = nbit == 16 ? -32768 : 0;
   const auto width = static_cast<float>((1 << nbit) - 1);
   for (Index i = 0; i < frame_size; ++i) {
-    const Spread& spread = spreads[i];
-    if (!std::isfinite(means[i]) || !std::isfinite(spread.most - spread.least))
+    const float least = spreads.least[i];
+    const float most = spreads.most[i];
+    const bool is_whole = spreads.roughness[i] == 0;
+    if (!std::isfinite(means[i]) || !std::isfinite(most - least))
       fail("the stream holds a value that is no number, which only 32 bits can store (--nbits)");
-    if (spread.least == spread.most || (spread.is_whole && spread.most - spread.least <= width)) {
-      if (!spread.is_whole || spread.least < lowest || spread.most > lowest + width)
-        row.offsets[i] = spread.least - (spread.least == spread.most ? 0 : lowest);
+    if (least == most || (is_whole && most - least <= width)) {
+      if (!is_whole || least < lowest || most > lowest + width)
+        row.offsets[i] = least - (least == most ? 0 : lowest);
       continue;
     }
     row.is_rounded = true;
     const double deviation =
-        std::sqrt(spread.sum_of_squares / count - std::pow(spread.sum / count, 2));
-    row.scales[i] = nbit < 8 ? static_cast<float>(deviation * best_step(nbit))
-                             : (spread.most - spread.least) / width;
+        std::sqrt(spreads.sum_of_squares[i] / count - std::pow(spreads.sum[i] / count, 2));
+    row.scales[i] =
+        nbit < 8 ? static_cast<float>(deviation * best_step(nbit)) : (most - least) / width;
     row.offsets[i] =
-        nbit < 8 ? means[i] - row.scales[i] * width / 2 : spread.least - lowest * row.scales[i];
+        nbit < 8 ? means[i] - row.scales[i] * width / 2 : least - lowest * row.scales[i];
   }
 
   std::vector<std::int16_t> codes(nsample * frame_size);
@@ -101,9 +104,11 @@ CodedRow code_row(std::span<const float> values, Index frame_size, Index nsample
     const float* frame = sample < nfilled ? &values[sample * frame_size] : means.data();
     for (Index i = 0; i < frame_size; ++i) {
       const float above_lowest = (frame[i] - row.offsets[i]) / row.scales[i] - lowest + 0.5F;
-      codes[sample * frame_size + i] = static_cast<std::int16_t>(
-          static_cast<int>(std::min(width, std::max(0.0F, above_lowest))) +
-          static_cast<int>(lowest));
+      codes[sample * frame_size + i] =
+          static_cast<std::int16_t>(static_cast<int>(above_lowest > width ? width
+                                                     : above_lowest > 0   ? above_lowest
+                                                                          : 0) +
+                                    static_cast<int>(lowest));
     }
   }
   if (nbit == 16) {
