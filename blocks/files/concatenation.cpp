@@ -114,7 +114,11 @@ std::string JoinableRecording::obstacle_to(const JoinableRecording& next) const 
   if (std::string difference = difference_from(next); !difference.empty()) return difference;
   if (!has_start_time_) return "";
   // A date held as a double of days is only good to about a microsecond.
-  const Rational tolerance(2, 1'000'000);
+  Rational tolerance(2, 1'000'000);
+  if (format_ != "sigproc" && format_ != "fbh5") {
+    const Index nsample = header_.has_axis("fine_time") ? header_.axis("fine_time").length : 1;
+    tolerance = std::min(tolerance, header_.axes[0].scale->step / (2 * nsample));
+  }
   const Rational jump = next.header().axes[0].scale->offset - header_.axes[0].scale->at(nframe_);
   return jump.abs() <= tolerance ? "" : time_obstacle(jump);
 }

@@ -26,8 +26,10 @@ const FileFormat& recognise(const InputFile& file) {
     if (format->matches(file)) return *format;
     readable.emplace_back(format->title);
   }
-  fail("its format is none of those that can be read ({}); bare samples need --binary",
-       join(readable));
+  fail(
+      "its format is none of those that can be read ({}); bare samples need --binary, and VDIF "
+      "that starts within a frame the extension .vdif",
+      join(readable));
 }
 
 const Axis& sample_axis(const Header& header) {
@@ -106,14 +108,21 @@ void JoinableRecording::complete_header(const ReadOptions& options) {
 
 void JoinableRecording::place_band(const ReadOptions& options) {
   if (!options.first_mhz) fail("the step between channels needs the first (--first-mhz)");
-  // Sound has no axis for its one band, and powers would have one.
+  const auto has_scale = [&](const char* label) {
+    return header_.has_axis(label) && header_.axis(label).scale;
+  };
+  if (has_scale("freq") || has_scale("tuning") || header_.keys.contains("cfreq"))
+    return warn("{}: the file states its frequencies, which are used", paths_.front().string());
+  // Sound has no axis for its one band, and powers would have one. NumPy's axes are only guessed.
+  const bool is_sound =
+      !header_.has_axis("freq") || (format_ == "npy" && header_.axis("freq").length == 1);
+  if (is_sound && !header_.dtype.is_complex()) header_.keys[real_voltages_key] = true;
   if (!header_.has_axis("freq")) {
+    if (format_ == "serialize") fail("it has no axis freq to give frequencies to");
     header_.axes.push_back({"freq", 1});
-    if (!header_.dtype.is_complex()) header_.keys[real_voltages_key] = true;
+    on_new_axis();
   }
   Axis& channels = header_.axis("freq");
-  if (channels.scale)
-    return warn("{}: the file states its frequencies, which are used", paths_.front().string());
   const bool is_real = holds_real_voltages(header_);
   const Axis& samples = sample_axis(header_);
   Rational step = options.step_mhz.value_or(0);

@@ -37,6 +37,8 @@ class JoinableRecording : public FileRecording {
   void set_times(const std::optional<Rational>& start, const Rational& step);
   /// Sets `nframe_` to the whole frames in `nbyte` bytes, and warns of what is left over.
   void count_frames(Index nbyte, Index frame_nbit, std::optional<Index> claimed);
+  /// The header has been given a last axis of length 1.
+  virtual void on_new_axis() {}
   /// Takes a header that we wrote, whose times are exact.
   void adopt_header(Header header);
 

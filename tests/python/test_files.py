@@ -69,6 +69,11 @@ def test_a_vdif_frame_that_is_missing_is_a_gap():
     assert (gulp[0].reshape(5, 32) == expected).all()
     assert len(gulp[1]) == 1
 
+    with bf.Pipeline() as pipeline:
+        bf.blocks.write_vdif(bf.blocks.read_vdif(["x.vdif"], sample_rate=640), filename="y.vdif")
+        pipeline.run()
+    assert Path("y.vdif").read_bytes()[32:40] == frame(0)[16:]
+
 
 @pytest.mark.parametrize(("name", "module"), [("psrfits", "fits"), ("fbh5", "hdf5")])
 def test_spectra_come_back(optional, name, module):

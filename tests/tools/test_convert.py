@@ -220,3 +220,36 @@ def test_memory_does_not_grow_with_the_file(bifrost, extension):
         peaks.append(summary["peak_memory_bytes"])
     # The file grew by 150 MB.
     assert peaks[1] - peaks[0] < 40e6
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1), (-1, 1, 1)], ids=str)
+def test_an_array_of_real_voltages_can_be_given_a_band(bifrost, shape):
+    np.save("x.npy", np.cos(np.arange(6400, dtype=np.float32) * np.pi / 4).reshape(shape))
+    band = "--sample-rate", 1e6, "--first-mhz", 1400, "--step-mhz=-0.5"
+    bifrost("spectrometer", "x.npy", "-o", "x.fil", "--nfft", 64, "--nint", 100, *band)
+    header, data = read_sigproc("x.fil")
+    assert header["fch1"] + header["foff"] * data.argmax() == 1400.25 - 0.125
+
+
+def test_following_keeps_the_end_of_blocks_that_overlap(bifrost, samples):
+    whole = samples / "puppi_overlap.raw"
+    content = whole.read_bytes()
+    # With one block to go by, a frame might be taken to be all of it.
+    Path("x.raw").write_bytes(content[: len(content) // 4])
+    words = [
+        bifrost.program,
+        "convert",
+        "x.raw",
+        "--follow",
+        "100",
+        "--nsample",
+        "3904",
+        "-o",
+        "x.npy",
+    ]
+    with subprocess.Popen(words) as process:
+        while process.poll() is None and not list(Path().glob("x.npy*")):
+            time.sleep(0.01)
+        with open("x.raw", "ab") as file:
+            file.write(content[len(content) // 4 :])
+    assert np.array_equal(np.load("x.npy"), bifrost.samples_of(whole, says="warning"))

@@ -9,7 +9,6 @@ import pytest
 from formats import random_voltages, write_guppi
 from packets import Stream, dada_start, noise, read_dada
 
-
 HEADER = """\
 HDR_SIZE 4096   # a comment
 UTC_START 2020-01-02-03:04:05
@@ -160,3 +159,22 @@ def test_what_the_original_bifrost_serialized(bifrost, samples, name):
     expected[8:16] = 0
     assert "frames 8 to 15" in bifrost("convert", f"in/{name}.bf", "-o", "x.npy").stderr
     assert np.array_equal(np.load("x.npy"), expected)
+
+
+@pytest.mark.parametrize("line", ["ENDIAN PDP", "ENCODING SIGN_MAGNITUDE"])
+def test_an_unknown_way_of_storing_numbers_is_refused(bifrost, line):
+    write_dada("x.dada", noise(4, 12), f"{HEADER}{line}\n")
+    assert line.split()[1] in bifrost.refuses("info", "x.dada")
+
+
+def test_files_one_sample_apart_are_not_joined(bifrost):
+    write_dada("x.dada", noise(40, 12))
+    for name, start in ("a.dada", 0), ("b.dada", 10), ("c.dada", 11):
+        bifrost("convert", "x.dada", "-o", name, "--start-sample", start, "--nsample", 10)
+    assert bifrost.json("info", "a.dada", "b.dada")["shape"][0] == 20
+    assert "5e-07 s after" in bifrost.refuses("info", "a.dada", "c.dada")
+
+
+def test_less_than_one_frame_is_reported(bifrost):
+    write_dada("x.dada", noise(11))
+    assert len(bifrost.samples_of("x.dada", says="11 bytes after its 0 whole frames")) == 0

@@ -211,3 +211,60 @@ def test_values_that_are_no_levels_need_a_scale(bifrost):
     parts = voltages.swapaxes(1, 2).copy().view(float) * 0.03
     nearest = levels(np.digitize(parts, [-2.1582525, 0, 2.1582525]), 2).view(complex)
     assert_close(bifrost.samples_of("x.vdif"), nearest, 1e-6)
+
+
+def test_two_frames_that_claim_one_time_are_both_left_out(bifrost):
+    made = Recording()
+    made.frames[3][1] = changed(made.frames[3][1], 1, 4)
+    values = bifrost.samples_of(made.write(), says="share their time")
+    assert_close(values, made.without((3, 1), (7, 1)), 1e-6)
+
+
+@pytest.mark.parametrize("bit", [8, 16], ids=["earlier", "later"])
+def test_a_time_that_is_some_seconds_off_does_not_stretch_the_stream(bifrost, bit):
+    made = Recording()
+    made.frames[3][1] = changed(made.frames[3][1], 0, bit)
+    values = bifrost.samples_of(made.write(), says="have a time that does not fit")
+    assert_close(values, made.without((3, 1)), 1e-6)
+
+
+def test_a_whole_set_far_ahead_of_its_place_costs_only_itself(bifrost):
+    made = Recording(nset=1700, ids=range(4), nbit=8, nword=2000)
+    made.frames[9] = [changed(frame, 0, 16) for frame in made.frames[9]]
+    values = bifrost.samples_of(made.write(), "--nsample", 160_000, says="does not fit")
+    assert_close(values, made.without(*[(9, k) for k in range(4)])[:160_000], 1e-6)
+
+
+def test_every_header_must_state_the_same_rate_and_station(bifrost):
+    made = Recording()
+    made.frames[0][0] = changed(changed(made.frames[0][0], 0, 1 << 31), 4, 64)
+    made.frames[5][0] = changed(made.frames[5][0], 3, 1)
+    made.frames[6][1] = changed(made.frames[6][1], 4, 64)
+    values = bifrost.samples_of(made.write(), says="another tuning, rate, station")
+    assert_close(values, made.without((0, 0), (5, 0), (6, 1)), 1e-6)
+    assert bifrost.json("info", "x.vdif")["sample_rate_hz"] == made.rate
+
+    mixed = [frame for a, b in Recording().frames for frame in (a, changed(b, 4, 64))]
+    assert "and thread 1 one of" in bifrost.refuses("info", made.write(frames=mixed))
+
+
+def test_a_rate_that_only_one_second_shows_gets_a_warning(bifrost):
+    assert "warning" in bifrost("info", Recording(edv=0, first=95).write()).stderr
+    assert "warning" not in bifrost("info", Recording(120, edv=0, first=95).write()).stderr
+
+
+def test_a_part_of_threads_that_are_bands_keeps_its_frequencies(bifrost):
+    name = Recording(ids=range(4), nbit=4, nchan=4, parts=2).write()
+    bands = name, "--first-mhz", 1000, "--step-mhz", 1, "--thread-axis", "freq", "-o", "x.dada"
+    assert "holes" in bifrost.refuses("convert", *bands, "--select", "freq=0:2")
+    bifrost("convert", *bands, "--select", "thread=2:4")
+    assert bifrost.json("info", "x.dada")["first_chan_mhz"] == 1008
+
+
+def test_captured_codes_keep_their_levels_when_a_sample_is_less_than_a_byte(bifrost):
+    made = Recording(nset=40)
+    bifrost("capture", "--packets", made.write(), "--format", "vdif", "--nsrc", 2, "-o", "x.dada")
+    bifrost("convert", "x.dada", "-o", "y.vdif")
+    assert_close(bifrost.samples_of("y.vdif"), made.values, 1e-6)
+    bifrost("spectrometer", "x.dada", "-o", "x.fil", "--nfft", 32, "--nint", 5)
+    assert_close(read_sigproc("x.fil")[1], spectra(made.values.swapaxes(1, 2), 32, 5))

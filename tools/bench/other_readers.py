@@ -1,4 +1,4 @@
-"""Prints the rate, in MB/s of the file, at which baseband or sigpyproc reads it at its best gulp."""
+"""Prints the MB/s at which baseband or sigpyproc reads a file, at its best gulp."""
 
 import os
 import sys

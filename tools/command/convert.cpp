@@ -41,7 +41,10 @@ std::optional<Index> keep_samples(Input& input, Index start, std::optional<Index
 
 // Gives the stream the axes and values that such a file is taken to have.
 void adapt(Input& input, std::string_view target) {
+  if (target == "vdif" && input.samples().has_axis("tuning")) input.name_sky_axes();
   if (is_among(target, {"serialize", "npy", "binary", "vdif"})) return;
+  if (input.recording->format() == "wav" && is_among(target, {"psrfits", "fbh5"}))
+    fail("{}: it is sound, but that format holds spectra: use `bifrost spectrometer`", input.name);
   if (target != "dada") input.decode_levels();
   input.name_sky_axes();
   const Header& header = input.samples();

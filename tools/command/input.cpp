@@ -84,6 +84,8 @@ void Input::select(const std::string& text) {
   if (kept.begin >= length || kept.end > length)
     fail("--select {} goes past its {} entries, which count from 0", text, length);
   route.apply("slice", SliceOptions{label, kept.begin, kept.end});
+  if (label == "thread") nthread_skipped_ += kept.begin;
+  has_part_of_band_ |= label == "freq" && kept.size() < length;
   const char* key = label == "thread" ? "thread_ids" : label == "station" ? "stand_ids" : "";
   route.edit([=](Header& header) {
     const Value ids = find(header.keys, key);
@@ -104,6 +106,11 @@ void Input::merge_threads() {
   const Index nthread = samples().axis("thread").length;
   const bool are_pols =
       !samples().has_axis("pol") && (thread_axis_.empty() ? nthread <= 2 : thread_axis_ == "pol");
+  const Index nskipped = thread_axis_ == "freq" ? nthread_skipped_ : 0;
+  if (!are_pols && has_part_of_band_ && nthread + nskipped > 1)
+    fail(
+        "--select freq would leave holes between the bands of its threads: choose threads "
+        "(--select thread=FIRST:END), or use convert --channels");
   if (thread_axis_.empty() && nthread > 1) {
     log(Severity::notice,
         fmt::format(
@@ -119,8 +126,10 @@ void Input::merge_threads() {
       detail::with_fastest(detail::with_fastest(detail::natural_order(samples().shape().rank()),
                                                 samples().index_of("thread")),
                            samples().index_of("freq")));
-  route.edit([nthread](Header& header) {
-    header.axis("freq").length *= nthread;
+  route.edit([=](Header& header) {
+    Axis& band = header.axis("freq");
+    if (band.scale) band.scale->offset = band.scale->at(nskipped * band.length);
+    band.length *= nthread;
     header.axes.erase(header.axes.begin() + header.index_of("thread"));
   });
 }

@@ -37,6 +37,9 @@ struct Input {
   void merge_threads();
 
   std::string thread_axis_;
+  /// What --select has cut off.
+  Index nthread_skipped_ = 0;
+  bool has_part_of_band_ = false;
 };
 
 /// "FIRST:END", of which either may be left out. Throws, naming the option, if it is anything else.

@@ -64,6 +64,11 @@ class DadaRecording final : public JoinableRecording {
                               keys.integer(fine_nsample_key, 1).value_or(0));
   }
 
+  // One with no frame is never read.
+  ~DadaRecording() override {
+    if (nframe_ == 0 && !has_reported_ && !is_growing_) report_partial_frames();
+  }
+
   Shape storage_order() const override { return descending_order(stored_.strides); }
 
   std::string obstacle_to(const JoinableRecording& next) const override {
@@ -84,6 +89,7 @@ class DadaRecording final : public JoinableRecording {
     bytes_.append(std::move(piece.bytes_), repeated);
     paths_.push_back(piece.paths_.front());
     is_growing_ = piece.is_growing_;
+    piece.has_reported_ = true;
     count_whole_frames();
     return self;
   }
@@ -107,6 +113,8 @@ class DadaRecording final : public JoinableRecording {
   }
 
  private:
+  void on_new_axis() override { stored_.strides.push_back(1); }
+
   bool read_own_header(const TextKeys& keys) {
     if (keys.text(own_header_key).empty()) return false;
     Header own =
@@ -141,7 +149,7 @@ class DadaRecording final : public JoinableRecording {
     return is_piece ? other : nullptr;
   }
 
-  void report_partial_frames() const {
+  void report_partial_frames() const noexcept {
     if (stored_.offset > 0)
       warn("{}: by its OBS_OFFSET it starts within a frame, so its first {} bytes are ignored",
            paths_.front().string(), stored_.offset);

@@ -8,6 +8,19 @@
 namespace bifrost::detail::dada {
 namespace {
 
+// Which of those words the key's value starts with; empty if there is no such key.
+std::string choice_of(const TextKeys& keys, std::string_view key,
+                      const std::vector<std::string>& words) {
+  const std::string value = lower_case(keys.text(key));
+  for (const std::string& word : words) {
+    if (value.starts_with(word)) return word;
+  }
+  if (!value.empty())
+    fail("its {} is '{}', which is not read: it must start with one of {}", key, keys.text(key),
+         join(words));
+  return "";
+}
+
 DType stored_type(const TextKeys& keys) {
   const Index nbit = keys.required_integer("NBIT", -64);
   const Index ndim = keys.integer("NDIM", 1).value_or(1);
@@ -23,8 +36,9 @@ DType stored_type(const TextKeys& keys) {
         "its NBIT is {}, but only 8, 16, 32 and 64 are read: instruments pack fewer in ways of "
         "their own",
         nbit);
-  const std::string encoding = lower_case(keys.text("ENCODING"));
-  const bool is_unsigned = encoding.starts_with("offset") || encoding.starts_with("unsigned") ||
+  const std::string encoding =
+      choice_of(keys, "ENCODING", {"two", "2", "signed", "offset", "unsigned"});
+  const bool is_unsigned = encoding == "offset" || encoding == "unsigned" ||
                            (encoding.empty() && keys.text("INSTRUMENT") == "UWB" && nbit == 16);
   return {is_unsigned ? DType::Kind::unsigned_integer : DType::Kind::signed_integer,
           static_cast<int>(nbit), ndim == 2};
@@ -151,10 +165,10 @@ Description describe(const TextKeys& keys, const ReadOptions& options, const std
     samples.unit = "s";
     step *= samples.length;
   }
-  const StoredArray stored{
-      .dtype = header.dtype,
-      .strides = dense_strides(header.shape(1), order),
-      .big_endian = lower_case(keys.text("ENDIAN")) == "big" && header.dtype.component_nbit() > 8};
+  const StoredArray stored{.dtype = header.dtype,
+                           .strides = dense_strides(header.shape(1), order),
+                           .big_endian = choice_of(keys, "ENDIAN", {"little", "big"}) == "big" &&
+                                         header.dtype.component_nbit() > 8};
   return {header, stored, start_of(keys), step};
 }
 

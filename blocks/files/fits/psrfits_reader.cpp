@@ -7,6 +7,7 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <cmath>
 #include <map>
 
@@ -77,8 +78,18 @@ class PsrfitsRecording final : public JoinableRecording {
     header_.validate();
     count_frames(rows_.nrow() * table.row_nbyte, rows_.npol() * rows_.nchan() * stored_nbit_, 0);
     header_.axes[2].scale = find_band(rows_);
-    check_last_band();
+    if (rows_.nrow() > 0) {
+      first_edges_ = rows_.band_edges(0);
+      check_band(rows_.nrow() - 1);
+    }
     header_.keys = table.primary.observation("SRC_NAME", "TELESCOP", "BACKEND");
+    for (const auto& [card, usual] : feed_cards()) {
+      const std::string text = table.primary.text(card);
+      if (usual.is_text() && !text.empty()) header_.keys[lower_case(card)] = text;
+      if (const auto number = usual.is_text() ? std::nullopt : parse_number(text))
+        header_.keys[lower_case(card)] =
+            usual.is_integer() ? Value(parse_integer(text).value_or(0)) : Value(*number);
+    }
     if (find(header_.keys, "raj") == Value(0.0) && find(header_.keys, "dej") == Value(0.0))
       std::erase_if(header_.keys, [](const auto& key) {
         return key.first.starts_with("raj") || key.first.starts_with("dej");
@@ -131,7 +142,9 @@ class PsrfitsRecording final : public JoinableRecording {
     });
     for (Index slot = slots.begin; slot < slots.end; ++slot) {
       const std::optional<Index> row = row_in(slot);
-      if (row && !loaded_.contains(slot)) loaded_[slot] = {*row, rows_.calibration(*row)};
+      if (!row || loaded_.contains(slot)) continue;
+      loaded_[slot] = {*row, rows_.calibration(*row)};
+      check_band(*row);
     }
   }
 
@@ -177,14 +190,16 @@ class PsrfitsRecording final : public JoinableRecording {
     Range rows;
   };
 
-  void check_last_band() const {
+  void check_band(Index row) {
     const auto& band = header_.axes[2].scale;
-    if (!band || rows_.nrow() < 2 || rows_.column("DAT_FREQ") == nullptr) return;
-    const double first = rows_.cell(0, "DAT_FREQ", 1)[0];
-    const double last = rows_.cell(rows_.nrow() - 1, "DAT_FREQ", 1)[0];
-    if (!(std::abs(last - first) <= 0.01 * band->step.abs().to_double()))
-      warn("{}: its first channel moves from {} to {} MHz, but is taken to stay", header_.name,
-           first, last);
+    if (!band || has_band_moved_) return;
+    const auto edges = rows_.band_edges(row);
+    const double tolerance = 0.01 * band->step.abs().to_double();
+    has_band_moved_ = !(std::abs(edges[0] - first_edges_[0]) <= tolerance &&
+                        std::abs(edges[1] - first_edges_[1]) <= tolerance);
+    if (has_band_moved_)
+      warn("{}: its band moves from {}:{} to {}:{} MHz in row {}, but is taken to stay",
+           header_.name, first_edges_[0], first_edges_[1], edges[0], edges[1], row + 1);
   }
 
   // In rows, from the start of the scan to that of a row.
@@ -201,7 +216,7 @@ class PsrfitsRecording final : public JoinableRecording {
     const auto counted = rows_.table().keys.integer("NSUBOFFS", 0);
     const double place = rows_.nrow() > 0 ? stated_place(0) : NAN;
     const Index nbefore = is_whole(place) ? std::llround(place) : counted.value_or(0);
-    if (place > -0.5 && std::abs(place - static_cast<double>(counted.value_or(nbefore))) > 0.9) {
+    if (place > -0.5 && std::abs(place - static_cast<double>(counted.value_or(nbefore))) > 0.51) {
       warn("{}: NSUBOFFS puts {} rows before it, and OFFS_SUB {:.6g}; {} is used", header_.name,
            counted.value_or(0), place, nbefore);
     }
@@ -249,8 +264,10 @@ class PsrfitsRecording final : public JoinableRecording {
 
   void find_padding(Index nbefore) {
     const Index stated = rows_.table().keys.integer("NSTOT", 0).value_or(0);
-    // It counts the samples of the file, or those of the scan.
-    for (const Index count : {stated, stated - nbefore * row_nsample_}) {
+    // It counts the samples of the file, or those of the scan, with or without the lost rows.
+    const Index own = stated - nbefore * row_nsample_;
+    const Index nlost = nframe_ - rows_.nrow() * row_nsample_;
+    for (const Index count : {stated, own, stated + nlost, own + nlost}) {
       if (count <= nframe_ - row_nsample_ || count > nframe_) continue;
       nframe_ = count;
       return;
@@ -288,6 +305,8 @@ class PsrfitsRecording final : public JoinableRecording {
   Subints rows_;
   Index row_nsample_;
   double row_seconds_ = 0;
+  std::array<double, 2> first_edges_{};
+  bool has_band_moved_ = false;
   std::vector<Run> runs_;
   Index padding_begin_ = std::numeric_limits<Index>::max();
   /// By slot.

@@ -8,6 +8,7 @@
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bit>
 
@@ -44,15 +45,15 @@ Cards primary_cards(const Header& header, const Rational& start, const Scale& ba
               {"STT_SMJD", seconds.floor()},
               {"STT_OFFS", (seconds - seconds.floor()).to_double()},
               {"NRCVR", 2},
-              {"FD_POLN", "LIN"},
-              {"FD_HAND", 1},
-              {"FD_MODE", "FA"},
-              {"BE_PHASE", 0},
-              {"BE_DCC", 0}};
+              {"FD_MODE", "FA"}};
+  for (const auto& [card, usual] : feed_cards()) {
+    const Value& own = find(header.keys, lower_case(card));
+    cards.emplace_back(card, (usual.is_text() ? own.is_text() : own.is_number()) ? own : usual);
+  }
   for (const char* key : {"OBSERVER", "PROJID", "FRONTEND", "BECONFIG"})
     cards.emplace_back(key, "unknown");
-  for (const char* key : {"ANT_X", "ANT_Y", "ANT_Z", "FD_SANG", "FD_XYPH", "FA_REQ", "BE_DELAY",
-                          "TCYCLE", "CHAN_DM", "BMAJ", "BMIN", "BPA", "STT_LST"})
+  for (const char* key : {"ANT_X", "ANT_Y", "ANT_Z", "FA_REQ", "BE_DELAY", "TCYCLE", "CHAN_DM",
+                          "BMAJ", "BMIN", "BPA", "STT_LST"})
     cards.emplace_back(key, 0.0);
   return cards;
 }
@@ -135,13 +136,16 @@ class PsrfitsSink final : public FileSink {
   std::string pol_type() const {
     const std::vector<std::string>& names = layout_.header().axis("pol").names;
     const std::string first = names.empty() ? "" : names.front();
-    if (npol_ == 1) return first == "AA" || first == "BB" ? first : "AA+BB";
-    if (npol_ == 2 && first != "I") return "AABB";
+    const bool are_powers = std::ranges::none_of(names, [](const std::string& name) {
+      return name == "Q" || name == "U" || name == "V" || name == "CR" || name == "CI";
+    });
+    if (npol_ == 1 && are_powers) return first == "AA" || first == "BB" ? first : "AA+BB";
+    if (npol_ == 2 && are_powers) return "AABB";
     if (npol_ != 4)
       fail(
-          "PSRFITS holds the intensity, two powers or four products, but not these {}: keep one "
-          "(--select pol=0)",
-          npol_);
+          "PSRFITS holds the intensity, two powers or four products, but not {}: choose such "
+          "(--select pol=0), or write SIGPROC or FBH5",
+          names.empty() ? fmt::format("these {}", npol_) : join(names));
     if (names.empty())
       log(Severity::notice, "the four products have no names, so PSRFITS calls them IQUV");
     return names.empty() || first == "I" ? "IQUV" : "AABBCRCI";
@@ -256,6 +260,11 @@ class PsrfitsSink final : public FileSink {
 };
 
 }  // namespace
+
+Value::Map feed_cards() {
+  return {{"FD_POLN", "LIN"}, {"FD_HAND", 1},  {"FD_SANG", 0.0},
+          {"FD_XYPH", 0.0},   {"BE_PHASE", 0}, {"BE_DCC", 0}};
+}
 
 std::unique_ptr<Block> make_sink(WriteOptions options) {
   return std::make_unique<PsrfitsSink>(std::move(options));

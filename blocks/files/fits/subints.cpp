@@ -140,6 +140,11 @@ std::vector<double> Subints::cell(Index row, std::string_view name, Index most) 
   return numbers;
 }
 
+std::array<double, 2> Subints::band_edges(Index row) const {
+  const std::vector<double> table = cell(row, "DAT_FREQ", nchan_);
+  return table.empty() ? std::array<double, 2>{} : std::array{table.front(), table.back()};
+}
+
 Subints::Calibration Subints::calibration(Index row) const {
   const Index size = npol_ * nchan_;
   const auto filled = [&](std::string_view name, Index count, double usual) {
@@ -150,7 +155,10 @@ Subints::Calibration Subints::calibration(Index row) const {
   };
   const std::vector<double> scales = filled("DAT_SCL", size, 1);
   const std::vector<double> offsets = filled("DAT_OFFS", size, 0);
-  std::vector<double> weights = filled("DAT_WTS", nchan_, 1);
+  std::vector<double> weights = filled("DAT_WTS", size, 1);
+  if (!std::equal(weights.begin() + nchan_, weights.end(), weights.begin(),
+                  [](double one, double other) { return one == other || std::isnan(one + other); }))
+    fail("{}: its DAT_WTS differs between polarisations, which is not read", file_.path().string());
   for (Index first = 0; first < size; first += nchan_) {
     for (Index i = 0; i < nchan_; ++i) {
       if (!std::isfinite(scales[first + i] + offsets[first + i] + weights[i])) weights[i] = 0;

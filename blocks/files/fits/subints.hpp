@@ -32,6 +32,8 @@ class Subints {
     bool changes_values = false;
   };
   Calibration calibration(Index row) const;
+  /// The frequencies of the first and the last channel; zeros if it has none.
+  std::array<double, 2> band_edges(Index row) const;
   /// The values of those elements of a row.
   void decode(Index row, Range elements, const Scaling& scaling, float* out) const;
   /// How many samples at the end of a row are nothing but zero bits.

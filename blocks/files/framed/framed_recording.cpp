@@ -43,6 +43,17 @@ std::vector<Index> believed_times(const std::vector<Mark>& marks, Index reach_ti
   return believed.empty() ? all : believed;
 }
 
+// A time or two that lie far beyond all the others are damaged ones. `times` rise.
+Index last_believed(std::vector<Index> times, Index step) {
+  constexpr Index far_nset = 64;
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  Index last = std::ssize(times) - 1;
+  for (Index i = last; i >= std::max<Index>(3, std::ssize(times) - 2); --i) {
+    if ((times[i] - times[i - 1]) / step > far_nset) last = i - 1;
+  }
+  return times[last];
+}
+
 // Appends boxes that cover a run of elements, counted within `box` from `axis` on.
 void cover(Range run, const Box& box, int axis, std::vector<Gap>& gaps) {
   const Index inner = dense_strides(box.extent)[axis];
@@ -151,7 +162,9 @@ Range FramedRecording::find_extent() const {
     if (times.empty()) return (sign < 0 ? marks.front() : marks.back()).ticks;
     const Index middle = times[times.size() / 2];
     std::erase_if(times, [&](Index ticks) { return (ticks - middle) % step != 0; });
-    const Index valid = std::ranges::max(times, {}, [&](Index ticks) { return sign * ticks; });
+    for (Index& ticks : times) ticks *= sign;
+    std::ranges::sort(times);
+    const Index valid = sign * last_believed(std::move(times), step);
     // Invalid frames count too, unless their times are as bad as their samples.
     Index outermost = valid;
     for (const Mark& mark : marks) {
@@ -191,7 +204,7 @@ void FramedRecording::lay_out(std::vector<Index> sources, Index step_ticks, Inde
   if (extent.size() < 0) fail("{}, which is backwards", from_to());
   grid_.first_ticks = extent.begin;
   grid_.nset = extent.size() / step_ticks + 1;
-  if (grid_.nset > std::max(Index{1} << 28, 100 * scanner_.size()) / set_nbyte) {
+  if (grid_.nset > 8 + std::max(Index{1} << 20, 100 * scanner_.size()) / set_nbyte) {
     fail(
         "{}, but it has under 1% of the frames for that. `bifrost capture --packets` starts a new "
         "sequence at each jump",
@@ -209,6 +222,7 @@ std::string FramedRecording::obstacle_to(const JoinableRecording& other) const {
   if (next == nullptr || next->format_ != format_) return difference_from(other);
   if (next->scanner_.framing().frame_nbyte != scanner_.framing().frame_nbyte ||
       next->stored_type() != stored_type() || next->piece_size_ != piece_size_ ||
+      next->header_.axes.back().length != header_.axes.back().length ||
       next->header_.axes[0].scale_in("s").step != header_.axes[0].scale_in("s").step)
     return "its frames differ in size, samples or rate";
   for (const auto& [source, mode] : next->modes_) {

@@ -4,10 +4,11 @@
 namespace bifrost::detail::framed {
 namespace {
 
-constexpr std::array<std::string_view, 4> fault_texts{
+constexpr std::array<std::string_view, 5> fault_texts{
     "have a time that does not fit", "repeat a time, or come too late",
+    "share their time with one that has other samples",
     "are from a thread or an input that is neither at its start nor at its end",
-    "have another tuning, rate or beam than the first"};
+    "have another tuning, rate, station or beam than the first"};
 
 }  // namespace
 
@@ -65,11 +66,14 @@ const Slab::Frame* SetWindow::peek(std::size_t ahead) {
 
 // A frame far ahead is the first after a break only if those behind it agree.
 bool SetWindow::is_stray(const Slab::Frame& frame) {
-  return std::ranges::any_of(std::array<std::size_t, 2>{1, 2}, [&](std::size_t ahead) {
-    const Slab::Frame* later = peek(ahead);
-    return later != nullptr && later->ticks >= grid_.first_ticks + first_set_ * grid_.step_ticks &&
-           (frame.ticks - later->ticks) / grid_.step_ticks > grid_.reach;
-  });
+  const std::size_t set = grid_.sources.size();
+  return std::ranges::any_of(
+      std::array<std::size_t, 4>{1, 2, set + 1, 2 * set + 1}, [&](std::size_t ahead) {
+        const Slab::Frame* later = peek(ahead);
+        return later != nullptr &&
+               later->ticks >= grid_.first_ticks + first_set_ * grid_.step_ticks &&
+               (frame.ticks - later->ticks) / grid_.step_ticks > grid_.reach;
+      });
 }
 
 void SetWindow::drop(Fault fault) {
@@ -94,7 +98,17 @@ bool SetWindow::place(const Slab::Frame& frame, Index set) {
   mode = frame.mode;
   const auto index = static_cast<std::size_t>((set - first_set_) * nsource() + last_slot_);
   if (index >= slots_.size()) slots_.resize(index + 1);
-  if (slots_[index] != nullptr) return drop(repeated), false;
+  if (const std::byte* held = slots_[index]) {
+    const Framing& framing = scanner_.framing();
+    if (held != &dispute &&
+        std::memcmp(held, frame.payload, framing.frame_nbyte - framing.header_nbyte) == 0)
+      return drop(repeated), false;
+    // One of them has a wrong time, and nothing tells which.
+    ndropped_[disputed] += held == &dispute ? 0 : 1;
+    slots_[index] = &dispute;
+    last_disputed_set_ = std::max(last_disputed_set_, set);
+    return drop(disputed), false;
+  }
   slots_[index] = frame.payload;
   pending_.front().last_set = std::max(pending_.front().last_set, set);
   distrust_ = std::max<Index>(0, distrust_ - 1);

@@ -34,13 +34,18 @@ class SetWindow {
   /// Throws if so many frames have no place that the file cannot be one stream.
   void move_to(Range sets);
   /// Null for a frame that is missing or invalid. `slot` counts on from set to set.
-  const std::byte* payload(Index slot) const { return slots_[slot - first_set_ * nsource()]; }
+  const std::byte* payload(Index slot) const {
+    const std::byte* held = slots_[slot - first_set_ * nsource()];
+    return held == &dispute ? nullptr : held;
+  }
 
   /// Whether those sets have all their frames.
-  bool is_complete() const { return nempty_ == 0; }
+  bool is_complete() const { return nempty_ == 0 && last_disputed_set_ < first_set_; }
 
  private:
-  enum Fault : std::uint8_t { stray, repeated, unknown_source, other_mode, nfault };
+  enum Fault : std::uint8_t { stray, repeated, disputed, unknown_source, other_mode, nfault };
+  /// Its address is in a slot that frames with different samples have claimed.
+  static constexpr std::byte dispute{};
 
   struct HeldSlab : Slab {
     Index last_set = -1;
@@ -71,6 +76,7 @@ class SetWindow {
   Index first_set_ = 0;
   Index end_set_ = 0;
   Index nempty_ = 0;
+  Index last_disputed_set_ = -1;
   /// Earlier frames are passed over on the way here.
   Index sought_set_ = 0;
   Index last_slot_ = -1;

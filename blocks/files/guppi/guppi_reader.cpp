@@ -54,7 +54,8 @@ Value::Map standard_keys(const Cards& cards, const std::filesystem::path& path) 
 /// The blocks of one or more files, as one run of samples with zeros where blocks are missing.
 class GuppiRecording final : public JoinableRecording {
  public:
-  explicit GuppiRecording(InputFile file) : JoinableRecording("guppi", file.path()), index_(file) {
+  GuppiRecording(InputFile file, bool is_growing)
+      : JoinableRecording("guppi", file.path()), index_(file), is_growing_(is_growing) {
     files_.push_back(std::move(file));
     const Geometry& geometry = index_.geometry;
     stored_nbit_ = geometry.nbit;
@@ -98,6 +99,7 @@ class GuppiRecording final : public JoinableRecording {
     next.rest();
     files_.push_back(std::move(next.files_.front()));
     paths_.push_back(next.paths_.front());
+    is_growing_ = next.is_growing_;
     choose_frames();
     return self;
   }
@@ -108,7 +110,7 @@ class GuppiRecording final : public JoinableRecording {
 
   void keep_frames_of(const Header& earlier) override {
     const Index nsample = earlier.axes[fine_time].length;
-    if (const Index spare = nframe_ * frame_nsample() % nsample)
+    if (const Index spare = nframe_ * frame_nsample() % nsample; spare > 0 && !is_growing_)
       warn("{}: its last {} samples fill no frame, and are ignored", paths_.back().string(), spare);
     set_frames(nsample);
   }
@@ -166,7 +168,7 @@ class GuppiRecording final : public JoinableRecording {
 
   // A frame is a block, unless overlap or uneven blocks need shorter frames to hold every sample.
   void choose_frames() {
-    Index nsample = index_.block_nsample;
+    Index nsample = std::gcd(index_.block_nsample, is_growing_ ? index_.geometry.overlap : 0);
     for (const BlockEntry& block : index_.blocks) {
       nsample = std::gcd(nsample, std::gcd(block.first_sample, block.nsample));
     }
@@ -218,11 +220,12 @@ class GuppiRecording final : public JoinableRecording {
   }
 
   BlockIndex index_;
+  bool is_growing_;
   std::deque<InputFile> files_;
 };
 
-JoinableRecording::Pointer open(InputFile file, const ReadOptions& /*options*/) {
-  return std::make_unique<GuppiRecording>(std::move(file));
+JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
+  return std::make_unique<GuppiRecording>(std::move(file), options.follow.has_value());
 }
 
 }  // namespace

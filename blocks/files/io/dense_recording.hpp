@@ -18,6 +18,8 @@ class DenseRecording : public JoinableRecording {
   DenseRecording(std::string format, InputFile file)
       : JoinableRecording(std::move(format), file.path()), file_(std::move(file)) {}
 
+  void on_new_axis() override { stored_.strides.push_back(1); }
+
   InputFile file_;
   StoredArray stored_;
 };

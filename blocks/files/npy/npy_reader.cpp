@@ -50,6 +50,11 @@ class NpyRecording final : public DenseRecording {
   Shape storage_order() const override { return order_; }
 
  private:
+  void on_new_axis() override {
+    DenseRecording::on_new_axis();
+    order_.push_back(order_.rank());
+  }
+
   Shape order_;
 };
 

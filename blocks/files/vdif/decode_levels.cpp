@@ -21,7 +21,9 @@ class DecodeLevels final : public TransformBlock {
       fail("the stream is {}, but offset-binary codes are unsigned, with up to 16 bits",
            input.dtype.name());
     levels_.clear();
-    for (Index code = 0; code < Index{1} << nbit; ++code) levels_.push_back(level_of(code, nbit));
+    const int used = code_nbit_of(input);
+    for (Index code = 0; code < Index{1} << nbit; ++code)
+      levels_.push_back(level_of(std::min(code, (Index{1} << used) - 1), used));
     Header output = input;
     output.dtype = DType("f32").with_complex(input.dtype.is_complex());
     output.keys.erase("encoding");

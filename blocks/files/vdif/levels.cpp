@@ -4,6 +4,13 @@
 
 namespace bifrost::detail::vdif {
 
+int code_nbit_of(const Header& header) {
+  const Value& stated = find(header.keys, code_nbit_key);
+  const int held = header.dtype.component_nbit();
+  return stated.is_integer() ? static_cast<int>(std::clamp<Index>(stated.as_integer(), 1, held))
+                             : held;
+}
+
 double codes_per_level(int nbit) {
   // 4 and 8 bits are as in the VLBI correlators. The others have the least error for noise.
   constexpr std::array<double, 6> from_three_bits{1.706, 2.95, 5.32, 9.61, 17.6, 35.5};

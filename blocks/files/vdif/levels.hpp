@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/array/shape.hpp>
+#include <bifrost/core/header/header.hpp>
 #include <cstddef>
 #include <vector>
 
@@ -8,6 +9,9 @@
 // right gain has a deviation of about 1.
 
 namespace bifrost::detail::vdif {
+
+/// The bits of a stream's codes, or of those that its levels came from.
+int code_nbit_of(const Header& header);
 
 float level_of(Index code, int nbit);
 /// For 3 to 8 bits: the codes to a unit of voltage, and the code that stands for none.

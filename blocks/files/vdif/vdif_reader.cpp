@@ -108,6 +108,26 @@ bool has_partial_mask(Bytes header) {
   return Fields::edv(header) == multiplexed_edv && (mask(header) & all) != all;
 }
 
+constexpr int station_nbit = Fields::station.nbit;
+
+Word rate_and_station(Bytes header) {
+  return static_cast<Word>(Fields::stated_sample_rate(header).value_or(0)) << station_nbit |
+         Fields::station(header);
+}
+
+// Of an invalid frame's header, only the size is sure to be right.
+std::string first_valid_header(const InputFile& file, Index position) {
+  constexpr Index nlooked_at = 1 << 16;
+  std::string first = file.read_text(position, Fields::full_nbyte);
+  for (Index i = 0; i < nlooked_at; ++i) {
+    std::string text =
+        file.read_text(position + i * frame_nbyte(net::bytes_of(first)), Fields::full_nbyte);
+    if (text.size() < first.size() || !is_alike(net::bytes_of(text), net::bytes_of(first))) break;
+    if (Fields::invalid(net::bytes_of(text)) == 0) return text;
+  }
+  return first;
+}
+
 framed::Framing framing_of(Bytes first, Index frame_rate) {
   return {Fields::header_nbyte(first), frame_nbyte(first),
           [model = net::Buffer(first.begin(), first.end()), frame_rate,
@@ -119,7 +139,8 @@ framed::Framing framing_of(Bytes first, Index frame_rate) {
             mark = {(starts.at(Fields::half_year(header)) + Fields::second.number(header)) *
                             frame_rate +
                         frame,
-                    Fields::thread.number(header), 0, is_invalid || is_partial};
+                    Fields::thread.number(header), rate_and_station(is_invalid ? model : header),
+                    is_invalid || is_partial};
             // It then has no place, and is counted as a stray.
             if (frame >= frame_rate) mark.ticks = -frame;
             return true;
@@ -144,7 +165,14 @@ class VdifRecording final : public framed::FramedRecording {
     scanner_.framing() = framing_of(first, frame_rate_);
 
     std::vector<Index> threads;
-    for (const auto& [thread, mode] : survey()) threads.push_back(thread);
+    for (const auto& [thread, mode] : survey()) {
+      threads.push_back(thread);
+      if (mode >> station_nbit != rate_and_station(first) >> station_nbit)
+        fail(
+            "its first frame states a sample rate of {} Hz, and thread {} one of {} Hz, which is "
+            "not read",
+            rate_and_station(first) >> station_nbit, thread, mode >> station_nbit);
+    }
     const auto is_past_second = [](const Mark& mark) { return mark.ticks < 0 && !mark.is_invalid; };
     if (std::ranges::count_if(head_, is_past_second) > std::ssize(head_) / 8) {
       fail(
@@ -158,7 +186,8 @@ class VdifRecording final : public framed::FramedRecording {
                     {"fine_time", nsample, Scale{0, Rational(1, frame_rate_ * nsample)}, "s"},
                     {"freq", nchan}};
     header_.keys = {{"thread_ids", Value::List(threads.begin(), threads.end())},
-                    {"station_id", Fields::station(first)}};
+                    {"station_id", Fields::station(first)},
+                    {code_nbit_key, stored_nbit_}};
     if (!header_.dtype.is_complex()) header_.keys[real_voltages_key] = true;
     lay_out(std::move(threads), 1, frame_rate_);
 
@@ -192,14 +221,19 @@ class VdifRecording final : public framed::FramedRecording {
   Index find_frame_rate(Bytes first, Index nsample, const ReadOptions& options) {
     const std::optional<Index> stated = Fields::stated_sample_rate(first);
     if (!stated && !options.sample_rate) {
-      const Index rate = count_frames_in_a_second();
+      const std::multiset<Index> counts = count_frames_in_seconds();
+      const Index rate = counts.empty() ? 0 : *counts.rbegin();
       if (rate == 0)
         fail(
             "its headers state no rate, and no second ends within it: give the sample rate "
             "(--sample-rate)");
-      log(Severity::notice,
-          fmt::format("{}: its headers state no rate; {} frames a second make it {} Hz",
-                      header_.name, rate, rate * nsample));
+      const bool is_confirmed = counts.count(rate) > 1;
+      log(is_confirmed ? Severity::notice : Severity::warning,
+          fmt::format("{}: its headers state no rate; {} frames a second make it {} Hz{}",
+                      header_.name, rate, rate * nsample,
+                      is_confirmed ? ""
+                                   : ", unless frames were lost at the end of the one second that "
+                                     "shows it: give the sample rate (--sample-rate)"));
       return rate;
     }
     const Rational rate = (stated ? Rational(*stated) : Rational(*options.sample_rate)) / nsample;
@@ -210,15 +244,15 @@ class VdifRecording final : public framed::FramedRecording {
   }
 
   // From several seconds if it has them, since frames may be lost at the end of one.
-  Index count_frames_in_a_second() {
+  std::multiset<Index> count_frames_in_seconds() {
     constexpr Index nsecond = 4;
     const Index around_nbyte = std::max<Index>(2 << 20, 64 * scanner_.framing().frame_nbyte);
     std::vector<Mark> start = scanner_.survey({0, around_nbyte});
     std::erase_if(start, std::mem_fn(&Mark::is_invalid));
-    if (start.empty()) return 0;
+    if (start.empty()) return {};
     const Index first_second =
         start[std::min<std::size_t>(start.size() - 1, 2)].ticks / unknown_frame_rate;
-    Index rate = 0;
+    std::multiset<Index> counts;
     for (Index second = first_second; second <= first_second + nsecond; ++second) {
       const Index turn = second * unknown_frame_rate;
       const Index position = scanner_.position_before(turn);
@@ -226,14 +260,16 @@ class VdifRecording final : public framed::FramedRecording {
       for (const Mark& mark : scanner_.survey({position - around_nbyte, position + around_nbyte}))
         times.insert(mark.ticks);
       if (!times.contains(turn)) continue;
+      Index rate = 0;
       // The highest that has a neighbour, since one that stands alone may be a stray.
       for (const Index ticks : times) {
         if (ticks / unknown_frame_rate == second - 1 &&
             (times.contains(ticks - 1) || times.size() < 8 || ticks % unknown_frame_rate == 0))
           rate = std::max(rate, ticks % unknown_frame_rate + 1);
       }
+      if (rate > 0) counts.insert(rate);
     }
-    return rate;
+    return counts;
   }
 
   LevelDecoder decoder_;
@@ -244,7 +280,7 @@ bool matches(const InputFile& file) { return find_first_frame(file).has_value();
 
 JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
   const Index position = find_first_frame(file).value_or(0);
-  const std::string first = file.read_text(position, Fields::full_nbyte);
+  const std::string first = first_valid_header(file, position);
   refuse_variants(file, position, net::bytes_of(first));
   return std::make_unique<VdifRecording>(std::move(file), net::bytes_of(first), options);
 }

@@ -6,6 +6,7 @@
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/convert/packing.hpp>
 #include <numeric>
@@ -16,11 +17,15 @@ namespace {
 /// Turns a stream's values into codes of one byte each.
 class Encoder {
  public:
-  Encoder(DType input, std::optional<Index> asked, Narrowing& narrow) : narrow_(&narrow) {
+  Encoder(const Header& header, std::optional<Index> asked, Narrowing& narrow) : narrow_(&narrow) {
+    const DType input = header.dtype;
+    const bool has_codes_or_levels =
+        input.is_unsigned() || (input.is_floating() && narrow.is_exact());
+    const int own = has_codes_or_levels ? code_nbit_of(header) : input.component_nbit();
     if (asked.value_or(1) < 1 || asked > 8)
       fail("nbits is {}, but VDIF is written with 1 to 8", asked.value_or(0));
-    nbit_ = static_cast<int>(asked.value_or(std::min(8, input.component_nbit())));
-    if (input.is_unsigned() && (nbit_ != input.component_nbit() || !narrow.is_exact()))
+    nbit_ = static_cast<int>(asked.value_or(std::min(8, own)));
+    if (input.is_unsigned() && (nbit_ != own || !narrow.is_exact()))
       fail(
           "the codes of {} can only be written as they are, with up to 8 bits: use decode_levels "
           "first",
@@ -94,7 +99,7 @@ class VdifSink final : public FileSink, net::VdifFields {
     if (!std::has_single_bit(static_cast<net::Word>(nchan_)))
       fail("VDIF needs a power of two of channels, but the stream has {}: keep some (--channels)",
            nchan_);
-    const int nbit = encoder_.emplace(input.dtype, options().nbits, narrowing()).nbit();
+    const int nbit = encoder_.emplace(input, options().nbits, narrowing()).nbit();
     if (8 % nbit != 0 && nchan_ > 1)
       fail("VDIF has {} bits only for one channel: use 1, 2, 4 or 8 (--nbits)", nbit);
     ncomponent_ = nchan_ * input.dtype.ncomponent();
@@ -170,6 +175,23 @@ class VdifSink final : public FileSink, net::VdifFields {
   }
 
   void tell_what_is_left_out(const Header& input, Index rate) const {
+    const std::string name = file_->path().string();
+    if (const int nbit = encoder_->nbit();
+        !input.dtype.is_floating() && !input.dtype.is_unsigned() && nbit > 2 && nbit != 4)
+      log(Severity::notice,
+          fmt::format(
+              "{}: {}-bit VDIF has no level 0, so each value v stands for the level (v + 0.5) / {}",
+              name, nbit, codes_per_level(nbit)));
+    std::vector<std::string> merged;
+    for (const Index axis : order_) {
+      const Axis& each = input.axes[axis];
+      if (each.length > 1 && each.label != "fine_time" && each.label != "freq")
+        merged.push_back(each.label);
+    }
+    if (merged.size() > 1)
+      log(Severity::notice,
+          fmt::format("{}: its threads run over {}, which it cannot record: read it with --select",
+                      name, join(merged)));
     std::string options;
     const auto band = band_of(input);
     if (band)

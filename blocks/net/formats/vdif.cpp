@@ -100,7 +100,9 @@ class Vdif final : public PacketFormat, VdifFields {
                       {"thread", nsrc()},
                       {"fine_time", nsample, Scale{0, 1 / sample_rate}, "s"},
                       freq},
-             .keys = {{"encoding", "offset_binary"}, {"station_id", station(bytes)}}},
+             .keys = {{"encoding", "offset_binary"},
+                      {code_nbit_key, last_bit(bytes) + 1},
+                      {"station_id", station(bytes)}}},
             {1, 1, nsample, freq.length},
             bit_swapper(dtype)};
   }

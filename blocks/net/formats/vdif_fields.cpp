@@ -24,7 +24,10 @@ Index VdifFields::unix_second(Index half_years, Index seconds) {
 VdifFields::Maker::Maker(const Stream& stream) : stream_(stream) {
   const Index start = stream.start.floor();
   if (start < epoch_start(0))
-    fail("VDIF counts from 2000, but the stream starts at {}: give its start", format_utc(start));
+    fail(
+        "VDIF counts from 2000, but the stream starts at {}: if its file states no start, give one "
+        "(--start-utc), or else write DADA",
+        format_utc(start));
   while (epoch_ < static_cast<Index>(half_year.largest()) && epoch_start(epoch_ + 1) <= start)
     ++epoch_;
   const Index seconds = start - epoch_start(epoch_) + leap_seconds_until(start) -

@@ -124,3 +124,12 @@ def test_what_blimpy_converts_comes_back(bifrost):
     assert np.array_equal(values, data)
     assert np.array_equal(blimpy.Waterfall("y.fil").data, data)
     assert (header["src_raj"], header["src_dej"]) == pytest.approx((174715, -282259.16))
+
+
+def test_a_chunk_that_unpacks_to_too_little_is_refused(bifrost):
+    with h5py.File(write(powers("f4"), chunks=(1, 1, 203), **hdf5plugin.Bitshuffle())) as file:
+        _, short = file["data"].id.read_direct_chunk((0, 0, 0))
+    write(powers("f4"), chunks=(37, 2, 203), **hdf5plugin.Bitshuffle())
+    with h5py.File("x.h5", "r+") as file:
+        file["data"].id.write_direct_chunk((0, 0, 0), short)
+    assert "claims 812 bytes" in bifrost.refuses("convert", "x.h5", "-o", "x.npy")

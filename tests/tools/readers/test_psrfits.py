@@ -207,3 +207,26 @@ def test_sigpyproc_agrees(bifrost, reader, name, nbit):
     header = file.header
     assert (header.fch1, header.foff, header.tsamp, header.tstart) == (1500, -0.5, 0.001, 60000.5)
     assert header.coord.dec.deg == pytest.approx(-(12 + 34 / 60 + 43.57 / 3600))
+
+
+def test_the_count_of_samples_holds_when_rows_are_lost(bifrost):
+    middles = (np.array([0, 1, 3, 4]) + 0.5) * NSBLK * TBIN
+    write("x.sf", noise(4 * NSBLK, 1, 8), table={"NSTOT": 4 * NSBLK - 10}, OFFS_SUB=middles)
+    assert bifrost.json("info", "x.sf")["shape"][0] == 5 * NSBLK - 10
+
+
+def test_rows_that_differ_in_ways_that_a_stream_cannot_hold_are_reported(bifrost):
+    codes = noise(3 * NSBLK, 2, 8)
+    band = 1500 - np.outer([1, 2, 1], np.arange(8.0))
+    bifrost.samples_of(write("x.sf", codes, DAT_FREQ=band), says="band moves")
+    weights = np.tile(np.arange(16, dtype=np.float32), (3, 1))
+    write("x.sf", codes, DAT_WTS=weights)
+    assert "differs between polarisations" in bifrost.refuses("convert", "x.sf", "-o", "x.npy")
+
+
+def test_products_keep_their_meaning(bifrost):
+    feed = {"FD_POLN": "CIRC", "FD_HAND": -1, "FD_SANG": 45.0}
+    bifrost("convert", write("x.sf", noise(NSBLK, 4, 8), primary=feed), "-o", "y.sf")
+    assert {key: fits.getval("y.sf", key) for key in feed} == feed
+    for part, names in ("3", "not V"), ("2:4", "not U, V"):
+        assert names in bifrost.refuses("convert", "x.sf", "-o", "z.sf", "--select", f"pol={part}")

@@ -20,6 +20,7 @@ constexpr Index usual_block_nbyte = 8192;
 constexpr Index chunk_header_nbyte = 12;
 
 thread_local std::string filter_error;
+thread_local Index expected_nbyte = 0;
 
 using Bytes = std::span<const std::byte>;
 
@@ -75,7 +76,8 @@ class Codec {
       if (const Index stated = take_number(in, 4); stated > 0) block_nbyte_ = stated;
     }
     // Each block takes at least 5 bytes.
-    if (nbyte < 1 || nbyte > largest_chunk_nbyte || nbyte / block_nbyte_ > std::ssize(in))
+    if (nbyte < 1 || nbyte > largest_chunk_nbyte || nbyte / block_nbyte_ > std::ssize(in) ||
+        (expected_nbyte > 0 && nbyte != expected_nbyte))
       fail("a compressed chunk is damaged: it claims {} bytes", nbyte);
     Chunk out(nbyte);
     for_each_block(nbyte, [&](Index count, std::byte* spare) {
@@ -169,6 +171,8 @@ herr_t complete_values(hid_t creation, hid_t type, hid_t /*space*/) {
 }
 
 }  // namespace
+
+void expect_chunks_of(Index nbyte) { expected_nbyte = nbyte; }
 
 std::string take_filter_error() { return std::exchange(filter_error, {}); }
 

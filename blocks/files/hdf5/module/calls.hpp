@@ -15,6 +15,8 @@ inline constexpr Index largest_chunk_nbyte = Index{1} << 30;
 
 /// Ours takes the place of the plug-in.
 void register_bitshuffle();
+/// The size that its chunks must unpack to on this thread, or 0. HDF5 does not check that.
+void expect_chunks_of(Index nbyte);
 /// Why it last failed on this thread, which it then forgets.
 std::string take_filter_error();
 

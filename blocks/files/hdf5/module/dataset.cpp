@@ -103,7 +103,11 @@ class OpenDataset final : public Dataset {
   void read(const Box& box, std::byte* out) const override {
     const Turn turn;
     const auto [part, dense] = select(data_, box);
-    checked(H5Dread(data_, native_type(dtype), dense, part, H5P_DEFAULT, out));
+    const hid_t type = native_type(dtype);
+    expect_chunks_of(unpacked_nbyte_);
+    const herr_t result = H5Dread(data_, type, dense, part, H5P_DEFAULT, out);
+    expect_chunks_of(0);
+    checked(result);
   }
 
   Index count_written_chunks() const override {
@@ -150,12 +154,15 @@ class OpenDataset final : public Dataset {
       std::array<char, 64> name{};
       const H5Z_filter_t filter =
           H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+      if (filter == bitshuffle_filter && i > 0)
+        fail("it has another filter before bitshuffle, which is not read");
       if (H5Zfilter_avail(filter) <= 0)
         fail(
             "it is compressed with filter {} ({}), which is not built in: set HDF5_PLUGIN_PATH, or "
             "repack it",
             filter, name.data());
     }
+    unpacked_nbyte_ = chunk.product() * static_cast<Index>(H5Tget_size(Handle(H5Dget_type(data_))));
     // Each chunk is unpacked once if all those of one time fit.
     const Index nchunk = divide_up(shape[1], chunk[1]) * divide_up(shape[2], chunk[2]);
     data_ = {};
@@ -166,6 +173,7 @@ class OpenDataset final : public Dataset {
 
   Handle file_;
   Handle data_;
+  Index unpacked_nbyte_ = 0;
 };
 
 }  // namespace
