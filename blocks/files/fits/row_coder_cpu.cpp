@@ -33,7 +33,9 @@ Spreads measure(std::span<const float> values, Index size) {
   Spreads all{std::vector<float>(size, INFINITY), std::vector<float>(size, -INFINITY),
               std::vector<float>(size), std::vector<double>(size), std::vector<double>(size)};
   for (Index first = 0; first < std::ssize(values); first += size) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (Index i = 0; i < size; ++i) {
       const float value = values[first + i];
       const double excess = double{value} - values[i];
