@@ -280,7 +280,7 @@ def test_wrong_input_and_arguments_are_named(bifrost):
     write_guppi("x.raw", random_voltages((64, 2, 2)), 64)
     assert "x.raw: it has 64 samples a channel, too few" in refusal("x.raw")
     write_sigproc("x.fil", np.ones((9, 1, 4)), foff=None)
-    assert "x.fil: a DM needs the stream's frequencies" in refusal("x.fil")
+    assert "x.fil: a DM needs its frequencies" in refusal("x.fil")
     write_sigproc("x.fil", np.ones((0, 1, 4)))
     assert "x.fil: it holds no samples" in refusal("x.fil")
     write_sigproc("x.fil", np.ones((9, 1, 4)))
