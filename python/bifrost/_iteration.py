@@ -1,12 +1,12 @@
 """A pipeline's output, as an iterator."""
 
-import threading
 from collections import deque
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bifrost import _native
+from bifrost._bell import Bell
 from bifrost._conversion import for_numpy
 from bifrost._frames import FrameSpan
 from bifrost._headers import Header
@@ -34,7 +34,7 @@ class _Handover(SinkBlock):
     def __init__(self, stream: Any, options: dict[str, Any]) -> None:
         super().__init__(stream, type_="iterator", **options)
         self.waiting: deque[Gulp] = deque()
-        self.changed = threading.Condition()
+        self._news, self._room = Bell(), Bell()
         self.is_wanted = self.is_open = True
 
     def on_data(self, ispan: FrameSpan) -> None:
@@ -44,28 +44,26 @@ class _Handover(SinkBlock):
             for_numpy(ispan.data.copy("system")),
             ispan.gaps,
         )
-        with self.changed:
-            self.changed.wait_for(lambda: len(self.waiting) < _MOST_WAITING or not self.is_wanted)
-            if self.is_wanted:
-                self.waiting.append(gulp)
-                self.changed.notify_all()
+        while len(self.waiting) >= _MOST_WAITING and self.is_wanted:
+            self._room.wait()
+        if self.is_wanted:
+            self.waiting.append(gulp)
+            self._news.ring()
 
     def _on_input_end(self) -> None:
-        with self.changed:
-            self.is_open = False
-            self.changed.notify_all()
+        self.is_open = False
+        self._news.ring()
 
     def _note_abort(self) -> None:
-        with self.changed:
-            self.is_wanted = False
-            self.changed.notify_all()
+        self.is_wanted = False
+        self._room.ring()
 
     def take(self) -> Gulp | None:
-        with self.changed:
-            if not self.waiting and self.is_open:
-                self.changed.wait(POLL_S)
-            self.changed.notify_all()
-            return self.waiting.popleft() if self.waiting else None
+        if not self.waiting and self.is_open:
+            self._news.wait(POLL_S)
+        gulp = self.waiting.popleft() if self.waiting else None
+        self._room.ring()
+        return gulp
 
 
 class GulpIterator:

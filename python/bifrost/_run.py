@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from bifrost import _native
+from bifrost._bell import Bell
 
 if TYPE_CHECKING:
     from bifrost._pipeline import Pipeline
@@ -59,7 +60,8 @@ class Run:
         self._pipeline = pipeline
         self._engine: _native.Pipeline | None = engine
         self._python_blocks = [block for block in pipeline.blocks if block._driver is not None]
-        self._ended = threading.Event()
+        self.has_ended = False
+        self._end_bell = Bell()
         self.error: BaseException | None = None
         self._lock = threading.RLock()
         self._calls: dict[Any, tuple[int, float]] = {}
@@ -72,9 +74,10 @@ class Run:
         )
         self._thread.start()
 
-    @property
-    def has_ended(self) -> bool:
-        return self._ended.is_set()
+    def _ends_within(self, seconds: float) -> bool:
+        if not self.has_ended:
+            self._end_bell.wait(seconds)
+        return self.has_ended
 
     @property
     def has_failed(self) -> bool:
@@ -115,7 +118,8 @@ class Run:
             finally:
                 self._engine = None
                 _under_way.discard(self)
-                self._ended.set()
+                self.has_ended = True
+                self._end_bell.ring()
 
     def _stuck_blocks(self) -> list[Any]:
         """Those that have been in one call to Python for too long since they were told to stop."""
@@ -159,7 +163,7 @@ class Run:
         """Returns whether the run has ended."""
         if _native.waits_are_ending():
             self._pipeline.shutdown()
-        if not self._ended.wait(seconds):
+        if not self._ends_within(seconds):
             with self._lock:
                 if self._engine is not None:
                     self._look(self._engine)
@@ -179,7 +183,7 @@ class Run:
             self._await_end()
         except BaseException:
             self._pipeline.cancel()
-            self._ended.wait(0.5)
+            self._ends_within(0.5)
             _under_way.discard(self)
             raise
 

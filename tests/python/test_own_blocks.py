@@ -324,15 +324,18 @@ def test_cancel_raises():
 
 @pytest.mark.parametrize("guarantee", [True, False])
 def test_kept_arrays_outlive_their_rings(space, guarantee):
-    kept = []
+    kept, has_kept = [], threading.Event()
 
     class Keeper(Passing):
         def on_data(self, ispan, ospan):
             super().on_data(ispan, ospan)
             kept.extend([ispan.data[1:], ospan.data[1:]])
+            has_kept.set()
 
     class Growing(Counter):
         def on_sequence(self, reader, length):
+            # A reader with no guarantee might otherwise miss the first sequence.
+            assert length == 4 or has_kept.wait(LIMIT_S)
             return [{"_tensor": {"dtype": "i32", "shape": [-1]}, "gulp_nframe": length}]
 
     source = Growing([4, 1 << 20], None, space)
