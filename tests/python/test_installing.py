@@ -56,7 +56,7 @@ def test_a_wheel_carries_all_that_it_needs():
         for line in lines
         if "=>" in line and "/site-packages/" not in line
     }
-    assert outside == {"libc", "libm", "libgcc_s", "libstdc++"}
+    assert outside == {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
 
 
 def test_pip_installs_from_git():
