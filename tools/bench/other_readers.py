@@ -44,6 +44,10 @@ def shares_a_second(shares: Iterator[float]) -> float:
 
 
 def main() -> None:
+    from astropy.utils import data, iers
+
+    # Astropy would fetch tables of time, and for sigpyproc a list of observatories.
+    data.conf.allow_internet = iers.conf.auto_download = False
     path = sys.argv[1]
     read = by_baseband if path.endswith(".vdif") else by_sigpyproc
     best = max(shares_a_second(read(path, 1 << power)) for power in (19, 21, 23))
