@@ -201,6 +201,35 @@ Block& BlockChainer::Blocks::search(const SearchOptions& options, const Scope& s
   return chain_.add(search_block(options), scope);
 }
 
+Block& BlockChainer::Blocks::fir(const FirOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("fir", options), scope);
+}
+
+Block& BlockChainer::Blocks::polyphase(const PolyphaseOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("polyphase", options), scope);
+}
+
+Block& BlockChainer::Blocks::correct(const CorrectOptions& options, const Scope& scope) {
+  return chain_.add(correct_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::correlate(const CorrelateOptions& options, const Scope& scope) {
+  return chain_.add(correlate_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::convert_visibilities(const std::string& fmt, const Scope& scope) {
+  return chain_.add(
+      detail::operation_block("convert_visibilities", ConvertVisibilitiesOptions{fmt}), scope);
+}
+
+Block& BlockChainer::Blocks::beamform(const BeamformOptions& options, const Scope& scope) {
+  return chain_.add(beamform_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::image(const ImageOptions& options, const Scope& scope) {
+  return chain_.add(image_block(options), scope);
+}
+
 Block& BlockChainer::Blocks::print_header(const Scope& scope) {
   return chain_.add(detail::print_header_block(), scope);
 }
@@ -243,6 +272,14 @@ Block& BlockChainer::Blocks::write_psrfits(const WriteOptions& options, const Sc
 
 Block& BlockChainer::Blocks::write_fbh5(const WriteOptions& options, const Scope& scope) {
   return chain_.add(detail::fbh5_format().make_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_uvh5(const WriteUvh5Options& options, const Scope& scope) {
+  return chain_.add(write_uvh5_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_image(const WriteImageOptions& options, const Scope& scope) {
+  return chain_.add(write_image_block(options), scope);
 }
 
 Block& BlockChainer::Blocks::binary_write(const WriteOptions& options, const Scope& scope) {

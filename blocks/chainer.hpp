@@ -13,6 +13,8 @@
 #include <bifrost/blocks/sound/audio.hpp>
 #include <bifrost/core/ops/operations.hpp>
 
+#include "bifrost/blocks/antennas/array_blocks.hpp"
+
 namespace bifrost {
 
 /// Builds a chain: each block reads what the one before it wrote. A source starts afresh, a sink
@@ -75,6 +77,14 @@ class BlockChainer {
     Block& fold(const FoldOptions& options, const Scope& scope = {});
     Block& search(const SearchOptions& options, const Scope& scope = {});
 
+    Block& fir(const FirOptions& options, const Scope& scope = {});
+    Block& polyphase(const PolyphaseOptions& options = {}, const Scope& scope = {});
+    Block& correct(const CorrectOptions& options = {}, const Scope& scope = {});
+    Block& correlate(const CorrelateOptions& options, const Scope& scope = {});
+    Block& convert_visibilities(const std::string& fmt, const Scope& scope = {});
+    Block& beamform(const BeamformOptions& options, const Scope& scope = {});
+    Block& image(const ImageOptions& options, const Scope& scope = {});
+
     Block& print_header(const Scope& scope = {});
     /// The extension of `options.filename` chooses the format.
     Block& write_file(const WriteOptions& options, const Scope& scope = {});
@@ -87,6 +97,8 @@ class BlockChainer {
     Block& write_vdif(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_psrfits(const WriteOptions& options = {}, const Scope& scope = {});
     Block& write_fbh5(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_uvh5(const WriteUvh5Options& options, const Scope& scope = {});
+    Block& write_image(const WriteImageOptions& options = {}, const Scope& scope = {});
     Block& binary_write(const WriteOptions& options = {}, const Scope& scope = {});
     Block& serialize(const WriteOptions& options = {}, const Scope& scope = {});
     Block& transmit(const TransmitOptions& options, const Scope& scope = {});

@@ -2,6 +2,8 @@
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/ops/operations.hpp>
 
+#include "bifrost/blocks/dsp/array_parameters.hpp"
+
 namespace bifrost::detail {
 
 std::unique_ptr<Block> copy_block(std::optional<Space> space) {
@@ -105,6 +107,31 @@ const Registration scrunch = declare<ScrunchOptions>(
     "scrunch", "Averages frames, and keeps the type. An incomplete last group is dropped.",
     [](auto& type) {
       type.required("factor", &ScrunchOptions::factor, "How many make one average", "frames");
+    });
+
+const Registration fir = declare<FirOptions>(
+    "fir", "Filters along time, starting from zeros. Integers are not rescaled.", [](auto& type) {
+      type.required("coeffs", &FirOptions::coeffs,
+                    "Real, [ntap] or [ntap, ...] as a frame is; the last takes the newest sample")
+          .optional("decim", &FirOptions::decim, "Keep one result in so many");
+    });
+
+const Registration polyphase = declare<PolyphaseOptions>(
+    "polyphase", "The front of a polyphase filter bank, to go between split_axis and fft.",
+    [](auto& type) {
+      type.optional("ntap", &PolyphaseOptions::ntap, "The frames behind each transform")
+          .optional("axis", &PolyphaseOptions::axis, "The samples of one transform")
+          .optional("window", &PolyphaseOptions::window,
+                    "What tapers the sinc: hamming, hann, blackman or rectangular")
+          .optional("coeffs", &PolyphaseOptions::coeffs,
+                    "In place of those, a weight for each sample, the oldest first");
+    });
+
+const Registration convert_visibilities = declare<ConvertVisibilitiesOptions>(
+    "convert_visibilities",
+    "Fills a matrix of visibilities, or lists it by baseline, or the reverse.", [](auto& type) {
+      type.required("fmt", &ConvertVisibilitiesOptions::fmt,
+                    "matrix, or storage for [time, baseline, freq, stokes]");
     });
 
 }  // namespace

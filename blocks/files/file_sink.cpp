@@ -2,6 +2,8 @@
 #include <bifrost/blocks/files/gap_report.hpp>
 #include <bifrost/core/host/fail.hpp>
 
+#include "bifrost/core/host/files.hpp"
+
 namespace bifrost::detail {
 namespace {
 
@@ -36,7 +38,13 @@ OutputFile& FileSink::create_at(const fs::path& path) {
   claim_output(path);
   if (first_path_.empty()) first_path_ = path;
   // A draft goes again without a trace, but to open a pipe would wait for its reader, and end it.
-  const bool spares_it = mode() != RunMode::run && OutputFile::is_stream(path);
+  bool spares_it = mode() != RunMode::run && OutputFile::is_stream(path);
+  if (std::error_code told_below;
+      !options_.path.empty() && !fs::exists(options_.path, told_below)) {
+    require_usable_folder(options_.path);
+    spares_it = mode() != RunMode::run;
+    if (!spares_it) fs::create_directories(options_.path, told_below);
+  }
   return files_.emplace_back(spares_it ? "/dev/null" : path);
 }
 
@@ -69,6 +77,7 @@ void FileSink::on_data(const ReadGulp& in) {
   write(in);
   nframe_ += in.nframe();
   missing_nframe_ += missing_share(in.gaps(), in.box()) * static_cast<double>(in.nframe());
+  if (holds_gaps()) return;
   for (const Gap& gap : in.gaps()) record(gap);
 }
 
@@ -107,8 +116,9 @@ void FileSink::report_gaps() {
   publish_gaps();
   if (gap_file_) gap_file_->commit();
   if (missing_nframe_ > 0 && !first_path_.empty()) {
-    warn("{}: {:.3g}% of the samples behind it were lost and count as zeros{}",
-         first_path_.string(), 100 * missing_nframe_ / static_cast<double>(nframe_),
+    warn("{}: {:.3g}% of the samples behind it were lost{}{}", first_path_.string(),
+         100 * missing_nframe_ / static_cast<double>(nframe_),
+         holds_gaps() ? ", as its weights say" : " and count as zeros",
          gap_file_ ? "; see " + gap_report_path(first_path_).string() : "");
   }
   gap_file_.reset();

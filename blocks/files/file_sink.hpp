@@ -29,6 +29,9 @@ class FileSink : public SinkBlock {
   /// Lets go of anything that uses the files, which are about to be discarded.
   virtual void abandon() noexcept {}
 
+  /// Whether the format marks lost samples itself, and needs no report beside it.
+  virtual bool holds_gaps() const { return false; }
+
   const WriteOptions& options() const { return options_; }
   Narrowing& narrowing() { return narrow_; }
   /// For a format that keeps the stream's values and type: throws if the options would change them.

@@ -31,7 +31,8 @@ struct ReadOptions {
 };
 
 struct WriteOptions {
-  /// The folder. A file there is named after its sequence, without the folders in that name.
+  /// The folder, which is made if need be. A file there is named after its sequence, without the
+  /// folders in that name.
   std::string path{};
   /// The whole name of the file, in place of that.
   std::string filename{};

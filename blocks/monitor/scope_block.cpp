@@ -7,8 +7,9 @@ namespace detail::monitor {
 namespace {
 
 const Registration scope_type =
-    Declare<ScopeOptions>("scope", BlockKind::sink,
-                          "Shows a stream on the server's page, and never holds it back.")
+    Declare<ScopeOptions>(
+        "scope", BlockKind::sink,
+        "Shows a waterfall or an image on the server's page, and never holds its stream back.")
         .optional(
             "axis", &ScopeOptions::axis,
             "What runs across the waterfall; by default frequency. The other axes are averaged")
@@ -27,7 +28,8 @@ ScopeBlock::ScopeBlock(ScopeOptions options) : options_(std::move(options)) {
 }
 
 void ScopeBlock::on_sequence(const Header& input) {
-  maker_.emplace(input, options_);
+  maker_ = options_.axis ? nullptr : picture_source(input);
+  if (!maker_) maker_ = std::make_unique<LineMaker>(input, options_);
   const std::lock_guard lock(mutex_);
   description_ = maker_->description();
   ++epoch_;

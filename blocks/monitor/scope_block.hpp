@@ -31,7 +31,7 @@ class ScopeBlock final : public SinkBlock {
   void add(const ReadGulp& in, bool is_lost);
 
   ScopeOptions options_;
-  std::optional<LineMaker> maker_;
+  std::unique_ptr<LineSource> maker_;
   std::atomic<bool> is_on_ = false;
 
   mutable std::mutex mutex_;

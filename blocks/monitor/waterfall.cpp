@@ -38,10 +38,6 @@ Box shown_part(const Header& header, int column_axis) {
   return header.axis("pol").length == 4 ? whole.with(header.index_of("pol"), 0, 1) : whole;
 }
 
-bool has_times(const Axis& frames) {
-  return frames.scale && is_time_unit(frames.unit) && frames.scale->step > 0;
-}
-
 }  // namespace
 
 LineMaker::LineMaker(const Header& header, const ScopeOptions& options)
@@ -69,28 +65,18 @@ Value::Map LineMaker::description() const {
   const Axis channels = column_axis_ < 0 ? Axis{} : header_.axes[column_axis_];
   const bool is_scaled = channels.scale && channels.scale->step != 0;
   const Scale band = is_scaled ? *channels.scale : Scale{};
-  const Axis& frames = header_.axes[frame_axis_];
-  const Scale times = has_times(frames) ? frames.scale_in("s") : Scale{};
-  // In two parts, because one double cannot hold both a date and a short step.
-  const Index origin = times.offset.floor();
-  const Value& source = find(header_.keys, "source_name");
-  return {{"sequence", header_.name},
-          {"source", source.is_text() ? source : ""},
-          {"summary", header_.summary()},
-          {"quantity", squares_ ? "power" : "value"},
-          {"first_product_only", shown_ != Box::whole(header_.shape(1))},
-          {"ncolumn", ncolumn()},
-          {"nline", nline_},
-          {"channels", Value::Map{{"label", channels.label},
-                                  {"unit", is_scaled ? channels.unit : ""},
-                                  {"first", band.offset.to_double()},
-                                  {"step", band.step.to_double()},
-                                  {"count", nchan_},
-                                  {"per_column", column_nchan_}}},
-          {"lines", Value::Map{{"unit", has_times(frames) ? "s" : "frames"},
-                               {"origin", origin},
-                               {"first", (times.offset - origin).to_double()},
-                               {"step", (times.step * line_nframe_).to_double()}}}};
+  Value::Map map = describe_stream(header_, line_nframe_);
+  map.insert({{"quantity", squares_ ? "power" : "value"},
+              {"first_product_only", shown_ != Box::whole(header_.shape(1))},
+              {"ncolumn", ncolumn()},
+              {"nline", nline_},
+              {"channels", Value::Map{{"label", channels.label},
+                                      {"unit", is_scaled ? channels.unit : ""},
+                                      {"first", band.offset.to_double()},
+                                      {"step", band.step.to_double()},
+                                      {"count", nchan_},
+                                      {"per_column", column_nchan_}}}});
+  return map;
 }
 
 Range LineMaker::channels_of(Index column) const {
@@ -146,8 +132,7 @@ void LineMaker::finish_line() {
   }
 }
 
-void LineMaker::add(const ReadGulp& gulp, bool is_lost,
-                    FunctionRef<void(std::span<const float>)> give) {
+void LineMaker::add(const ReadGulp& gulp, bool is_lost, Give give) {
   const Index end = gulp.first_frame() + gulp.nframe();
   for (Index first = gulp.first_frame(); first < end;) {
     const Index count = std::min(end - first, line_nframe_ - first % line_nframe_);

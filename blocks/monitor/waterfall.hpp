@@ -1,25 +1,21 @@
 #pragma once
 
-#include <bifrost/blocks/monitor/monitor.hpp>
+#include <bifrost/blocks/monitor/line_source.hpp>
 
 namespace bifrost::detail::monitor {
 
 /// Averages the frames of one sequence into lines of a few hundred columns.
-class LineMaker {
+class LineMaker final : public LineSource {
  public:
   static constexpr Index most_ncolumn = 512;
   static constexpr Index most_nline = 512;
 
   LineMaker(const Header& header, const ScopeOptions& options);
 
-  Index ncolumn() const { return std::ssize(weights_); }
-  /// How many lines cover the past that is to be shown.
-  Index nline() const { return nline_; }
-  /// The axes and titles, for the page.
-  Value::Map description() const;
-
-  /// Calls `give` with each line that is complete. A cell without a valid sample is NaN.
-  void add(const ReadGulp& gulp, bool is_lost, FunctionRef<void(std::span<const float>)> give);
+  Index ncolumn() const override { return std::ssize(weights_); }
+  Index nline() const override { return nline_; }
+  Value::Map description() const override;
+  void add(const ReadGulp& gulp, bool is_lost, Give give) override;
 
  private:
   Range channels_of(Index column) const;

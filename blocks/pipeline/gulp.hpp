@@ -29,6 +29,8 @@ class Gulp {
   Box box() const { return Box::whole(data_.shape()).with(frame_axis_, first_frame_, nframe_); }
   /// Empty if every sample is valid.
   std::span<const Gap> gaps() const { return gaps_; }
+  /// The same as an array like `data`: the share of each element's samples that were valid.
+  Array weights() const { return valid_shares(gaps_, box()); }
 
  protected:
   ~Gulp() = default;

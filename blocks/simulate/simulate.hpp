@@ -3,6 +3,8 @@
 #include <bifrost/blocks/pipeline/recording.hpp>
 #include <memory>
 
+#include "bifrost/blocks/antennas/antennas.hpp"
+
 namespace bifrost {
 
 struct Tone {
@@ -25,6 +27,13 @@ struct Pulse {
   double period_s = 0;
 };
 
+/// Unpolarised noise from one direction.
+struct PointSource {
+  std::variant<RaDec, AzEl> direction{};
+  /// Relative to the noise power in one antenna.
+  double power = 1;
+};
+
 struct SimulateOptions {
   /// Complex voltages as [time, freq, fine_time, pol], or else powers as [time, pol, freq].
   bool voltages = true;
@@ -43,6 +52,12 @@ struct SimulateOptions {
   std::vector<Pulse> pulses{};
   Index seed = 1;
   std::string start_utc = "2025-01-01T00:00:00";
+  /// With these, voltages are [time, freq, station, pol], with one sample in a frame. Tones and
+  /// pulses come from the first source, or else from the zenith.
+  Antennas antennas{};
+  std::vector<PointSource> sources{};
+  std::optional<Site> site{};
+  double ut1_utc_s = 0;
 };
 
 /// What a telescope would record of that sky. The same options give the same samples, however they

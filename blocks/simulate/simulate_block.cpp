@@ -2,21 +2,11 @@
 #include <bifrost/blocks/simulate/simulate_block.hpp>
 #include <bifrost/core/host/fail.hpp>
 
+#include "bifrost/blocks/antennas/parameters.hpp"
+
 namespace bifrost {
-namespace {
 
-// Fills `fields` from a list of numbers, of which the first `nrequired` must be there.
-void read_numbers(const Value& value, std::size_t nrequired, const std::vector<double*>& fields,
-                  const std::string& form) {
-  if (!value.is_list() || value.as_list().size() < nrequired ||
-      value.as_list().size() > fields.size()) {
-    detail::fail("expected {}, but found {}", form, value.to_json());
-  }
-  for (std::size_t i = 0; i < value.as_list().size(); ++i)
-    *fields[i] = value.as_list()[i].as_number();
-}
-
-}  // namespace
+using detail::read_numbers;
 
 template <>
 struct ParameterType<Tone> {
@@ -45,6 +35,31 @@ struct ParameterType<Pulse> {
 
 namespace {
 
+/// The two angles of a direction, and a power.
+struct SourceNumbers {
+  double longitude = 0;
+  double latitude = 0;
+  double power = 1;
+};
+
+}  // namespace
+
+template <>
+struct ParameterType<SourceNumbers> {
+  static std::string name() { return "[angle, angle, power]"; }
+  static SourceNumbers read(const Value& value) {
+    SourceNumbers source;
+    read_numbers(value, 2, {&source.longitude, &source.latitude, &source.power},
+                 "a list of " + name());
+    return source;
+  }
+  static Value show(const SourceNumbers& source) {
+    return Value::List{source.longitude, source.latitude, source.power};
+  }
+};
+
+namespace {
+
 class SimulateSource final : public RecordingSource {
  public:
   explicit SimulateSource(SimulateOptions options) : options_(std::move(options)) {}
@@ -59,27 +74,47 @@ class SimulateSource final : public RecordingSource {
   bool done_ = false;
 };
 
-using Options = SimulateOptions;
+struct Options : SimulateOptions {
+  std::vector<SourceNumbers> radec;
+  std::vector<SourceNumbers> azel;
+};
 
 const Registration registration =
-    Declare<Options>("simulate", BlockKind::source,
-                     "A telescope that sees noise, tones, dispersed pulses and pulsars.")
-        .optional("voltages", &Options::voltages,
-                  "cf32 [time, freq, fine_time, pol], or else f32 powers [time, pol, freq]")
-        .optional("nchan", &Options::nchan, "The number of channels")
-        .optional("npol", &Options::npol, "1 or 2 polarisations")
-        .optional("centre_mhz", &Options::centre_mhz, "The middle of the band", "MHz")
-        .optional("bandwidth_mhz", &Options::bandwidth_mhz, "Negative for a descending band", "MHz")
-        .optional("duration_s", &Options::duration_s, "Rounded up to whole frames", "s")
-        .optional("frame_nsample", &Options::frame_nsample,
-                  "The voltages of one channel in a frame, or behind one power", "samples")
-        .optional("noise_rms", &Options::noise_rms, "The noise in each component of a voltage")
-        .optional("tones", &Options::tones, "Powers are relative to the noise in a channel")
-        .optional("pulses", &Options::pulses,
-                  "Times are in seconds, at the highest channel; a period makes a pulsar")
-        .optional("seed", &Options::seed, "The same seed gives the same samples")
-        .optional("start_utc", &Options::start_utc, "The time of the first sample")
-        .made_by(detail::simulate_block);
+    detail::with_site(
+        Declare<Options>("simulate", BlockKind::source,
+                         "A telescope or an array that sees noise, tones, dispersed pulses, "
+                         "pulsars and point sources.")
+            .optional("voltages", &Options::voltages,
+                      "cf32 [time, freq, fine_time, pol], or else f32 powers [time, pol, freq]")
+            .optional("nchan", &Options::nchan, "The number of channels")
+            .optional("npol", &Options::npol, "1 or 2 polarisations")
+            .optional("centre_mhz", &Options::centre_mhz, "The middle of the band", "MHz")
+            .optional("bandwidth_mhz", &Options::bandwidth_mhz, "Negative for a descending band",
+                      "MHz")
+            .optional("duration_s", &Options::duration_s, "Rounded up to whole frames", "s")
+            .optional("frame_nsample", &Options::frame_nsample,
+                      "The voltages of one channel in a frame, or behind one power", "samples")
+            .optional("noise_rms", &Options::noise_rms, "The noise in each component of a voltage")
+            .optional("tones", &Options::tones, "Powers are relative to the noise in a channel")
+            .optional("pulses", &Options::pulses,
+                      "Times are in seconds, at the highest channel; a period makes a pulsar")
+            .optional("seed", &Options::seed, "The same seed gives the same samples")
+            .optional("start_utc", &Options::start_utc, "The time of the first sample")
+            .optional(
+                "antennas", &Options::antennas,
+                "A file, or rows of east, north and up in metres; gives [time, freq, station, pol]")
+            .optional("sources", &Options::radec,
+                      "For antennas: RA and Dec in the ICRS, and power relative to the noise",
+                      "deg")
+            .optional("azel_sources", &Options::azel,
+                      "The same by azimuth and elevation; they stand still", "deg"))
+        .made_by([](Options options) {
+          for (const auto& [ra, dec, power] : options.radec)
+            options.sources.push_back({RaDec{ra, dec}, power});
+          for (const auto& [azimuth, elevation, power] : options.azel)
+            options.sources.push_back({AzEl{azimuth, elevation}, power});
+          return detail::simulate_block(options);
+        });
 
 }  // namespace
 

@@ -108,6 +108,8 @@ void Sky::for_each_arrival(const Pulse& pulse, Index channel, double begin_s, do
 }  // namespace detail
 
 std::unique_ptr<Recording> simulate(const SimulateOptions& options) {
+  if (!options.antennas.positions.empty()) return detail::simulate_array(options);
+  if (!options.sources.empty()) detail::fail("sources need antennas to see them");
   return options.voltages ? detail::simulate_voltages(options) : detail::simulate_powers(options);
 }
 

@@ -43,7 +43,9 @@ class Sky : public Recording {
   Index nframe_ = 0;
 };
 
-std::unique_ptr<Recording> simulate_voltages(const SimulateOptions& options);
+std::unique_ptr<Recording> simulate_voltages(const SimulateOptions& options,
+                                             bool with_noise = true);
+std::unique_ptr<Recording> simulate_array(const SimulateOptions& options);
 std::unique_ptr<Recording> simulate_powers(const SimulateOptions& options);
 
 }  // namespace bifrost::detail

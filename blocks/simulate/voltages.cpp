@@ -25,8 +25,8 @@ std::complex<double> phasor(double turns) {
 /// Each channel is made in segments on a fixed grid, so that samples do not depend on the reads.
 class VoltageSky final : public Sky {
  public:
-  explicit VoltageSky(const SimulateOptions& options)
-      : Sky(options), tick_s_(sample_time_.to_double()) {
+  VoltageSky(const SimulateOptions& options, bool with_noise)
+      : Sky(options), with_noise_(with_noise), tick_s_(sample_time_.to_double()) {
     header_.axes.push_back({"fine_time", options.frame_nsample, Scale{0, sample_time_}, "s"});
     header_.axes.push_back({"pol", options.npol});
     if (!options.pulses.empty()) plan_dispersion();
@@ -80,7 +80,8 @@ class VoltageSky final : public Sky {
   void make_channel(Index channel, Range samples, Complex* out) const {
     const Index width = 2 * options_.npol;
     NoiseStream({options_.seed, channel})
-        .fill(samples.begin * width, samples.size() * width, static_cast<float>(options_.noise_rms),
+        .fill(samples.begin * width, samples.size() * width,
+              with_noise_ ? static_cast<float>(options_.noise_rms) : 0,
               reinterpret_cast<float*>(out));
     for (const Tone& tone : options_.tones) {
       if (channel_of(tone) == channel) add_tone(tone, channel, samples, out);
@@ -191,6 +192,7 @@ class VoltageSky final : public Sky {
     return std::make_shared<const std::vector<Complex>>(std::move(out));
   }
 
+  bool with_noise_;
   double tick_s_;
   /// The samples at each end of a transform that dispersion spoils.
   Index margin_ = 0;
@@ -204,8 +206,8 @@ class VoltageSky final : public Sky {
 
 }  // namespace
 
-std::unique_ptr<Recording> simulate_voltages(const SimulateOptions& options) {
-  return std::make_unique<VoltageSky>(options);
+std::unique_ptr<Recording> simulate_voltages(const SimulateOptions& options, bool with_noise) {
+  return std::make_unique<VoltageSky>(options, with_noise);
 }
 
 }  // namespace bifrost::detail

@@ -69,6 +69,28 @@ bool is_dense(const ArrayView& array, const Shape& order) {
       .is_contiguous();
 }
 
+std::optional<ArrayView> broadcast_to(const ArrayView& array, const Shape& shape) {
+  Shape strides = Shape::filled(shape.rank(), 0);
+  for (int own = 0; own < array.rank(); ++own) {
+    if (array.shape()[own] == 1) continue;
+    const int axis = own + shape.rank() - array.rank();
+    if (axis < 0 || array.shape()[own] != shape[axis]) return std::nullopt;
+    strides[axis] = array.strides()[own];
+  }
+  return array.restrided(shape, strides);
+}
+
+ArrayView components_of(const ArrayView& array) {
+  Shape shape = array.shape();
+  Shape strides = array.strides();
+  for (Index& stride : strides) stride *= 2;
+  shape.push_back(2);
+  strides.push_back(1);
+  const DType part = array.dtype().as_real();
+  return ArrayView(array.data(), part, shape, strides, array.space())
+      .restrided(shape, strides, array.bit_offset() / part.element_nbit());
+}
+
 Loops::Loops(const Shape& shape, const Shape& from, const Shape& to) {
   for (const Index entry : descending_order(to)) {
     const int axis = static_cast<int>(entry);

@@ -21,6 +21,12 @@ Shape dense_strides(const Shape& shape, const Shape& order);
 /// Whether the elements fill their memory without holes, in that order.
 bool is_dense(const ArrayView& array, const Shape& order);
 
+/// Repeats the axes of length 1, and adds leading ones, as NumPy does. Nothing if it cannot.
+std::optional<ArrayView> broadcast_to(const ArrayView& array, const Shape& shape);
+
+/// The real and imaginary parts of a complex array, along a new last axis.
+ArrayView components_of(const ArrayView& array);
+
 /// The number of elements between neighbours on `axis`, if `shape` is dense in `order`.
 inline Index inner_size(const Shape& shape, const Shape& order, int axis) {
   return dense_strides(shape, order)[axis];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bifrost/core/array/shape.hpp>
+#include <bifrost/core/array/array.hpp>
 #include <span>
 #include <vector>
 
@@ -18,6 +18,9 @@ struct Gap {
 
 /// The share of the samples behind `box` that were lost.
 double missing_share(std::span<const Gap> gaps, const Box& box);
+
+/// For each element of `box`, the share of its samples that were valid: f32, in host memory.
+Array valid_shares(std::span<const Gap> gaps, const Box& box);
 
 namespace detail {
 

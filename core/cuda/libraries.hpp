@@ -3,6 +3,7 @@
 #include <bifrost/core/cuda/gpu.hpp>
 #include <bifrost/core/host/error.hpp>
 #include <bifrost/core/host/function_ref.hpp>
+#include <bifrost/core/host/gemm.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -121,11 +122,20 @@ class FftPlan {
   virtual void execute(void* in, void* out, void* work, Handle stream) = 0;
 };
 
+/// A cuBLAS handle.
+class Blas {
+ public:
+  virtual ~Blas() = default;
+  virtual std::string version() const = 0;
+  virtual void multiply(const Gemm& gemm, Handle stream) = 0;
+};
+
 std::unique_ptr<Driver> load_driver();
 /// One whose code that driver can load, and if possible one that knows that architecture.
 std::unique_ptr<Compiler> load_compiler(int driver_version, int oldest_architecture);
 std::unique_ptr<FftPlan> plan_fft(const FftPlan::Problem& problem, int driver_version);
 std::string cufft_version(int driver_version);
+std::unique_ptr<Blas> open_blas(int driver_version);
 
 /// Names a stretch of this thread's time for NVIDIA's profilers, through NVTX.
 class ProfilerRange {

@@ -18,6 +18,7 @@ std::unique_ptr<FftPlan> plan_fft(const FftPlan::Problem& /*problem*/, int /*dri
   refuse();
 }
 std::string cufft_version(int /*driver_version*/) { refuse(); }
+std::unique_ptr<Blas> open_blas(int /*driver_version*/) { refuse(); }
 
 void ProfilerRange::push(const char* /*name*/) {}
 void ProfilerRange::pop() {}

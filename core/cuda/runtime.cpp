@@ -4,6 +4,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <list>
+#include <map>
 #include <mutex>
 
 namespace bifrost {
@@ -110,6 +111,17 @@ FftPlan& fft_plan(const FftPlan::Problem& problem) {
     latest.emplace_front(current_gpu(), problem, plan_fft(problem, driver().version()));
   }
   return *latest.front().plan;
+}
+
+Blas& blas() {
+  thread_local std::map<int, std::shared_ptr<Blas>> by_gpu;
+  std::shared_ptr<Blas>& handle = by_gpu[current_gpu()];
+  const int version = driver().version();
+  if (handle) return *handle;
+  handle = {open_blas(version).release(), [gpu = current_gpu()](const Blas* opened) {
+              release_when_idle(gpu, [&](Driver&) { delete opened; });
+            }};
+  return *handle;
 }
 
 }  // namespace detail::cuda

@@ -35,6 +35,9 @@ Driver& driver();
 /// For this thread and its GPU, which keep their latest plans. Valid until the next call.
 FftPlan& fft_plan(const FftPlan::Problem& problem);
 
+/// For this thread and its GPU.
+Blas& blas();
+
 /// For destructors: waits until every GPU is idle, and then releases something of one of them.
 void release_when_idle(int gpu, FunctionRef<void(Driver&)> release) noexcept;
 

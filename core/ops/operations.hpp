@@ -5,7 +5,10 @@
 #include <bifrost/core/ops/detect/detect.hpp>
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fftshift/fftshift.hpp>
+#include <bifrost/core/ops/fir/fir.hpp>
+#include <bifrost/core/ops/grid/romein.hpp>
 #include <bifrost/core/ops/map/map.hpp>
+#include <bifrost/core/ops/matmul/matmul.hpp>
 #include <bifrost/core/ops/quantize/quantize.hpp>
 #include <bifrost/core/ops/reduce/accumulate.hpp>
 #include <bifrost/core/ops/reduce/reduce.hpp>
@@ -14,3 +17,4 @@
 #include <bifrost/core/ops/slice/slice.hpp>
 #include <bifrost/core/ops/transpose/transpose.hpp>
 #include <bifrost/core/ops/unpack/unpack.hpp>
+#include <bifrost/core/ops/visibilities/visibilities.hpp>

@@ -9,9 +9,6 @@ _REASONS = {
     "bifrost.header_standard": _LEGACY,
     "bifrost.sigproc": _LEGACY,
     "bifrost.rdma": "there is no RDMA transport",
-    "bifrost.fir": "the engine has no FIR filter",
-    "bifrost.linalg": "the engine has no matrix products",
-    "bifrost.romein": "the engine has no gridder",
 }
 
 

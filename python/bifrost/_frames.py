@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from bifrost import _creation, _layout, _native, _rings
 from bifrost._host_array import ndarray
 from bifrost._rings import Gap
@@ -136,6 +138,11 @@ class FrameSpan:
     def gaps(self) -> list[Gap]:
         """What was lost upstream, or to an overrun. Empty if every sample is valid."""
         return _rings.gaps_in(self._region, self._layout.frame_axis, self.frame_offset)
+
+    @property
+    def weights(self) -> np.ndarray[Any, Any]:
+        """For each element, the share of its samples that were valid, in system memory."""
+        return _rings.valid_shares(self.gaps, tuple(self.shape))
 
     @property
     def nframe_skipped(self) -> int:

@@ -11,7 +11,7 @@ from bifrost._conversion import for_numpy
 from bifrost._frames import FrameSpan
 from bifrost._headers import Header
 from bifrost._python_blocks import SinkBlock
-from bifrost._rings import Gap
+from bifrost._rings import Gap, valid_shares
 from bifrost._run import POLL_S, Run
 
 _MOST_WAITING = 4
@@ -24,6 +24,11 @@ class Gulp(NamedTuple):
     data: np.ndarray[Any, Any]
     """A copy, in system memory."""
     gaps: list[Gap]
+
+    @property
+    def weights(self) -> np.ndarray[Any, Any]:
+        """For each element, the share of its samples that were valid."""
+        return valid_shares(self.gaps, self.data.shape)
 
 
 class _Handover(SinkBlock):

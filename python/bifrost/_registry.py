@@ -6,12 +6,17 @@ import types
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from bifrost import _native, _signatures
+from bifrost._arrays import dtype_of
 from bifrost._block import Block, BlockView, ring_of
 from bifrost._headers import Header, HeaderTransform
 from bifrost._pipeline import await_answer
 from bifrost._signatures import BlockType
+from bifrost._transfers import wrapped
 from bifrost.DataType import DataType
+from bifrost.ndarray import ndarray
 
 # The original's modules that are not named after their one function.
 _MODULES = {
@@ -47,9 +52,29 @@ def _bind(
             value = _type_name(kind["name"], value)
         elif parameter["type"] == "bool" and isinstance(value, int):
             value = bool(value)
+        elif parameter["type"] == "array":
+            value = _as_bytes(value)
         if value is not None:
             arguments[parameter["name"]] = value
     return given.get("iring", given.get("block")), arguments, given.get("options", {})
+
+
+def _as_bytes(value: Any) -> Any:
+    """An array in the form that the engine takes fastest. It names what is wrong with the rest."""
+    if isinstance(value, ndarray):
+        value = value.copy("system")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return value
+    if array.dtype.names == ("re", "im"):
+        array = array["re"] + 1j * array["im"]
+    if array.dtype.kind not in "biufc":
+        return value
+    array = array.astype(complex if array.dtype.kind == "c" else float)
+    if isinstance(value, ndarray) and value.bf.conjugated:
+        array = array.conj()
+    return {"dtype": str(dtype_of(wrapped(array))), "shape": array.shape, "bytes": array.tobytes()}
 
 
 def _type_name(block: str, dtype: Any) -> str | None:
@@ -98,6 +123,12 @@ class NativeBlock(Block):
             except BaseException:
                 self.pipeline.blocks.remove(self)
                 raise
+
+    def change(self, timeout_s: float = 10.0, **values: Any) -> dict[str, Any]:
+        for parameter in self._kind["parameters"]:
+            if parameter["type"] == "array" and parameter["name"] in values:
+                values[parameter["name"]] = _as_bytes(values[parameter["name"]])
+        return super().change(timeout_s, **values)
 
     def _make(self) -> _native.LooseBlock:
         return _native.LooseBlock.registered(self._kind["name"], self._arguments)

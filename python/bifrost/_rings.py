@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from bifrost import _creation, _native
 from bifrost._native import EndOfDataStop
 from bifrost.proclog import ProcLog
@@ -32,6 +34,14 @@ def gaps_in(region: _native.Region, frame_axis: int, first_frame: int) -> list[G
         )
         gaps.append(Gap(where, missing))
     return gaps
+
+
+def valid_shares(gaps: list[Gap], shape: tuple[int, ...]) -> np.ndarray[Any, Any]:
+    missing = np.zeros(shape, np.float32)
+    for gap in gaps:
+        missing[gap.where] += gap.missing
+    # Parts that add up to the whole may fall short of it by their rounding.
+    return np.where(missing > 1 - 1e-6, np.float32(0), 1 - missing)
 
 
 def time_tag_or_none(time_tag: int | None) -> int | None:

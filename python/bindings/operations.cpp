@@ -78,6 +78,19 @@ void bind_plans(nb::module_& module) {
                  without_gil([&] { return Fdmt({nchan, max_delay, first, step, exponent}); }));
            })
       .def("__call__", &Shared<Fdmt>::operator()<ArrayView, ArrayView, bool>);
+  nb::class_<Shared<Fir>>(module, "Fir")
+      .def("__init__",
+           [](Shared<Fir>* self, const ArrayView& coeffs, Index decim) {
+             new (self) Shared<Fir>(without_gil([&] { return Fir(coeffs, decim); }));
+           })
+      .def("__call__", [](Shared<Fir>& self, const ArrayView& coeffs, const ArrayView& in,
+                          const ArrayView& out) {
+        without_gil([&] {
+          const std::lock_guard lock(self.mutex);
+          self.plan.set_coeffs(coeffs, true);
+          self.plan(in, out);
+        });
+      });
 }
 
 }  // namespace
@@ -109,6 +122,16 @@ void bind_operations(nb::module_& module) {
   });
   module.def("transpose", [](View in, View out, const std::vector<int>& axes) {
     without_gil([&] { transpose(in, out, {axes_from(axes)}); });
+  });
+  module.def("matmul", [](View a, View b, View c, double alpha, double beta, bool conjugate_a,
+                          bool conjugate_b) {
+    without_gil([&] { matmul(a, b, c, {alpha, beta, conjugate_a, conjugate_b}); });
+  });
+  module.def("gram", [](View a, View c, double alpha, double beta, bool conjugate) {
+    without_gil([&] { gram(a, c, {alpha, beta, conjugate}); });
+  });
+  module.def("romein", [](View values, View positions, View kernels, View grid) {
+    without_gil([&] { romein(values, positions, kernels, grid); });
   });
   nb::enum_<Role>(module, "Role")
       .value("ARRAY", Role::array)

@@ -45,9 +45,11 @@ class Nvrtc : public testing::Test {
 TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   const auto sources = recorded_sources();
   EXPECT_THAT(sources,
-              testing::ElementsAre(Key("add_delayed"), Key("apply_responses"), Key("combine"),
-                                   Key("convert"), Key("copy"), Key("find_repeats"), Key("fold"),
-                                   Key("map_strided"), Key("measure_octaves"), Key("spectrum")));
+              testing::ElementsAre(Key("add_delayed"), Key("apply_responses"), Key("apply_taps"),
+                                   Key("blend"), Key("combine"), Key("convert"), Key("copy"),
+                                   Key("correct"), Key("find_repeats"), Key("fold"),
+                                   Key("map_strided"), Key("measure_octaves"), Key("relayout"),
+                                   Key("romein"), Key("spectrum"), Key("turn_values")));
   // The first few variants of each kernel meet every architecture, and the rest take turns.
   const std::size_t nthorough = detail::environment("NVRTC_ALL").empty() ? 4 : SIZE_MAX;
   std::vector<std::pair<const std::string*, int>> jobs;

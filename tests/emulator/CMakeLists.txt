@@ -1,4 +1,4 @@
-# One library that stands in for the driver, NVRTC, cuFFT and a profiler. It is never installed.
+# One library that stands in for the driver, NVRTC, cuFFT, cuBLAS and a profiler. It is never installed.
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_custom_command(OUTPUT device.inc DEPENDS device.cuh block_state.hpp
@@ -18,7 +18,7 @@ target_include_directories(emulator PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # The sanitizers cannot follow its fibers.
 target_compile_options(emulator PRIVATE -fno-sanitize=all -idirafter ${cuda_headers})
 target_link_libraries(emulator PRIVATE bifrost Boost::context fmt::fmt ${CMAKE_DL_LIBS})
-foreach(name libcuda.so.1 libnvrtc.so.13 libcufft.so.12)
+foreach(name libcuda.so.1 libnvrtc.so.13 libcufft.so.12 libcublas.so.13)
   add_custom_command(TARGET emulator POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                      libemulator.so ${PROJECT_BINARY_DIR}/emulator/${name})
 endforeach()

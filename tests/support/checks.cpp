@@ -6,6 +6,8 @@
 #include <fstream>
 #include <thread>
 
+#include "bifrost/core/ops/matmul/blas_library.hpp"
+
 namespace bifrost::test {
 
 void for_random_cases(const std::function<std::string(Random&)>& property) {
@@ -35,6 +37,12 @@ void for_each_instruction_set(const std::function<void()>& body) {
 bool is_emulated() { return gpu_count() > 0 && gpu_info(0).name == "Emulator"; }
 
 bool has_host_compiler() { return error_of(detail::host_compiler).starts_with("(nothing"); }
+
+bool has_blas() {
+  static const bool is_there =
+      error_of([] { detail::blas::library(); }).find("left out") == std::string::npos;
+  return is_there;
+}
 
 std::string error_of(const std::function<void()>& action) {
   try {

@@ -23,6 +23,9 @@ bool is_emulated();
 /// Whether `map` can work on the host.
 bool has_host_compiler();
 
+/// Whether the host can multiply matrices of floats.
+bool has_blas();
+
 /// The message of the `Error` that `action` throws, or a note that it threw none.
 std::string error_of(const std::function<void()>& action);
 

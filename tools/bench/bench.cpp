@@ -49,6 +49,7 @@ void bench(const BenchArguments& arguments) {
   if (bench::wants(settings, "status")) bench::measure_status(settings, report);
   if (bench::wants(settings, "capture")) bench::measure_capture(settings, report);
   if (bench::wants(settings, "search")) bench::measure_search(settings, report);
+  if (bench::wants(settings, "antennas")) bench::measure_antennas(settings, Space::system, report);
   if (bench::wants(settings, "files")) bench::measure_files(settings, report);
   if (bench::wants(settings, "python")) bench::measure_python(settings, report);
   if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);

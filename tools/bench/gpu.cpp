@@ -161,6 +161,20 @@ void measure_resident(const Settings& settings, const Report& report) {
                 : Result{name, "Msample/s", rounds.rate(0)});
 }
 
+void measure_filter_bank(const Settings& settings, const Report& report) {
+  const Shape shape{(settings.gpu_mib << 20) / 4 / sum_nbyte * nint, nfft, 2};
+  const auto spectrometer = [&](const Shape& in, const auto&... front) {
+    const Prepared work("ci8", in, front..., FftOptions{.axes = {1}, .apply_fftshift = true},
+                        DetectOptions{"stokes_i", 2}, ReduceOptions{0, nint});
+    return queued(static_cast<double>(shape.product()) / 1e6, work);
+  };
+  const Rounds rounds(
+      settings.rounds,
+      {spectrometer({shape[0] + 3, nfft, 2}, PolyphaseOptions{4, 1}), spectrometer(shape)});
+  report({"GPU filter bank, 4 taps", "Msample/s", rounds.rate(0), "plain spectrometer",
+          rounds.rate(1), rounds.ratio(0, 1), 0.5});
+}
+
 }  // namespace
 
 void measure_gpu(const Settings& settings, const Report& report) {
@@ -172,6 +186,8 @@ void measure_gpu(const Settings& settings, const Report& report) {
   measure_kernels(settings, report);
   measure_streaming(settings, report);
   measure_resident(settings, report);
+  measure_filter_bank(settings, report);
+  measure_antennas(settings, Space::cuda, report);
 }
 
 }  // namespace bifrost::bench

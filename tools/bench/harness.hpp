@@ -53,6 +53,8 @@ void measure_rings(const Settings& settings, const Report& report);
 void measure_status(const Settings& settings, const Report& report);
 void measure_capture(const Settings& settings, const Report& report);
 void measure_search(const Settings& settings, const Report& report);
+/// The correlator and the beamformer: on the CPU, or for `cuda` on a GPU.
+void measure_antennas(const Settings& settings, Space space, const Report& report);
 void measure_files(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_python(const Settings& settings, const Report& report);

@@ -29,8 +29,8 @@ class TestFile {
   }
 
   /// The whole process, from its start until its output is on disk.
-  Measure spectrometer(Index nfft, Index nint, bool fuse = true) {
-    return [this, nfft, nint, fuse] {
+  Measure spectrometer(Index nfft, Index nint, bool fuse = true, Index ntap = 1) {
+    return [this, nfft, nint, fuse, ntap] {
       const fs::path output = folder_ / "spectra.fil";
       std::vector<std::string> arguments{"spectrometer",
                                          path(),
@@ -43,6 +43,8 @@ class TestFile {
                                          std::to_string(nfft),
                                          "--nint",
                                          std::to_string(nint),
+                                         "--taps",
+                                         std::to_string(ntap),
                                          "--threads",
                                          std::to_string(settings_.nthread)};
       if (!fuse) arguments.emplace_back("--no-fuse");
@@ -51,7 +53,7 @@ class TestFile {
       fs::remove(output);
       const Value peak = find(Value::from_json(summary).as_map(), "peak_memory_bytes");
       if (fuse) peak_mb_ = std::max(peak_mb_, peak.as_number() / 1e6);
-      const Index used = channel_nsample() - channel_nsample() % (nfft * nint);
+      const Index used = (channel_nsample() / nfft - ntap + 1) / nint * nint * nfft;
       return static_cast<double>(used * nchan * 2) / seconds / 1e6;
     };
   }
@@ -83,6 +85,13 @@ void measure_main_job(const Settings& settings, TestFile& file, const Report& re
           most_memory_mb / file.peak_mb(), 1});
 }
 
+void measure_taps(const Settings& settings, TestFile& file, const Report& report) {
+  const Rounds rounds(settings.rounds,
+                      {file.spectrometer(1024, 64, true, 4), file.spectrometer(1024, 64)});
+  report({"filter bank 1024 x 64, 4 taps", unit, rounds.rate(0), "plain spectrometer",
+          rounds.rate(1), rounds.ratio(0, 1), 0.5});
+}
+
 void measure_gnuradio(const Settings& settings, TestFile& file, const Report& report) {
   const std::optional<Measure> baseline = gnuradio(file.path(), 1024, 64);
   if (!baseline)
@@ -112,11 +121,13 @@ void measure_size(const Settings& settings, TestFile& file, Index nfft, Index ni
 }  // namespace
 
 void measure_spectrometer(const Settings& settings, const Report& report) {
-  if (!wants(settings, "spectrometer") && !wants(settings, "gnuradio") && !wants(settings, "sizes"))
+  if (!wants(settings, "spectrometer") && !wants(settings, "gnuradio") &&
+      !wants(settings, "sizes") && !wants(settings, "antennas"))
     return;
   TestFile file(settings);
   file.create();
   if (wants(settings, "spectrometer")) measure_main_job(settings, file, report);
+  if (wants(settings, "antennas")) measure_taps(settings, file, report);
   if (wants(settings, "gnuradio")) measure_gnuradio(settings, file, report);
   if (!wants(settings, "sizes")) return;
   measure_size(settings, file, 8, 128, report);

@@ -131,6 +131,9 @@ void add_spectrometer(CLI::App& app) {
       ->required();
   as_list(add_count(command, "--nint", arguments->nint, "Spectra per sum; one, or one per product"))
       ->required();
+  as_list(add_count(
+      command, "--taps", arguments->taps,
+      "Make it a polyphase filter bank of so many taps; by default 1, a plain transform", 1, 1024));
   as_list(command.add_option("--pol", arguments->pol, "The products to keep; by default I"))
       ->transform(CLI::IsMember({"I", "IQUV", "coherence"}, CLI::ignore_case));
   add_run_options(command, arguments->run);
@@ -250,9 +253,9 @@ void add_packet_output(CLI::App& command, TransmitOptions& packets) {
 }
 
 void add_simulate(CLI::App& app) {
-  CLI::App& command =
-      add_command(app, "simulate", "Record a made-up sky: noise, tones, pulses and pulsars",
-                  "-o sky.raw --duration 2 --tone 1402.3:0.05 --pulse 0.5:1000:0.004:2");
+  CLI::App& command = add_command(
+      app, "simulate", "Record a made-up sky: noise, tones, pulses, pulsars and sources",
+      "-o sky.raw --duration 2 --tone 1402.3:0.05 --pulse 0.5:1000:0.004:2");
   const auto arguments = std::make_shared<SimulateArguments>();
   SimulateOptions& sky = arguments->sky;
   command
@@ -297,6 +300,18 @@ void add_simulate(CLI::App& app) {
       ->type_name("TIME:DM[:WIDTH[:POWER]]");
   command.add_option("--pulsar", arguments->pulsars, "Pulses, the first of them half a period in")
       ->type_name("PERIOD:DM[:WIDTH[:POWER]]");
+  command
+      .add_option("--antennas", arguments->antennas,
+                  "Make it an array, from a table of their positions")
+      ->type_name("FILE");
+  command.add_option("--site", arguments->site, "Where the array stands, in degrees and metres")
+      ->type_name("LAT:LON[:HEIGHT]");
+  command.add_option("--source", arguments->sources, "A point source, in degrees of the ICRS")
+      ->type_name("RA:DEC[:POWER]");
+  command
+      .add_option("--azel-source", arguments->azel_sources,
+                  "One that stands still; azimuth runs from north through east")
+      ->type_name("AZ:EL[:POWER]");
   add_count(command, "--seed", sky.seed, "The same seed gives the same samples", 0)
       ->capture_default_str();
   add_run_options(command, arguments->run);
@@ -484,7 +499,7 @@ void add_bench(CLI::App& app) {
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
       ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "status", "capture",
-                             "search", "files", "python", "map", "gpu"}));
+                             "search", "antennas", "files", "python", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

@@ -34,9 +34,10 @@ void check(const Input& input, const Spectrum& spectrum) {
   }
   if (!header.dtype.is_complex() && nchan > 1 && spectrum.nfft % 2 != 0)
     fail("{}: its {} channels are real, so --nfft must be even", input.name, nchan);
-  if (!input.is_growing && input.nsample / spectrum.nfft < spectrum.nint) {
-    fail("{}: it has {} samples a channel, too few for one spectrum of --nfft {} and --nint {}",
-         input.name, input.nsample, spectrum.nfft, spectrum.nint);
+  if (!input.is_growing && spectrum.nspectrum_in(input.nsample) == 0) {
+    fail("{}: it has {} samples a channel, too few for one spectrum of --nfft {} and --nint {}{}",
+         input.name, input.nsample, spectrum.nfft, spectrum.nint,
+         spectrum.ntap > 1 ? fmt::format(" with --taps {}", spectrum.ntap) : "");
   }
 }
 
@@ -98,12 +99,14 @@ Route channelise(const Input& input, const Spectrum& spectrum, bool on_gpu) {
   const Header coarse = route.header();
   const Shape shape = coarse.shape(spectrum.nfft);
   route.view(views::split_axis("time", spectrum.nfft, "fine_time"));
+  // Unfused, a whole GUPPI block at a time would be far too much for the cache.
+  const Scope few_frames{.gulp_nframe = gulp_for(2 * shape.product(), on_gpu)};
+  if (spectrum.ntap > 1) route.apply("polyphase", PolyphaseOptions{spectrum.ntap}, few_frames);
   route.apply("fft",
               FftOptions{.axes = {"fine_time"},
                          .axis_labels = {"fine_freq"},
                          .apply_fftshift = coarse.dtype.is_complex()},
-              // Unfused, a whole GUPPI block at a time would be far too much for the cache.
-              {.gulp_nframe = gulp_for(2 * shape.product(), on_gpu)});
+              few_frames);
   if (shape[2] > 2)
     route.apply("reduce", ReduceOptions{.axis = "pol", .op = "pwrsum"});
   else

@@ -9,6 +9,12 @@ struct Spectrum {
   Index nint = 1;
   /// "I", "IQUV" or "coherence".
   std::string pol = "I";
+  /// More than 1 makes a polyphase filter bank.
+  Index ntap = 1;
+
+  Index nspectrum_in(Index nsample) const {
+    return std::max<Index>(0, nsample / nfft - ntap + 1) / nint;
+  }
 };
 
 /// Gives voltages the axes [time, freq, pol]. The polarisations of several stations count as more

@@ -58,6 +58,7 @@ struct SpectrometerArguments {
   std::vector<Index> nfft;
   std::vector<Index> nint;
   std::vector<std::string> pol{"I"};
+  std::vector<Index> taps{1};
 };
 void spectrometer(const SpectrometerArguments& arguments);
 
@@ -90,6 +91,10 @@ struct SimulateArguments {
   std::vector<std::string> tones;
   std::vector<std::string> pulses;
   std::vector<std::string> pulsars;
+  std::string antennas;
+  std::string site;
+  std::vector<std::string> sources;
+  std::vector<std::string> azel_sources;
   /// Used if it has a format.
   TransmitOptions packets;
 };

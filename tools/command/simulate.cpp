@@ -22,8 +22,30 @@ void parse_fields(std::string_view option, std::string_view text, std::size_t nr
                                option, text, nrequired, fields.size()));
 }
 
+void add_array(const SimulateArguments& arguments, SimulateOptions& sky) {
+  if (!arguments.antennas.empty()) sky.antennas = read_antennas(arguments.antennas);
+  if (!arguments.site.empty()) {
+    Site& site = sky.site.emplace();
+    parse_fields("--site", arguments.site, 2,
+                 {&site.latitude_deg, &site.longitude_deg, &site.height_m});
+  }
+  for (const std::string& text : arguments.sources) {
+    RaDec place;
+    double power = 1;
+    parse_fields("--source", text, 2, {&place.ra_deg, &place.dec_deg, &power});
+    sky.sources.push_back({place, power});
+  }
+  for (const std::string& text : arguments.azel_sources) {
+    AzEl place;
+    double power = 1;
+    parse_fields("--azel-source", text, 2, {&place.azimuth_deg, &place.elevation_deg, &power});
+    sky.sources.push_back({place, power});
+  }
+}
+
 SimulateOptions sky_of(const SimulateArguments& arguments) {
   SimulateOptions sky = arguments.sky;
+  add_array(arguments, sky);
   if (sky.centre_mhz > 0 && std::abs(sky.bandwidth_mhz) > 2 * sky.centre_mhz) {
     detail::warn("a band {} MHz wide around {} MHz reaches below 0", sky.bandwidth_mhz,
                  sky.centre_mhz);
@@ -59,7 +81,15 @@ std::unique_ptr<Recording> checked_simulation(const SimulateOptions& sky) {
 // Noise levels that use the range of each width well. With 2 bits, the threshold is 0.98 sigma.
 const std::map<Index, double> noise_levels{{2, 2.2086}, {4, 2.5}, {8, 16}, {16, 1024}};
 
-void add_sample_axis(BlockChainer& chain) {
+// Steady sources add to the noise, and must not push the sum out of that range.
+double noise_level(const SimulateOptions& sky, Index nbit) {
+  double power = 1;
+  for (const PointSource& source : sky.sources) power += std::max(0.0, source.power);
+  return noise_levels.at(nbit) / std::sqrt(power);
+}
+
+void add_sample_axis(BlockChainer& chain, const SimulateOptions& sky) {
+  if (!sky.antennas.positions.empty()) return;
   chain.blocks.transpose({"time", "fine_time", "freq", "pol"});
   chain.views.merge_axes("time", "fine_time");
 }
@@ -78,7 +108,10 @@ TransmitOptions packet_options(const SimulateArguments& arguments, const Header&
 
 void send_voltages(Job& job, const SimulateArguments& arguments) {
   SimulateOptions sky = sky_of(arguments);
-  const TransmitOptions options = packet_options(arguments, checked_simulation(sky)->header());
+  SimulateOptions empty_sky = sky;
+  empty_sky.sources.clear();
+  const TransmitOptions options =
+      packet_options(arguments, checked_simulation(empty_sky)->header());
   const std::optional<DType> carried = packet_format(options, false)->dtype();
   if (carried && (!carried->is_complex() || carried->is_unsigned()))
     throw UsageError(fmt::format("{} carries {}, but the simulation sends complex voltages",
@@ -92,12 +125,12 @@ void send_voltages(Job& job, const SimulateArguments& arguments) {
                                            options.format, carried->name())
                              : fmt::format("--nbits is {}, but packets have 4, 8 or 16", nbit));
   }
-  if (!is_floating) sky.noise_rms = noise_levels.at(nbit);
+  if (!is_floating) sky.noise_rms = noise_level(sky, nbit);
 
   BlockChainer chain(job.pipeline());
   chain.blocks.read_recording(checked_simulation(sky));
   chain.blocks.quantize(carried.value_or(DType("ci8").with_nbit(static_cast<int>(nbit))));
-  add_sample_axis(chain);
+  add_sample_axis(chain, sky);
   // A pulse takes longer to make than noise, so the simulation runs ahead.
   chain.blocks.transmit(options,
                         {.name = "transmit", .buffer_nbyte = options.to.empty() ? 0 : 32 << 20});
@@ -123,19 +156,22 @@ void record_voltages(Job& job, const SimulateArguments& arguments, bool as_guppi
         fmt::format("--nbits is {}, but voltages have 4, 8 or 16, or 2 in a .raw file", nbit));
   }
   SimulateOptions sky = sky_of(arguments);
-  sky.noise_rms = noise_levels.at(nbit);
+  if (as_guppi && !arguments.antennas.empty())
+    throw UsageError("an array's voltages go to a .dada, .bf or .npy file, or to packets");
+  sky.noise_rms = noise_level(sky, nbit);
   BlockChainer chain(job.pipeline());
   chain.blocks.read_recording(checked_simulation(sky));
   if (nbit > 2) chain.blocks.quantize(DType("ci8").with_nbit(static_cast<int>(nbit)));
   WriteOptions options{.filename = arguments.output};
-  Index frame_nbyte = sky.nchan * sky.npol * 2;
+  Index frame_nbyte =
+      sky.nchan * sky.npol * 2 * std::max<Index>(1, std::ssize(sky.antennas.positions));
   if (as_guppi) {
     options.nbits = nbit;
     options.block_nsample = sky.frame_nsample;
     options.blocks_per_file = arguments.blocks_per_file;
     frame_nbyte *= sky.frame_nsample;
   } else {
-    add_sample_axis(chain);
+    add_sample_axis(chain, sky);
   }
   job.write(chain, options, frame_nbyte);
 }

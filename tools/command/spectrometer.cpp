@@ -14,8 +14,8 @@ struct Product {
 };
 
 std::vector<Product> products_of(const SpectrometerArguments& arguments) {
-  const std::size_t count =
-      std::max({arguments.nfft.size(), arguments.nint.size(), arguments.pol.size()});
+  const std::size_t count = std::max(
+      {arguments.nfft.size(), arguments.nint.size(), arguments.pol.size(), arguments.taps.size()});
   const auto entry = [&](const auto& list, std::string_view option, std::size_t i) {
     if (list.size() == 1 || list.size() == count) return list[list.size() == 1 ? 0 : i];
     throw UsageError(fmt::format("{} has {} values for {} product{}: give one, or one for each",
@@ -36,7 +36,7 @@ std::vector<Product> products_of(const SpectrometerArguments& arguments) {
       throw UsageError(fmt::format("{} is given for two products", file.string()));
     }
     products.push_back({{entry(arguments.nfft, "--nfft", i), entry(arguments.nint, "--nint", i),
-                         entry(arguments.pol, "--pol", i)},
+                         entry(arguments.pol, "--pol", i), entry(arguments.taps, "--taps", i)},
                         file});
   }
   return products;
@@ -58,7 +58,7 @@ void spectrometer(const SpectrometerArguments& arguments) {
     route.add_to(chain);
     if (on_gpu) chain.blocks.copy(Space::cuda_host);
     WriteOptions options{.filename = file};
-    if (!input.is_growing) options.expected_nsample = input.nsample / spectrum.nfft / spectrum.nint;
+    if (!input.is_growing) options.expected_nsample = spectrum.nspectrum_in(input.nsample);
     job.write(chain, options, route.header().frame_nbit() / 8);
   }
   job.run();

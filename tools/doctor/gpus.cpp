@@ -56,11 +56,67 @@ Array mapped(const ArrayView& in) {
   return out;
 }
 
+Array multiplied(const ArrayView& in) {
+  const Array out("cf32", {in.shape()[0], in.shape()[1], in.shape()[1]}, in.space());
+  matmul(in, in.transposed({0, 2, 1}), out, {.conjugate_b = true});
+  return out;
+}
+
+// The array serves as kernels, and its first entries as values.
+Array gridded(const ArrayView& in) {
+  const Index nvis = in.shape()[0];
+  const Array corners("i32", {2, nvis});
+  std::ranges::generate(corners.values<std::int32_t>(),
+                        [next = 0]() mutable { return (next += 7) % 37 - 3; });
+  const Array grid("cf32", {32, 32}, in.space());
+  romein(in.restrided({nvis}, {1}), corners, in, grid);
+  return grid;
+}
+
+Value five_antennas() {
+  return Value::from_json(
+      "[[0, 0, 0], [1, 0.2, 0.1], [-0.4, 1.3, 0], [0.7, -1, -0.1], [-1.2, -0.5, 0.2]]");
+}
+
+Work after_correlate(const char* type, const Value::Map& arguments) {
+  return [=](const ArrayView& in) {
+    return streamed_through(in, [&](BlockChainer& chain) {
+      chain.blocks.correlate({100});
+      chain.add(type, arguments);
+    });
+  };
+}
+
+std::vector<Trial> antenna_trials(double rounding) {
+  const Shape inputs{2100, 3, 5, 2};
+  return {
+      {"fir", "ci8", inputs, block_of("fir", {{"coeffs", Value::List{1, -2, 0.5}}, {"decim", 2}}),
+       rounding},
+      {"polyphase", "ci8", {30, 64, 2}, plan_of(PolyphaseOptions{4, 1}), rounding},
+      {"correct", "ci8", inputs,
+       block_of("correct", {{"delays_s", Value::List{0, 1.3e-5, -2.1e-5, 1e-9, 0}}}), rounding},
+      {"matmul", "cf32", {3, 37, 50}, multiplied, rounding},
+      {"correlate", "ci8", inputs, block_of("correlate", {{"nframe_per_integration", 1050}})},
+      {"convert_visibilities", "ci4", inputs,
+       after_correlate("convert_visibilities", {{"fmt", "storage"}})},
+      {"beamform", "ci8", inputs,
+       block_of("beamform",
+                {{"antennas", five_antennas()}, {"azel", Value::from_json("[[0, 90], [40, 30]]")}}),
+       rounding},
+      {"romein", "cf32", {200, 5, 5}, gridded, rounding},
+      {"image",
+       "ci8",
+       {200, 3, 5, 2},
+       after_correlate("image", {{"antennas", five_antennas()}, {"fov_deg", 60}, {"npix", 48}}),
+       1e-3},
+  };
+}
+
 std::vector<Trial> trials() {
   constexpr double rounding = 2e-5;
   const Shape voltages{6, 40, 256, 2};
   const FftOptions channelise{.axes = {2}, .apply_fftshift = true};
-  return {
+  std::vector<Trial> all{
       {"copy", "ci4", {301, 77}, [](const ArrayView& in) { return Array(in.slice(1, 3, 70, 2)); }},
       {"unpack", "i2", {50, 1024}, plan_of(UnpackOptions{})},
       {"quantize", "f32", {100'001}, plan_of(QuantizeOptions{"i4", 0.25})},
@@ -102,6 +158,8 @@ std::vector<Trial> trials() {
        rounding},
       {"fold", "i8", {900, 5}, block_of("fold", {{"period_s", 0.00123457}, {"nbin", 8}}), rounding},
   };
+  std::ranges::move(antenna_trials(rounding), std::back_inserter(all));
+  return all;
 }
 
 Array noise(DType dtype, const Shape& shape) {
@@ -158,8 +216,8 @@ Findings examine_gpus() {
                                                 : Verdict::fine;
     return {{"GPU", "none is used: " + runtime.absence, verdict,
              verdict == Verdict::fine ? ""
-                                      : "A GPU needs NVIDIA's driver, 525 or later, and NVRTC and "
-                                        "cuFFT from CUDA 12 or 13"}};
+                                      : "A GPU needs NVIDIA's driver, 525 or later, and NVRTC, "
+                                        "cuFFT and cuBLAS from CUDA 12 or 13"}};
   }
   const int version = runtime.driver->version();
   Findings findings{{"driver", fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10)},
@@ -168,6 +226,11 @@ Findings examine_gpus() {
     findings.push_back({"cuFFT", cuda::cufft_version(version)});
   } catch (const Error& error) {
     findings.push_back({"cuFFT", "unusable", Verdict::failure, error.what()});
+  }
+  try {
+    findings.push_back({"cuBLAS", cuda::blas().version()});
+  } catch (const Error& error) {
+    findings.push_back({"cuBLAS", "unusable", Verdict::failure, error.what()});
   }
   for (int gpu = 0; gpu < gpu_count(); ++gpu) findings.push_back(describe(gpu));
   return findings;

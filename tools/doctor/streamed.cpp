@@ -4,10 +4,12 @@ namespace bifrost::doctor {
 
 Array streamed_through(const ArrayView& in, const std::function<void(BlockChainer&)>& build) {
   const Array whole = copy(in, Space::system);
-  const Header header{.dtype = in.dtype(),
-                      .axes = {{"time", streamed, Scale{0, 1e-5}, "s"},
-                               {"freq", in.shape()[1], Scale{1400, 0.1}, "MHz"}},
-                      .gulp_nframe = in.shape()[0]};
+  Header header{.dtype = in.dtype(),
+                .axes = {{"time", streamed, Scale{0, 1e-5}, "s"},
+                         {"freq", in.shape()[1], Scale{1400, 0.1}, "MHz"}},
+                .gulp_nframe = in.shape()[0]};
+  if (in.rank() == 4)
+    header.axes.insert(header.axes.end(), {{"station", in.shape()[2]}, {"pol", in.shape()[3]}});
   Pipeline pipeline;
   BlockChainer chain(pipeline);
   chain.source(header, [&](WriteGulp& out) -> Index {

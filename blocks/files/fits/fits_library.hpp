@@ -46,6 +46,9 @@ struct Library {
   /// The bytes of a file up to the first row of its one table, which claims no rows.
   std::string (*format)(const Cards& primary, const std::string& table_name,
                         std::vector<NewColumn> columns, const Cards& keys);
+  /// The bytes of a file up to the pixels of its one image, which are floats. The last axis of
+  /// `shape` is the first of FITS.
+  std::string (*format_image)(const Shape& shape, const Cards& keys);
 };
 
 inline const Library& library() {

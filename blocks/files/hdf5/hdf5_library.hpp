@@ -46,9 +46,23 @@ class Writer {
   virtual void close() = 0;
 };
 
+/// A new file of datasets, whose groups are made as their names need them. Arrays are dense.
+class Tree {
+ public:
+  virtual ~Tree() = default;
+  /// A number, a text, or nested lists of texts, none of them empty.
+  virtual void put(const std::string& name, const Value& value) = 0;
+  virtual void put_array(const std::string& name, const ArrayView& array) = 0;
+  /// Along the first axis. The first call, which may have no rows, makes the dataset. u8 stands for
+  /// booleans.
+  virtual void append(const std::string& name, const ArrayView& rows) = 0;
+  virtual void close() = 0;
+};
+
 struct Library {
   std::unique_ptr<Dataset> (*open)(const std::string& file);
   std::unique_ptr<Writer> (*create)(const std::string& file, const NewFile& plan);
+  std::unique_ptr<Tree> (*create_tree)(const std::string& file);
 };
 
 inline const Library& library() {

@@ -1,4 +1,5 @@
 import { byId, html, show } from './format.js';
+import { drawPicture } from './picture.js';
 import { Axis, Pen, decimalsFor, numberText } from './plot.js';
 
 const canvas = byId('scope');
@@ -7,7 +8,8 @@ const ONE_YEAR = 365 * 86400;
 
 // The latest lines of the chosen scope, oldest first; `end` numbers the line after the last.
 let held = null;
-let drawn = null;
+// Gives the words for what lies under a point.
+let describe = null;
 let pointer = null;
 
 export function offerScopes(status) {
@@ -55,9 +57,11 @@ function extent(values, share = 0) {
 
 const padded = ([low, high]) => [low - (high - low) / 12, high + (high - low) / 12];
 
+const decibels = (value) => (value > 0 ? 10 * Math.log10(value) : NaN);
+
 // What the three plots show, with the options applied.
 function measure({ about, lines }) {
-  const scaled = byId('decibels').checked ? (value) => (value > 0 ? 10 * Math.log10(value) : NaN) : (value) => value;
+  const scaled = byId('decibels').checked ? decibels : (value) => value;
   const spectrum = Array.from({ length: about.ncolumn }, (_, j) => scaled(meanOf(lines.length, (i) => lines[i][j])));
   const series = lines.map((line) => scaled(meanOf(line.length, (j) => line[j])));
   const flattens = byId('flatten').checked;
@@ -97,7 +101,7 @@ function channelScale({ channels }) {
   const edge = (channel) => channels.first + (channel - 0.5) * channels.step;
   const columnEdge = (column) => edge(column * channels.per_column);
   const edges = (column) => [columnEdge(column), edge(Math.min(channels.count, (column + 1) * channels.per_column))];
-return {
+  return {
     ends: [edge(0), edge(channels.count)].sort((a, b) => a - b),
     columnEdge,
     edges,
@@ -108,16 +112,33 @@ return {
 
 function draw() {
   if (!held) return;
-  const { about, lines, end } = held;
+  const { about } = held;
   const pen = new Pen(canvas);
-  drawn = null;
+  describe = null;
+  byId('flatten').disabled = Boolean(about.picture);
   if (about.epoch === 0) {
     show('scope-title', 'Its stream has not begun');
     return;
   }
   const product = about.first_product_only ? 'the first polarisation product' : '';
   show('scope-title', [...new Set([about.source, about.sequence, about.summary, product])].filter(Boolean).join('  ·  '));
+  describe = about.picture ? drawLatest(pen, held) : drawWaterfall(pen, held);
+  showReadout();
+}
 
+function drawLatest(pen, { about, lines, end }) {
+  if (lines.length === 0) return null;
+  const times = timeScale(about);
+  const start = times.at(end - 1);
+  const moment = `${times.text(start, Math.min(1, about.lines.step))} ${times.label(start)}`;
+  const inDecibels = byId('decibels').checked;
+  // Sidelobes pass through zero, so the scale ends 40 dB below the peak.
+  const floor = lines[0].reduce((most, value) => (value > most ? value : most), 0) / 1e4;
+  const values = inDecibels ? lines[0].map((value) => decibels(Math.max(value, floor))) : lines[0];
+  return drawPicture(pen, about.picture, values, `brightness${inDecibels ? ' (dB)' : ''}`, moment);
+}
+
+function drawWaterfall(pen, { about, lines, end }) {
   const shown = measure(held);
   const [times, channels] = [timeScale(about), channelScale(about)];
   const [left, right, top, bottom] = [88, pen.width - 150, 104, pen.height - 38];
@@ -154,28 +175,23 @@ function draw() {
   pen.cells(64, 1, (i) => i / 63, [key.start, key.end], [30, 44]);
   pen.ticksBelow(key, 44, key.ticks(42));
   pen.text('grey: no data', (key.start + key.end) / 2, 18);
-  drawn = { x, y, first, times, channels, shown };
-  showReadout();
+  
+  return ({ offsetX, offsetY }) => {
+    const i = Math.floor((x.value(offsetX) - times.at(first)) / about.lines.step);
+    const width = channels.columnEdge(1) - channels.columnEdge(0);
+    const j = Math.floor((y.value(offsetY) - channels.columnEdge(0)) / width);
+    if (i < 0 || i >= lines.length || j < 0 || j >= about.ncolumn) return [];
+    const value = shown.cell(i, j);
+    return [
+      `${times.label(times.at(first + i))} ${times.text(times.at(first + i), about.lines.step)}`,
+      channels.label && `${channels.label} ${numberText(channels.centre(j), Math.abs(width) / 10)}`,
+      Number.isNaN(value) ? 'no data' : `${shown.label} ${value.toPrecision(4)}`,
+    ];
+  };
 }
 
 function showReadout() {
-  let text = '';
-  if (drawn && pointer) {
-    const { x, y, first, times, channels, shown } = drawn;
-    const { about, lines } = held;
-    const i = Math.floor((x.value(pointer.offsetX) - times.at(first)) / about.lines.step);
-    const width = channels.columnEdge(1) - channels.columnEdge(0);
-    const j = Math.floor((y.value(pointer.offsetY) - channels.columnEdge(0)) / width);
-    if (i >= 0 && i < lines.length && j >= 0 && j < about.ncolumn) {
-      const value = shown.cell(i, j);
-      text = [
-        `${times.label(times.at(first + i))} ${times.text(times.at(first + i), about.lines.step)}`,
-        channels.label && `${channels.label} ${numberText(channels.centre(j), Math.abs(width) / 10)}`,
-        Number.isNaN(value) ? 'no data' : `${shown.label} ${value.toPrecision(4)}`,
-      ].filter(Boolean).join('  ·  ');
-    }
-  }
-  show('readout', text);
+  show('readout', describe && pointer ? describe(pointer).filter(Boolean).join('  ·  ') : '');
 }
 
 for (const id of ['decibels', 'flatten']) byId(id).addEventListener('change', draw);

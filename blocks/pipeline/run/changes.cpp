@@ -150,8 +150,11 @@ void Changes::apply_waiting(const Header& header, Index frame) {
       const std::lock_guard lock(mutex_);
       values_ = answer.values;
     }
+    // As the block shows them, which for a large array is only its shape.
+    Value::Map changed;
+    for (const auto& entry : pending.values) changed[entry.first] = answer.values[entry.first];
     log(Severity::notice, fmt::format("{}: {} from frame {} of {}", block_->name(),
-                                      Value(pending.values).to_json(), frame, header.name));
+                                      Value(changed).to_json(), frame, header.name));
     send_answer(pending.reply, answer);
   }
 }

@@ -23,11 +23,6 @@ Kind kind_of(DType input, const FftOptions& options) {
   return options.inverse ? Kind::inverse : Kind::forward;
 }
 
-double scale_to_unity(DType dtype) {
-  if (dtype.is_floating()) return 1;
-  return std::ldexp(1.0, (dtype.is_unsigned() ? 0 : 1) - dtype.component_nbit());
-}
-
 Index real_length(Index ncomplex, const FftOptions& options) {
   const Index length = options.real_length.value_or(2 * (ncomplex - 1));
   if (length < 1 || length / 2 + 1 != ncomplex) {
@@ -65,6 +60,11 @@ void transform_scale(Header& header, Axis& axis, Index length, bool centred) {
 
 }  // namespace
 
+double detail::scale_to_unity(DType dtype) {
+  if (dtype.is_floating()) return 1;
+  return std::ldexp(1.0, (dtype.is_unsigned() ? 0 : 1) - dtype.component_nbit());
+}
+
 void extend(Plan& plan, const FftOptions& options) {
   Header& header = plan.header();
   const std::vector<int> axes = detail::fixed_axes(header, options.axes);
@@ -76,7 +76,7 @@ void extend(Plan& plan, const FftOptions& options) {
   settings.kind = kind_of(header.dtype, options);
   settings.output_type = (options.double_precision ? DType("f64") : header.dtype.as_floating())
                              .with_complex(!options.real_output);
-  settings.input_scale = scale_to_unity(header.dtype);
+  settings.input_scale = detail::scale_to_unity(header.dtype);
   settings.shift = options.apply_fftshift;
 
   for (std::size_t i = 0; i < axes.size(); ++i) {

@@ -5,6 +5,9 @@
 
 namespace bifrost::detail {
 
+/// What integers are multiplied by on their way into a transform.
+double scale_to_unity(DType dtype);
+
 struct FftSettings {
   FftwPlan::Kind kind = FftwPlan::Kind::forward;
   DType output_type;

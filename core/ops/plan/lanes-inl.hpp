@@ -15,6 +15,15 @@ namespace bifrost::detail::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// Calls `body` with each of 0 to n - 1 as a constant.
+template <Index n, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  if constexpr (n > 0) {
+    unrolled<n - 1>(body);
+    body(std::integral_constant<Index, n - 1>());
+  }
+}
+
 /// Calls `body(tag, i)` over `n` elements: with full vectors, then one lane at a time.
 template <class T, class Body>
 HWY_INLINE void for_each_vector(Index n, const Body& body) {

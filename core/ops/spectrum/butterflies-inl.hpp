@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <bifrost/core/ops/plan/lanes-inl.hpp>
 #include <bifrost/core/ops/spectrum/spectrum_kernel.hpp>
 #include <numbers>
 
@@ -15,23 +16,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace bifrost::detail::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 using Floats = hn::CappedTag<float, max_spectrum_lanes>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats floats;
 inline constexpr Index lanes = hn::MaxLanes(floats);
 /// The floats in one complex vector: the real parts, then the imaginary.
 inline constexpr Index pitch = 2 * lanes;
-
-/// Calls `body` with each of 0 to n - 1 as a constant.
-template <Index n, class Body>
-HWY_INLINE void unrolled(const Body& body) {
-  if constexpr (n > 0) {
-    unrolled<n - 1>(body);
-    body(std::integral_constant<Index, n - 1>());
-  }
-}
 
 template <class V>
 struct ComplexOf {

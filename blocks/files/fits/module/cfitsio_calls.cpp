@@ -118,27 +118,18 @@ void write_cards(fitsfile* file, const Cards& cards, int& status) {
   }
 }
 
-std::string format(const Cards& primary, const std::string& table_name,
-                   std::vector<NewColumn> columns, const Cards& keys) {
+// The headers that `make` writes into a new file.
+template <class Make>
+std::string headers_by(Index data_nbyte, const Make& make) {
   const std::lock_guard lock(library_mutex);
-  std::string bytes(16 * block_nbyte, '\0');
+  std::string bytes(16 * block_nbyte + data_nbyte, '\0');
   void* memory = bytes.data();
   std::size_t size = bytes.size();
   int status = 0;
   fitsfile* created = nullptr;
   check(fits_create_memfile(&created, &memory, &size, 0, nullptr, &status));
   File file(created);
-  fits_create_img(created, BYTE_IMG, 0, nullptr, &status);
-  write_cards(created, primary, status);
-  std::array<std::vector<char*>, 3> texts;
-  for (NewColumn& column : columns) {
-    texts[0].push_back(column.name.data());
-    texts[1].push_back(column.form.data());
-    texts[2].push_back(column.unit.data());
-  }
-  fits_create_tbl(created, BINARY_TBL, 0, static_cast<int>(columns.size()), texts[0].data(),
-                  texts[1].data(), texts[2].data(), table_name.c_str(), &status);
-  write_cards(created, keys, status);
+  make(created, status);
   fits_set_hdustruc(created, &status);
   LONGLONG data_offset = 0;
   fits_get_hduaddrll(created, nullptr, &data_offset, nullptr, &status);
@@ -146,11 +137,37 @@ std::string format(const Cards& primary, const std::string& table_name,
   return bytes.substr(0, data_offset);
 }
 
+std::string format(const Cards& primary, const std::string& table_name,
+                   std::vector<NewColumn> columns, const Cards& keys) {
+  std::array<std::vector<char*>, 3> texts;
+  for (NewColumn& column : columns) {
+    texts[0].push_back(column.name.data());
+    texts[1].push_back(column.form.data());
+    texts[2].push_back(column.unit.data());
+  }
+  return headers_by(0, [&](fitsfile* file, int& status) {
+    fits_create_img(file, BYTE_IMG, 0, nullptr, &status);
+    write_cards(file, primary, status);
+    fits_create_tbl(file, BINARY_TBL, 0, static_cast<int>(columns.size()), texts[0].data(),
+                    texts[1].data(), texts[2].data(), table_name.c_str(), &status);
+    write_cards(file, keys, status);
+  });
+}
+
+std::string format_image(const Shape& shape, const Cards& keys) {
+  std::vector<LONGLONG> lengths(shape.begin(), shape.end());
+  std::ranges::reverse(lengths);
+  return headers_by(4 * shape.product(), [&](fitsfile* file, int& status) {
+    fits_create_imgll(file, FLOAT_IMG, shape.rank(), lengths.data(), &status);
+    write_cards(file, keys, status);
+  });
+}
+
 }  // namespace
 }  // namespace bifrost::detail::fits
 
 const void* bifrost_module_table() {
   namespace fits = bifrost::detail::fits;
-  static const fits::Library library{fits::describe, fits::format};
+  static const fits::Library library{fits::describe, fits::format, fits::format_image};
   return &library;
 }

@@ -79,5 +79,6 @@ std::pair<Handle, Handle> select(hid_t dataset, const Box& box);
 
 std::unique_ptr<Dataset> open_dataset(const std::string& file);
 std::unique_ptr<Writer> create_file(const std::string& file, const NewFile& plan);
+std::unique_ptr<Tree> create_tree(const std::string& file);
 
 }  // namespace bifrost::detail::hdf5

@@ -1,0 +1,153 @@
+"""Arrays of antennas, through the command."""
+
+import json
+import shutil
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.signal
+from formats import assert_close
+
+TABLES = {
+    "blanks": "0 0 0\n10.5 -3 1\n-7 12.25 0.5\n",
+    "aligned": "   0.0\t\t0.0  0.0 \n  10.5\t-3.0  1.0\n  -7.0\t12.25\t\t0.5",
+    "title": "name,east,north,up\nA,0,0,0\nB,10.5,-3,1\nC,-7,12.25,0.5\n",
+    "reordered": "Up (cm), x_error, Y [m], X [m]\n0,9,0,0\n100,9,-3,10.5\n50,9,12.25,-7\n",
+    "units apart": "ID east (km) north (m) up (m)\n1 0 0 0\n2 0.0105 -3 1\n3 -7e-3 12.25 .5\n",
+    "units below": "ant;x;y;z\n;cm;m;m\n1;0;0;0\n2;1050;-3;1\n3;-700;12.25;0.5\n",
+    "commented title": "# Survey of 2024, x and y by tape\n# z y x\n0 0 0\n1 -3 10.5\n0.5 12.25 -7\n",
+    "comments": "Our array\n\n// ours\n0,0,0 # middle\n\n% gone: 1,2,3\n10.5,-3,1#new\n-7,12.25,0.5\n\n",
+    "numbered": "1,0,0,0\n2,10.5,-3,1\n3,-7,12.25,0.5\n",
+    "names with blanks": "Ant 1\t0\t0\t0\nAnt 2\t10.5\t-3\t1\nAnt 3\t-7\t12.25\t0.5\n",
+    "quoted": '"name","x","y","z"\n"A, old","0","0","0"\n"B ""2""","10,5","-3","1"\n"C #3",-7,12.25,0.5\n',
+    "spreadsheet": "\ufeffsep=;\r\nE;N;U;\r\n0;0;0;\r\n10,5;-3;1;\r\n\u22127;12,25;0,5;\r\n;;;\r\n",
+    "decimal commas": "0,0 0,0 0,0\r10,5 -3,0 1,0\r-7,0 12,25 0,5\r",
+    "markdown": "| id | x | y | z |\n|---|---|---|---|\n| a | 0 | 0 | 0 |\n| b | 10.5 | -3 | 1 |\n| c | -7 | 12.25 | 0.5 |\n",
+    "pandas": ",x,y,z\n0,0,0,0\n1,10.5,-3,1\n2,-7,12.25,0.5\n",
+    "utf-16": "x\ty\tz\r\n0\t0\t0\r\n10.5\t-3\t1\r\n-7\t12.25\t0.5\r\n".encode("utf-16"),
+}
+ARRAY = [
+    "simulate",
+    "--antennas",
+    "antennas.csv",
+    "--nchan",
+    1,
+    "--centre",
+    60,
+    "--bandwidth",
+    0.025,
+    "--duration",
+    0.002,
+]
+
+
+@pytest.mark.parametrize("style", TABLES)
+def test_a_table_is_read_as_people_save_it(bifrost, style):
+    table = TABLES[style]
+    Path("antennas.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
+    result = bifrost(*ARRAY, "--azel-source", "40:30:1e8", "--nbits", 16, "-o", "sky.dada")
+    assert "warning" not in result.stderr
+    samples = bifrost.samples_of("sky.dada").reshape(50, 3, 2)
+    samples = samples["re"] + 1j * samples["im"] if samples.dtype.names else samples
+    towards = [np.sin(np.radians(40)) * 0.75**0.5, np.cos(np.radians(40)) * 0.75**0.5, 0.5]
+    paths = np.array([[0, 0, 0], [10.5, -3, 1], [-7, 12.25, 0.5]]) @ towards
+    products = (samples * samples[:, :1].conj()).sum((0, 2))
+    assert_close(products / products[0], np.exp(2j * np.pi * paths * 60e6 / 299792458), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("# nothing\n", "no line with a position"),
+        ("x,y,z\n0,0,0\n1,2,oops\n", "line 3: 'oops' is not a number"),
+        ("x,y,z\n0,0,0\n\n1,,2\n", "line 4 has nothing in column 2"),
+        ("0 0 0\n1 2\n3 4 5\n", "line 2 has nothing in column 3"),
+        ("0 0\n1.5 2 7\n3 4\n", "line 2 has more numbers than line 1"),
+        ("1 0 0\n2 5 5\n3 9 1\n", "name them in a title row"),
+        ("0.5 1 2 3\n1.5 2 3 4\n", "name them in a title row"),
+        ("x y z\n1 0 0 0\n2 5 5 0\n", "line 1 has 3 titles, but line 2 has 4"),
+        ("name x y\nA 0 0\nA 1 1\n", "line 3: 'A' is there twice"),
+        ("x (ns),y (ns)\n0,0\n1,1\n", "must be lengths"),
+        ("lat,lon\n134,20\n", "line 2: the latitude is 134"),
+        ("PK\3\4\0\0", "not text"),
+    ],
+)
+def test_a_table_that_is_wrong_or_unclear_is_refused(bifrost, table, words):
+    Path("antennas.csv").write_text(table)
+    error = bifrost.refuses(*ARRAY, "-o", "sky.dada")
+    assert "antennas.csv: " in error
+    assert words in error
+
+
+def test_a_filter_bank_is_a_windowed_sinc(bifrost):
+    bifrost(
+        "simulate",
+        "-o",
+        "sky.dada",
+        "--nchan",
+        2,
+        "--bandwidth",
+        2,
+        "--duration",
+        0.01,
+        "--tone",
+        "1399.61:1000",
+    )
+    samples = bifrost.samples_of("sky.dada")
+    samples = (samples["re"] + 1j * samples["im"] if samples.dtype.names else samples).reshape(
+        -1, 2, 2
+    )
+    bifrost("spectrometer", "sky.dada", "-o", "sky.npy", "--nfft", 64, "--nint", 5, "--taps", "1,4")
+    plain, bank = np.load("sky.0000.npy"), np.load("sky.0001.npy")
+    weights = 64 * scipy.signal.firwin(256, 1 / 64, window="hamming")
+    windows = np.lib.stride_tricks.sliding_window_view(samples / 128, 256, axis=0)[::64]
+    powers = (abs(np.fft.fftshift(np.fft.fft(windows * weights)[..., ::4], -1)) ** 2).sum(2)
+    count = len(powers) // 5
+    assert_close(bank, powers[: 5 * count].reshape(count, 5, 1, 128).sum(1))
+    # Three channels from the tone.
+    assert plain.mean(0)[0, 42] > 10 * bank.mean(0)[0, 42]
+    assert "with --taps 4" in bifrost.refuses(
+        "spectrometer", "sky.dada", "-o", "no.npy", "--nfft", 8192, "--nint", 1, "--taps", 4
+    )
+
+
+def test_a_stream_without_a_site_or_with_too_few_antennas_is_refused(bifrost):
+    def refusal(sink):
+        sky = {
+            "antennas": [[0, 0], [5, 1], [2, 9]],
+            "nchan": 1,
+            "centre_mhz": 60,
+            "bandwidth_mhz": 0.025,
+        }
+        Path("job.yaml").write_text(
+            json.dumps(
+                {"blocks": [{"simulate": sky}, {"quantize": "ci8"}, {"correlate": 100}, *sink]}
+            )
+        )
+        return bifrost.refuses("run", "job.yaml")
+
+    image = {"image": {"antennas": [[0, 0], [5, 1], [2, 9]]}}
+    assert "give site to the image block" in refusal([image, {"write_image": "sky.fits"}])
+    assert "a .fits or a .png file" in refusal([image, {"write_image": "sky.jpg"}])
+    assert "UVH5 needs to know where the antennas are" in refusal([{"write_uvh5": image["image"]}])
+    assert "positions are [2, 3], but" in refusal([{"write_uvh5": {"antennas": [[0, 0], [5, 1]]}}])
+
+
+@pytest.mark.long
+def test_the_example_goes_from_packets_to_images(bifrost, root):
+    shutil.copy(root / "docs/examples/pipelines/antennas.csv", ".")
+    with socket.socket(type=socket.SOCK_DGRAM) as spare:
+        spare.bind(("127.0.0.1", 0))
+        address = f"address=127.0.0.1:{spare.getsockname()[1]}"
+    bifrost(
+        "run",
+        root / "docs/examples/pipelines/all_sky.yaml",
+        "--set",
+        "seconds=3.2",
+        "--set",
+        address,
+    )
+    names = sorted(path.name for path in Path("all_sky").iterdir())
+    assert names == ["latest.png", *(f"sky.{i:06}.fits" for i in range(3)), "visibilities.uvh5"]
