@@ -99,6 +99,26 @@ TEST(Products, NameTheShapesThatDoNotFit) {
   EXPECT_ERROR(gram(Array("ci8", {4, 3}), Array("ci32", {3, 3})), "the result is ci32");
 }
 
+TEST(Products, FiltersAndLayoutsAreAlsoFunctionsOnArrays) {
+  const auto array_of = [](const Shape& shape, DType dtype, const std::vector<Number>& values) {
+    Tensor tensor;
+    tensor.shape = shape;
+    tensor.values = values;
+    return to_array(tensor, dtype, Space::cuda);
+  };
+  const Array series = array_of({3, 2}, "f64", {1, 2, 3, 4, 5, 6});
+  EXPECT_THAT(Tensor(fir(series, {array_of({2}, "f64", {10, 1}), 2})).values,
+              testing::ElementsAre(1.0, 2.0, 35.0, 46.0));
+  EXPECT_THAT(
+      Tensor(polyphase(series,
+                       {.ntap = 2, .axis = 1, .coeffs = array_of({4}, "f64", {1, 10, 100, 1000})}))
+          .values,
+      testing::ElementsAre(301.0, 4020.0, 503.0, 6040.0));
+  const Array matrix = array_of({1, 1, 1, 2, 1, 2}, "cf32", {5, 99, {1, 2}, 3});
+  EXPECT_THAT(Tensor(convert_visibilities(matrix, {"storage"})).values,
+              testing::ElementsAre(8.0, 2.0, 2.0, 4.0));
+}
+
 std::string check_gridding(Random& random) {
   const DType dtype = is_emulated() || random() % 2 == 0 ? "cf32" : "cf64";
   const Index nplane = pick(random, 1, 3);

@@ -140,3 +140,41 @@ blocks:
         webdriver.ActionChains(browser).move_to_element_with_offset(canvas, *offset).perform()
         readout = eventually(lambda: text_of(browser, "#readout"))
         assert re.search(rf"12:00:06\.3 .* {1400 + 10 * step_mhz:.2f} .* 99\.00", readout)
+
+
+def test_a_source_lies_where_the_pictures_axes_say(browser, build):
+    positions = np.random.default_rng(1).uniform(-15, 15, (24, 2)).round(2).tolist()
+    text = f"""
+blocks:
+  - simulate: {{antennas: {positions}, azel_sources: [[70, 50, 2]], nchan: 1, centre_mhz: 60,
+               bandwidth_mhz: 0.025, duration_s: 0.08}}
+  - quantize: ci8
+  - correlate: 1000
+  - image: {{antennas: {positions}, npix: 600}}
+  - scope: {{guarantee: true}}
+  - capture: {{format: chips, listen: '127.0.0.1:0'}}
+"""
+    with running(build, text, "--serve", 0) as live:
+        eventually(lambda: live.block("scope_0")["finished"])
+        browser.get(live.link)
+        eventually(lambda: "l=600" in text_of(browser, "#scope-title"))
+        labels = browser.execute_script(LABELS)
+        assert "00:00:00.04 UTC, 2025-01-01" in {text for text, _, _ in labels}
+        ticks = [(float(text), x, y) for text, x, y in labels if re.fullmatch(r"-?0\.5", text)]
+        (_, east, _), (_, west, _), (_, _, south), (_, _, north) = ticks
+        assert (east < west, north < south, [value for value, _, _ in ticks]) == (
+            True,
+            True,
+            [0.5, -0.5, -0.5, 0.5],
+        )
+
+        reach = np.cos(np.radians(50))
+        x = west + (east - west) * (0.5 + reach * np.sin(np.radians(70)))
+        y = south + (north - south) * (0.5 + reach * np.cos(np.radians(70)))
+        script = "return document.getElementById('scope').getContext('2d').getImageData(...arguments, 1, 1).data[1]"
+        assert browser.execute_script(script, round(x), round(y)) > 220
+        canvas = browser.find_element("id", "scope")
+        offset = round(x - canvas.size["width"] / 2), round(y - canvas.size["height"] / 2)
+        webdriver.ActionChains(browser).move_to_element_with_offset(canvas, *offset).perform()
+        angles = re.findall(r"([\d.]+)°", eventually(lambda: text_of(browser, "#readout")))
+        assert list(map(float, angles)) == pytest.approx([70, 50], abs=1)

@@ -37,8 +37,8 @@ class ArrayJob {
   Index nstation() const { return nstation_; }
   Index nchan() const { return nchan_; }
 
-  /// A block between a ring that is kept full and one that is thrown away. The first output is not
-  /// timed.
+  /// A block between a ring that is kept full and one that is thrown away. The clock starts once
+  /// the rings are full.
   Measure block(DType dtype, Index nframe_per_output,
                 const std::function<void(BlockChainer&)>& add) const {
     return [this, dtype, nframe_per_output, add] {
@@ -47,7 +47,7 @@ class ArrayJob {
       BlockChainer chain(pipeline);
       chain.add<Repeater>(gulp, ngulp);
       add(chain);
-      const Clock& clock = chain.add<Clock>();
+      const Clock& clock = chain.add<Clock>(nwarming * nframe / nframe_per_output);
       pipeline.run();
       return rate(clock.nframe * nframe_per_output,
                   std::chrono::duration<double>(clock.last - clock.first).count());
@@ -106,6 +106,7 @@ class ArrayJob {
 
  private:
   static constexpr Index ngulp = 32;
+  static constexpr Index nwarming = 8;
 
   /// Writes each place in its ring once, as a network card would without our help.
   class Repeater final : public SourceBlock {
@@ -140,17 +141,22 @@ class ArrayJob {
 
   class Clock final : public SinkBlock {
    public:
+    explicit Clock(Index nuntimed) : nuntimed_(nuntimed) {}
+
     bool takes_device_memory() const override { return true; }
     void on_data(const ReadGulp& in) override {
       synchronize();
       last = std::chrono::steady_clock::now();
-      if (in.first_frame() == 0) first = last;
-      if (in.first_frame() > 0) nframe += in.nframe();
+      if (in.first_frame() < nuntimed_) first = last;
+      if (in.first_frame() >= nuntimed_) nframe += in.nframe();
     }
 
     std::chrono::steady_clock::time_point first;
     std::chrono::steady_clock::time_point last;
     Index nframe = 0;
+
+   private:
+    Index nuntimed_;
   };
 
   double rate(Index count, double seconds) const {

@@ -16,6 +16,13 @@ struct FirOptions {
 
 void extend(Plan& plan, const FirOptions& options);
 
+inline Array fir(const ArrayView& in, const FirOptions& options) {
+  return prepare(in, options)(in);
+}
+inline void fir(const ArrayView& in, const ArrayView& out, const FirOptions& options) {
+  prepare(in, options)(in, out);
+}
+
 /// The same filter over arrays that follow one another. Call it from one thread at a time.
 class Fir {
  public:
@@ -48,5 +55,12 @@ struct PolyphaseOptions {
 };
 
 void extend(Plan& plan, const PolyphaseOptions& options);
+
+inline Array polyphase(const ArrayView& in, const PolyphaseOptions& options) {
+  return prepare(in, options)(in);
+}
+inline void polyphase(const ArrayView& in, const ArrayView& out, const PolyphaseOptions& options) {
+  prepare(in, options)(in, out);
+}
 
 }  // namespace bifrost

@@ -14,7 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bifrost::detail::HWY_NAMESPACE {
 namespace {
 
-constexpr Index tile_nrow = nlane == 16 ? 8 : std::min<Index>(4, panel_width);
+/// The rows of a tile. Those that come from panels must divide one, and the others fill the
+/// registers.
+constexpr Index panel_tile_nrow = nlane == 16 ? 8 : std::min<Index>(4, panel_width);
+constexpr Index packed_tile_nrow = nlane == 16 ? 8 : 6;
 
 /// Results by rows, with the components of each side by side, and where they belong in `out`.
 template <class In>
@@ -42,6 +45,12 @@ void blend_rows(const Results<In>& results, const ArrayView& out, const Blend& h
     const In* HWY_RESTRICT from = results.values + i * results.pitch;
     Out* HWY_RESTRICT to =
         pointer_to<Out>(out) + row * out.strides()[0] * ncomponent + results.first_column * step;
+    if (std::is_same_v<In, Out> && alpha == 1 && beta == 0 && step != ncomponent) {
+      for (Index j = 0; j < n; ++j)
+        std::memcpy(to + j * step, from + j * ncomponent,
+                    ncomponent * std::min(sizeof(In), sizeof(Out)));
+      continue;
+    }
     const auto write = [&](const auto& combine) HWY_ATTR {
       if (step == ncomponent) {
         for (Index j = 0; j < n * ncomponent; ++j)
@@ -95,7 +104,7 @@ struct Rows {
   Index step;
 };
 
-template <class Word, Index nvector>
+template <class Word, Index tile_nrow, Index nvector>
 HWY_NOINLINE void multiply_planes(const Rows<Word>& rows, const Word* a, const Word* b, Index nstep,
                                   Word* out) {
   const hn::ScalableTag<Word> d;
@@ -118,14 +127,15 @@ HWY_NOINLINE void multiply_planes(const Rows<Word>& rows, const Word* a, const W
   });
 }
 
-template <class Word>
+template <Index tile_nrow, class Word>
 void multiply_tile(const Rows<Word>& rows, const Panels<Word>& right, const Product& piece,
                    Index row, Index column, Index ncolumn) {
   constexpr Index size = tile_nrow * panel_width;
   const hn::ScalableTag<Word> d;
   HWY_ALIGN std::array<Word, 3 * size> sums;
   HWY_ALIGN std::array<Word, 2 * size> results;
-  const auto kernel = ncolumn > nlane ? multiply_planes<Word, 2> : multiply_planes<Word, 1>;
+  const auto kernel =
+      ncolumn > nlane ? multiply_planes<Word, tile_nrow, 2> : multiply_planes<Word, tile_nrow, 1>;
   for (Index plane = 0; plane < 3; ++plane) {
     kernel(rows, rows.words + plane * rows.plane_step,
            right.line(column) + (plane == 2 ? 2 : 1 - plane) * right.plane_size(), right.nstep,
@@ -143,7 +153,7 @@ void multiply_tile(const Rows<Word>& rows, const Panels<Word>& right, const Prod
 }
 
 /// Gives the rows of each tile in turn, from wherever they cost least.
-template <class Word>
+template <class Word, Index tile_nrow>
 class LeftRows {
  public:
   LeftRows(const Product& piece, const Panels<Word>& right, Scratch& scratch)
@@ -184,12 +194,12 @@ class LeftRows {
   Panels<Word> panels_;
 };
 
-template <class Word>
+template <class Word, Index tile_nrow>
 void multiply_words(const Product& piece) {
   Scratch scratch;
   Panels<Word> right{nullptr, divide_up(piece.nterm(), terms_per_word<Word>)};
   right.words = scratch.values<Word>(right.size_for(piece.ncolumn()));
-  const LeftRows<Word> left(piece, right, scratch);
+  const LeftRows<Word, tile_nrow> left(piece, right, scratch);
   pack_panels(piece.right, piece.conjugates_right, right);
 
   const Index panel_nbyte = right.size_for(1) * Index{sizeof(Word)};
@@ -200,7 +210,8 @@ void multiply_words(const Product& piece) {
       if (piece.blend.diagonal) end = std::min(end, *piece.blend.diagonal + row + tile_nrow);
       const Rows<Word> rows = left.from(row);
       for (Index column = first; column < end; column += panel_width)
-        multiply_tile(rows, right, piece, row, column, std::min(panel_width, end - column));
+        multiply_tile<tile_nrow>(rows, right, piece, row, column,
+                                 std::min(panel_width, end - column));
     }
   }
 }
@@ -210,7 +221,9 @@ void multiply_words(const Product& piece) {
 void multiply_piece(const Product& piece) {
   const bool is_exact =
       is_narrow_voltage(piece.left.dtype()) && is_narrow_voltage(piece.right.dtype());
-  is_exact ? multiply_words<std::int32_t>(piece) : multiply_words<float>(piece);
+  if (is_exact) return multiply_words<std::int32_t, panel_tile_nrow>(piece);
+  row_packer(piece.left) != nullptr ? multiply_words<float, packed_tile_nrow>(piece)
+                                    : multiply_words<float, panel_tile_nrow>(piece);
 }
 
 void blend_matrix(const ArrayView& results, const ArrayView& out, const Blend& how) {

@@ -16,4 +16,12 @@ struct ConvertVisibilitiesOptions {
 /// Both have one axis in front, for time.
 void extend(Plan& plan, const ConvertVisibilitiesOptions& options);
 
+inline Array convert_visibilities(const ArrayView& in, const ConvertVisibilitiesOptions& options) {
+  return prepare(in, options)(in);
+}
+inline void convert_visibilities(const ArrayView& in, const ArrayView& out,
+                                 const ConvertVisibilitiesOptions& options) {
+  prepare(in, options)(in, out);
+}
+
 }  // namespace bifrost
