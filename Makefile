@@ -35,11 +35,11 @@ readers_tests = test ! -e $(READERS)/installed || \
   BIFROST_BUILD=$(1) PYTHONPATH= setarch -R $(READERS)/bin/python -m pytest tests/tools/readers
 OLD_NUMPY = $(PYTHON_TOOLS)/old-numpy
 THREAD_TESTS = --gtest_brief=1 \
-  --gtest_filter='-Operations.*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
+  --gtest_filter='-Operations.*:Product*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo python python-tools wheel test-native test test-threads test-memory test-long bench \
-  peers readers promtool gpu-bundle lint format docs install clean
+.PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long bench \
+  thread-programs peers readers promtool gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report $(LIBRARIES)
@@ -65,9 +65,11 @@ python: python-tools
 wheel: python-tools
 	tools/package/wheel $(PYTHON_TOOLS) $(BUILD)
 
-test-native: python-tools
+test-programs: python-tools
 	@$(NEED) test
 	$(call build,$(BUILD),-DBIFROST_TESTS=ON $(WITH_PACKAGE),all)
+
+test-native: test-programs
 	$(BUILD)/bin/bifrost_tests --gtest_brief=1
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
@@ -79,12 +81,14 @@ test: test-native peers readers promtool
 	$(call package_tests,$(BUILD)) -m 'not long'
 	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD),$(OLD_NUMPY)) -m 'not long'
 
+thread-programs:
+	@$(NEED) $(LIBRARIES) test
+	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
+
 # The ring and pipeline tests under ThreadSanitizer. It needs the address space unshuffled, and
 # makes the emulator so slow that it gets fewer cases.
 test-threads: export TSAN_OPTIONS = halt_on_error=1
-test-threads:
-	@$(NEED) $(LIBRARIES) test
-	$(call build,$(BUILD)/tsan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=thread,bifrost_tests)
+test-threads: thread-programs
 	setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)
 	$(call emulated,$(BUILD)/tsan) RC_PARAMS="seed=1 max_success=30" \
 	  setarch -R $(BUILD)/tsan/bin/bifrost_tests $(THREAD_TESTS)

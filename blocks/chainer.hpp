@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/blocks/antennas/array_blocks.hpp>
 #include <bifrost/blocks/dsp/map_block.hpp>
 #include <bifrost/blocks/dump/dump.hpp>
 #include <bifrost/blocks/files/files.hpp>
@@ -12,8 +13,6 @@
 #include <bifrost/blocks/simulate/simulate.hpp>
 #include <bifrost/blocks/sound/audio.hpp>
 #include <bifrost/core/ops/operations.hpp>
-
-#include "bifrost/blocks/antennas/array_blocks.hpp"
 
 namespace bifrost {
 

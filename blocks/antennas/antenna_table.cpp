@@ -197,6 +197,9 @@ void check_names(const std::vector<std::string>& names, TableRows rows, const st
   std::set<std::string> seen;
   bool is_in_order = true;
   for (std::size_t i = 0; i < names.size(); ++i) {
+    if (const std::string name = lower_case(names[i]);
+        name == "total" || name == "sum" || name == "mean" || name == "average")
+      fail("line {}: '{}' is no antenna: remove it, or start it with #", rows[i].line, names[i]);
     if (!seen.insert(names[i]).second)
       fail("line {}: '{}' is there twice", rows[i].line, printable(names[i]));
     if (i > 0 && parse_integer(names[i]) && parse_integer(names[i]) < parse_integer(names[i - 1]))

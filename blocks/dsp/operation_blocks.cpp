@@ -1,8 +1,7 @@
+#include <bifrost/blocks/dsp/array_parameters.hpp>
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/ops/operations.hpp>
-
-#include "bifrost/blocks/dsp/array_parameters.hpp"
 
 namespace bifrost::detail {
 

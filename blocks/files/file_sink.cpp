@@ -1,8 +1,7 @@
 #include <bifrost/blocks/files/file_sink.hpp>
 #include <bifrost/blocks/files/gap_report.hpp>
 #include <bifrost/core/host/fail.hpp>
-
-#include "bifrost/core/host/files.hpp"
+#include <bifrost/core/host/files.hpp>
 
 namespace bifrost::detail {
 namespace {

@@ -51,6 +51,10 @@ std::string plain_text(const std::filesystem::path& path) {
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 std::size_t comment_mark_length(std::string_view text) {
+  for (const char* spreadsheet_error :
+       {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (text.starts_with(spreadsheet_error)) return 0;
+  }
   return text.starts_with("//") ? 2 : text.starts_with('#') || text.starts_with('%') ? 1 : 0;
 }
 
@@ -98,7 +102,7 @@ std::vector<Line> lines_of(std::string_view text) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     // Rules, and a spreadsheet's empty rows and its note of the separator.
-    if (line.find_first_not_of(" \t,;|\"-=+:") == std::string_view::npos ||
+    if (line.find_first_not_of(" \t,;|\"-=+:`") == std::string_view::npos ||
         line.starts_with("sep="))
       continue;
     const std::string_view start = trim(line).substr(trim(line).starts_with('"') ? 1 : 0);
@@ -145,7 +149,7 @@ std::optional<double> number_in_cell(std::string cell) {
 }
 
 std::optional<std::complex<double>> complex_in_cell(std::string_view cell) {
-  if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
+  if (cell.starts_with('(') && cell.ends_with("j)")) cell = cell.substr(1, cell.size() - 2);
   if (const auto real = number_in_cell(std::string(cell))) return *real;
   if (!cell.ends_with('j') && !cell.ends_with('i')) return std::nullopt;
   std::string text(cell.substr(0, cell.size() - 1));

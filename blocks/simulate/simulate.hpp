@@ -1,9 +1,8 @@
 #pragma once
 
+#include <bifrost/blocks/antennas/antennas.hpp>
 #include <bifrost/blocks/pipeline/recording.hpp>
 #include <memory>
-
-#include "bifrost/blocks/antennas/antennas.hpp"
 
 namespace bifrost {
 

@@ -1,8 +1,7 @@
+#include <bifrost/blocks/antennas/parameters.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/blocks/simulate/simulate_block.hpp>
 #include <bifrost/core/host/fail.hpp>
-
-#include "bifrost/blocks/antennas/parameters.hpp"
 
 namespace bifrost {
 

@@ -1,6 +1,5 @@
+#include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/gap.hpp>
-
-#include "bifrost/core/array/axis_order.hpp"
 
 namespace bifrost {
 

@@ -209,6 +209,8 @@ TEST_F(Change, TheRegistryMarksWhatTheBlocksDeclare) {
       {"map", {{"code", "out = in"}, {"constants", Value::Map{{"a", 1}}}}},
       {"quantize", {{"dtype", "i8"}}},
       {"clean", {}},
+      {"correct", {}},
+      {"beamform", {}},
       {"search", {{"path", "unused"}}}};
   for (const BlockType& type : block_types()) {
     std::set<std::string> marked;

@@ -2,11 +2,10 @@
 #include <rapidcheck.h>
 
 #include <bifrost/core/jit/host_compiler.hpp>
+#include <bifrost/core/ops/matmul/blas_library.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <fstream>
 #include <thread>
-
-#include "bifrost/core/ops/matmul/blas_library.hpp"
 
 namespace bifrost::test {
 

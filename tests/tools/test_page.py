@@ -22,6 +22,9 @@ for (let i = 0; i < width * height; i += 1) {
 }
 return [0, 1].map((k) => bright.reduce((sum, each) => sum + each[k], 0) / bright.length);
 """
+GREEN_AT = """
+return document.getElementById('scope').getContext('2d').getImageData(...arguments, 1, 1).data[1];
+"""
 # Draws again, and gives each label with where it is put.
 LABELS = """
 const labels = [];
@@ -171,8 +174,7 @@ blocks:
         reach = np.cos(np.radians(50))
         x = west + (east - west) * (0.5 + reach * np.sin(np.radians(70)))
         y = south + (north - south) * (0.5 + reach * np.cos(np.radians(70)))
-        script = "return document.getElementById('scope').getContext('2d').getImageData(...arguments, 1, 1).data[1]"
-        assert browser.execute_script(script, round(x), round(y)) > 220
+        assert browser.execute_script(GREEN_AT, round(x), round(y)) > 220
         canvas = browser.find_element("id", "scope")
         offset = round(x - canvas.size["width"] / 2), round(y - canvas.size["height"] / 2)
         webdriver.ActionChains(browser).move_to_element_with_offset(canvas, *offset).perform()

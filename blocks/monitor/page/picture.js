@@ -18,14 +18,14 @@ export function drawPicture(pen, { l, m }, values, label, moment) {
   const ticks = x.ticks(48);
   pen.ticksBelow(x, y.start, { ...ticks, values: ticks.values.reverse() });
   pen.text('l, to the east', left + side / 2, y.start + 30);
-  pen.ticksLeft(y, left, y.ticks(36));
+  pen.ticksLeft(y, left, y.ticks(48));
   pen.text('m, to the north', left - 48, top + side / 2, 'center', -Math.PI / 2);
   pen.text(moment, left + side / 2, 12);
 
   const key = new Axis(shades.low, shades.high, y.start, y.end);
   const keyLeft = left + side + 70;
   pen.cells(1, 64, (_, j) => j / 63, [keyLeft, keyLeft + 14], [key.start, key.end]);
-  pen.ticksLeft(key, keyLeft, key.ticks(36));
+  pen.ticksLeft(key, keyLeft, key.ticks(48));
   pen.text(`${label}; grey: no data`, keyLeft + 28, top + side / 2, 'center', -Math.PI / 2);
 
   return ({ offsetX, offsetY }) => {
