@@ -4,9 +4,15 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/grid/imager.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
-#include <numeric>
 
 namespace bifrost::detail {
+namespace {
+
+bool are_alike(double share, double other) {
+  return std::abs(share - other) <= 0.01 * std::min(share, 1 - share);
+}
+
+}  // namespace
 
 BeamWeights::BeamWeights(const BeamformOptions& options, const Header& inputs)
     : azel_(options.azel), radec_(options.radec), nstation_(inputs.axes[2].length) {
@@ -50,12 +56,15 @@ void BeamWeights::fit(const Array& weights, const Header& inputs) {
   } else {
     std::ranges::copy(numbers.values<double>(), values.begin());
   }
-  power_before_.assign(shape[0] * (nstation_ + 1), 0);
-  for (Index i = 0; i < given_.size(); ++i)
-    power_before_[i / given_.strides()[0] * (nstation_ + 1) + i / shape[3] % nstation_ + 1] +=
-        std::norm(values[i]);
-  for (auto row = power_before_.begin(); row != power_before_.end(); row += nstation_ + 1)
-    std::partial_sum(row, row + nstation_ + 1, row);
+  power_before_.reserve(given_.size() / nstation_ * (nstation_ + 1));
+  for (Index row = 0; row < shape[0] * shape[1]; ++row) {
+    for (Index pol = 0; pol < shape[3]; ++pol) {
+      power_before_.push_back(0);
+      for (Index station = 0; station < nstation_; ++station)
+        power_before_.push_back(power_before_.back() +
+                                std::norm(values[(row * nstation_ + station) * shape[3] + pol]));
+    }
+  }
 }
 
 Shape BeamWeights::shape() const {
@@ -102,20 +111,49 @@ Array BeamWeights::in_period(Index period, WorkerPool& pool) const {
   return weights;
 }
 
+// A gap for each channel of each lost packet would be too many, so shares within 1% are joined.
+std::vector<BeamWeights::Run> BeamWeights::runs_of(const Box& lost, Index beam, Index pol) const {
+  const Shape& shape = given_.shape();
+  const Index step = shape[1] == 1 ? lost.extent[1] : 1;
+  std::vector<Run> runs;
+  for (Index channel = lost.begin[1]; channel < lost.end(1); channel += step) {
+    const double* power =
+        &power_before_[((beam * shape[1] + channel % shape[1]) * shape[3] + pol) * (nstation_ + 1)];
+    const double part = power[lost.end(2)] - power[lost.begin[2]];
+    const double share = part > 0 ? part / power[nstation_] : 0;
+    if (runs.empty() || !are_alike(runs.back().share, share))
+      runs.push_back({{channel, channel}, share});
+    runs.back().channels.end += step;
+  }
+  return runs;
+}
+
 void BeamWeights::map_gap(const Gap& gap, std::vector<Gap>& gaps) const {
-  const Index nrow = given_.shape()[0];
-  double before = 0;
-  for (Index row = 0; row < nrow; ++row) {
-    const double* power = &power_before_[row * (nstation_ + 1)];
-    const double lost = power[gap.box.end(2)] - power[gap.box.begin[2]];
-    const double missing = lost > 0 ? gap.missing * (lost / power[nstation_]) : 0;
-    if (missing > 0 && std::abs(missing - before) < 1e-6 * missing &&
-        (missing == 1) == (before == 1)) {
-      ++gaps.back().box.extent[2];
-      continue;
+  const Shape& shape = given_.shape();
+  const Index pol_step = shape[3] == 1 ? gap.box.extent[3] : 1;
+  for (Index pol = gap.box.begin[3]; pol < gap.box.end(3); pol += pol_step) {
+    std::vector<Run> held;
+    Index first_beam = 0;
+    const auto give_held = [&](Index end_beam) {
+      for (const auto& [channels, share] : held) {
+        if (share == 0) continue;
+        gaps.push_back({gap.box.with(1, channels.begin, channels.size())
+                            .with(2, first_beam, end_beam - first_beam)
+                            .with(3, pol, pol_step),
+                        gap.missing * share});
+      }
+      first_beam = end_beam;
+    };
+    for (Index beam = 0; beam < shape[0]; ++beam) {
+      std::vector<Run> runs = runs_of(gap.box, beam, pol % shape[3]);
+      if (std::ranges::equal(held, runs, [](const Run& a, const Run& b) {
+            return a.channels == b.channels && are_alike(a.share, b.share);
+          }))
+        continue;
+      give_held(beam);
+      held = std::move(runs);
     }
-    if (missing > 0) gaps.push_back({gap.box.with(2, row, nrow == 1 ? nbeam_ : 1), missing});
-    before = missing;
+    give_held(nbeam_);
   }
 }
 

@@ -19,6 +19,7 @@ class BeamWeights {
   Index period_nframe() const { return period_nframe_; }
   /// [freq, pol, station, beam], with a length of 1 where channels or polarisations share them.
   Shape shape() const;
+  std::vector<Vector3> directions(Index period) const;
   /// As cf32, in host memory.
   Array in_period(Index period, WorkerPool& pool) const;
 
@@ -27,7 +28,12 @@ class BeamWeights {
 
  private:
   void fit(const Array& weights, const Header& inputs);
-  std::vector<Vector3> directions(Index period) const;
+  /// Channels that lose about the same share.
+  struct Run {
+    Range channels;
+    double share;
+  };
+  std::vector<Run> runs_of(const Box& lost, Index beam, Index pol) const;
 
   std::vector<AzEl> azel_;
   std::vector<RaDec> radec_;
@@ -35,7 +41,8 @@ class BeamWeights {
   Index nstation_;
   /// cf64 [beam, freq, station, pol], of which any but the stations may have length 1.
   Array given_;
-  /// [beam, station + 1]: the power that goes to the stations before each.
+  /// [beam, freq, pol, station + 1], with the lengths of `given_`: the power that goes to the
+  /// stations before each.
   std::vector<double> power_before_;
   Observatory observatory_;
   ChannelCentres channels_;

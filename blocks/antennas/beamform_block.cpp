@@ -2,6 +2,7 @@
 #include <bifrost/blocks/antennas/inputs.hpp>
 #include <bifrost/blocks/antennas/parameters.hpp>
 #include <bifrost/blocks/dsp/spectra.hpp>
+#include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/matmul/product.hpp>
@@ -32,8 +33,10 @@ class BeamformBlock final : public StatefulTransform {
     weights_->observatory().describe(output.keys);
     // Where the antennas point is not where the beams do.
     if (weights_->is_steered()) {
-      for (const char* key : {"raj", "dej", "az_start", "za_start"}) output.keys.erase(key);
+      for (const char* key : {"raj", "dej", "raj_units", "dej_units", "az_start", "za_start"})
+        output.keys.erase(key);
     }
+    describe_beams(output);
     gulp_ = std::max(input.gulp_nframe,
                      std::min(product_nframe(input, 512), product_nframe(output, 512)));
     return output;
@@ -71,6 +74,33 @@ class BeamformBlock final : public StatefulTransform {
     if (changed.nbeam() != weights_->nbeam())
       fail("that makes {} beams, but the stream has {}", changed.nbeam(), weights_->nbeam());
     adopt(std::move(changed));
+    if (names_.empty() || names() == names_) return;
+    names_.clear();
+    warn("{}: the header keeps the places on the sky that the beams began with", name());
+  }
+
+  static SkyPosition position_of(const RaDec& place) {
+    return {std::fmod(place.ra_deg + 360, 360) / 15, place.dec_deg};
+  }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> all(options_.radec.empty() ? 0 : options_.azel.size(), "fixed");
+    for (const RaDec& place : options_.radec) all.push_back(beam_name(position_of(place)));
+    return all;
+  }
+
+  void describe_beams(Header& output) {
+    output.axes[2].names = names_ = names();
+    if (names_.empty()) return;
+    if (names_.size() == 1) {
+      const auto [hours, degrees] = position_of(options_.radec[0]);
+      output.keys.insert(
+          {{"raj", hours}, {"raj_units", "h"}, {"dej", degrees}, {"dej_units", "deg"}});
+    }
+    const std::vector<Vector3> towards = weights_->directions(0);
+    const auto nhidden = std::count_if(towards.begin() + std::ssize(options_.azel), towards.end(),
+                                       [](const Vector3& each) { return each[2] < 0; });
+    if (nhidden > 0) warn("{}: {} of the places in radec start below the horizon", name(), nhidden);
   }
 
   void adopt(BeamWeights weights) {
@@ -81,6 +111,8 @@ class BeamformBlock final : public StatefulTransform {
   }
 
   BeamformOptions options_;
+  /// As the header has them, while they are true.
+  std::vector<std::string> names_;
   Arrangement layout_;
   Index gulp_ = 1;
   std::optional<BeamWeights> weights_;

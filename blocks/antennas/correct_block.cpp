@@ -5,6 +5,7 @@
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/correct/correct.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 
@@ -67,6 +68,11 @@ class CorrectBlock final : public StatefulTransform {
     layout_ = inputs_of(input);
     const double longest = std::max(options_.max_delay_s.value_or(0), delays().largest());
     reach_ = longest > 0 ? nsample_in(longest) : 0;
+    constexpr Index most_nbyte = Index{4} << 30;
+    if (const Index nbyte = nbyte_of(input.dtype, input.shape(2 * reach_)); nbyte > most_nbyte)
+      fail("a delay of {} s needs {} of samples at hand, but the limit is {}: is it in seconds?",
+           longest, format_bytes(nbyte), format_bytes(most_nbyte));
+    has_output_ = false;
     prepare();
     Header output = input;
     output.dtype = DType("f32").with_complex(input.dtype.is_complex());
@@ -81,10 +87,17 @@ class CorrectBlock final : public StatefulTransform {
 
   void on_data(const ReadGulp& in, WriteGulp& out) override {
     correction_->apply(layout_.arrange(in.data()), layout_.arrange(out.data()), workers());
+    has_output_ = has_output_ || out.nframe() > 0;
     out.ignore_input_gaps();
     std::vector<Gap> gaps;
     for (const Gap& gap : in.gaps()) shift_gap(gap, in.header(), gaps);
     flag_within(gaps, out);
+  }
+
+  void on_sequence_end() override {
+    if (!has_output_ && reach_ > 0 && mode() == RunMode::run)
+      warn("{}: the delays take {} samples from each end, so nothing is left of the sequence",
+           name(), reach_);
   }
 
  private:
@@ -157,6 +170,7 @@ class CorrectBlock final : public StatefulTransform {
   Arrangement layout_;
   /// The most whole samples by which an input may move, either way.
   Index reach_ = 0;
+  bool has_output_ = false;
   std::vector<std::int64_t> shifts_;
   std::optional<Correction> correction_;
 };

@@ -34,6 +34,10 @@ class ImageBlock final : public StatefulTransform {
     const auto [nstation, npol] = matrix_size(input);
     if (nstokes_ > npol * npol)
       fail("IQUV needs two polarisations, but the stream is {}", input.summary());
+    if (nstokes_ > 1 && !has_linear_feeds(input.axes[3]))
+      fail("IQUV needs the feeds X and Y, in that order, but they are {}",
+           join(input.axes[3].names));
+    npol_ = npol;
     const Observatory observatory(options_, input, nstation);
     channels_ = ChannelCentres(input, "an image");
     if (std::min(channels_.first_hz,
@@ -84,13 +88,23 @@ class ImageBlock final : public StatefulTransform {
           converted(in.data().slice(1, first, first + nchan_), "cf32", natural_order(6), scratch)
               .reinterpreted("cf32", {nchan_, shape[2], shape[3], shape[4], shape[5]});
       for (Index stokes = 0; stokes < nstokes_; ++stokes) {
-        const double missing = missing_in(in.gaps(), first, stokes);
+        const std::array valid = valid_in(in.gaps(), first, stokes);
+        const auto nwhole = static_cast<double>(
+            std::ranges::count_if(valid, [](double share) { return share > 0; }));
+        // I can do with one polarisation, if the source is taken to have as much in the other.
+        const double missing =
+            stokes > 0 && nwhole < 2 ? 1 : 1 - (valid[0] + valid[1]) / static_cast<double>(npol_);
         const Box plane = out.box().with(1, stokes, 1).with(2, first / nchan_, 1);
         if (missing > 0) out.flag({plane, missing});
         if (missing == 1) continue;
-        const double sign = stokes == 3 ? channels_.sideband : 1;
-        imager_->make({matrices, std::abs(channels_.signed_hz(first)), channels_.step_hz, stokes,
-                       sign / (nterm() * (1 - missing) * nsample_)},
+        const double scale = (stokes == 3 ? channels_.sideband : 1) * static_cast<double>(npol_) /
+                             (nwhole * nterm() * nsample_);
+        const auto scale_for = [&](double share) { return share > 0 ? scale / share : 0; };
+        imager_->make({matrices,
+                       std::abs(channels_.signed_hz(first)),
+                       channels_.step_hz,
+                       stokes,
+                       {scale_for(valid[0]), scale_for(valid[1])}},
                       out.data().window(plane.with(0, 0, 1)), workers());
       }
     }
@@ -118,18 +132,24 @@ class ImageBlock final : public StatefulTransform {
 
   double nterm() const { return static_cast<double>(imager_->nbaseline() * nchan_); }
 
-  double missing_in(std::span<const Gap> gaps, Index first_channel, Index stokes) const {
-    double count = 0;
+  // Each product is a mean over its own valid samples, or a loss would look like polarisation.
+  std::array<double, 2> valid_in(std::span<const Gap> gaps, Index first_channel,
+                                 Index stokes) const {
+    std::array<double, 2> shares{1, npol_ == 2 ? 1.0 : 0.0};
     for (Gap gap : gaps) {
       gap.box.extent[1] = std::min(gap.box.end(1), first_channel + nchan_) -
                           std::max(gap.box.begin[1], first_channel);
-      if (gap.box.extent[1] > 0) count += imager_->nmissing(gap, stokes);
+      if (gap.box.extent[1] <= 0) continue;
+      const std::array counts = imager_->nmissing(gap, stokes);
+      for (const int i : {0, 1}) shares[i] -= counts[i] / nterm();
     }
-    return count > (1 - 1e-9) * nterm() ? 1 : count / nterm();
+    for (double& share : shares) share = share < 1e-9 ? 0 : share;
+    return shares;
   }
 
   ImageOptions options_;
   Index nstokes_;
+  Index npol_ = 1;
   ChannelCentres channels_;
   Index nchan_ = 1;
   double nsample_ = 1;

@@ -32,6 +32,16 @@ Observatory::Observatory(Antennas antennas, std::optional<Site> site, double ut1
           "the site",
           &position - positions().data(), distance / 1e3, farthest_m / 1e3);
   }
+  double extent_m = 0;
+  for (const Vector3& position : positions())
+    extent_m = std::max(
+        extent_m, std::hypot(position[0] - positions()[0][0], position[1] - positions()[0][1]));
+  if (const auto band = band_of(stream);
+      band && extent_m > 0 && extent_m * band->offset.abs().to_double() * 1e6 < speed_of_light / 10)
+    warn(
+        "the antennas lie within {:.2g} m of the first, which is far less than a wavelength: are "
+        "their positions in metres?",
+        extent_m);
 }
 
 double Observatory::longest_baseline_m() const {

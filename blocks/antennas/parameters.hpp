@@ -34,7 +34,7 @@ struct ParameterType<AzEl> {
   static AzEl read(const Value& value) {
     AzEl direction;
     detail::read_numbers(value, 2, {&direction.azimuth_deg, &direction.elevation_deg},
-                         "a list of " + name());
+                         "a list such as [[0, 90], [45, 60]]");
     return direction;
   }
   static Value show(const AzEl& direction) {
@@ -47,7 +47,8 @@ struct ParameterType<RaDec> {
   static std::string name() { return "[RA, Dec]"; }
   static RaDec read(const Value& value) {
     RaDec direction;
-    detail::read_numbers(value, 2, {&direction.ra_deg, &direction.dec_deg}, "a list of " + name());
+    detail::read_numbers(value, 2, {&direction.ra_deg, &direction.dec_deg},
+                         "a list such as [[83.6, 22], [299.9, 40.7]]");
     return direction;
   }
   static Value show(const RaDec& direction) {

@@ -78,26 +78,60 @@ Array array_in_npy(const InputFile& file) {
   return array;
 }
 
+// What only failed to be a number is no title.
+bool is_title_row(const TextTable::Row& row) {
+  return std::ranges::none_of(row.cells, [](const std::string& cell) {
+    const std::string word = lower_case(cell);
+    return word.find_first_of("0123456789+-.#(") == 0 || complex_in_cell(cell) || word == "nan" ||
+           word == "inf" || word == "na" || word == "n/a";
+  });
+}
+
+bool has_word(const std::string& title, std::initializer_list<std::string_view> words) {
+  const std::vector<std::string> own = words_in(title);
+  return std::ranges::find_first_of(own, words) != own.end();
+}
+
+// Titles may say that the first column only counts the rows, and that others are imaginary parts.
 // One row or one column is a list.
 Array array_in_table(const TextTable& table) {
+  const auto first = std::ranges::find_if_not(table.rows, is_title_row);
+  if (first == table.rows.end()) fail("it has no numbers");
+  const std::size_t ncolumn = first->cells.size();
+  std::vector<std::string> titles;
+  if (!table.comments.empty()) titles = table.comments.back().cells;
+  if (first != table.rows.begin()) titles = std::prev(first)->cells;
+  if (titles.size() != ncolumn) titles.assign(ncolumn, "?");
+  const bool is_numbered =
+      ncolumn > 1 &&
+      (titles[0].empty() || (words_in(titles[0]).size() == 1 &&
+                             has_word(titles[0], {"station", "stand", "antenna", "ant", "input",
+                                                  "beam", "tap", "index", "id", "name"}) &&
+                             titles[0].find_first_of("0123456789") == std::string::npos));
+
   Entries entries;
-  Shape shape{0, 0};
-  for (const auto& [line, cells] : table.rows) {
-    const bool is_title =
-        entries.empty() && std::ranges::none_of(cells, [](const std::string& cell) {
-          return complex_in_cell(cell).has_value();
-        });
-    if (is_title) continue;
-    if (shape[0]++ == 0) shape[1] = std::ssize(cells);
-    if (std::ssize(cells) != shape[1])
-      fail("line {} has {} entries, but the lines before it have {}", line, cells.size(), shape[1]);
-    for (const std::string& cell : cells) {
-      const auto number = complex_in_cell(cell);
-      if (!number) fail("entry {} of line {} is not a number", &cell - cells.data() + 1, line);
-      entries.push_back(*number);
+  std::optional<double> last_number;
+  for (const auto& [line, cells] : std::span(first, table.rows.end())) {
+    if (cells.size() != ncolumn)
+      fail("line {} has {} entries, but the lines before it have {}", line, cells.size(), ncolumn);
+    if (const auto number = number_in_cell(cells[0]);
+        is_numbered && number && std::exchange(last_number, number) >= number)
+      fail("line {} is out of order: the lines are taken as they come", line);
+    for (std::size_t i = is_numbered ? 1 : 0; i < ncolumn; ++i) {
+      const auto number = complex_in_cell(cells[i]);
+      if (!number) fail("entry {} of line {} is not a number", i + 1, line);
+      if (i > 0 && has_word(titles[i], {"im", "imag", "imaginary"}) &&
+          has_word(titles[i - 1], {"re", "real"})) {
+        entries.back() += *number * std::complex(0.0, 1.0);
+      } else {
+        entries.push_back(*number);
+      }
     }
   }
-  return array_of_entries(entries, shape[0] == 1 || shape[1] == 1 ? Shape{shape.product()} : shape);
+  const Index nrow = table.rows.end() - first;
+  const Index size = std::ssize(entries);
+  return array_of_entries(entries,
+                          nrow == 1 || nrow == size ? Shape{size} : Shape{nrow, size / nrow});
 }
 
 Array array_in_file(const std::string& name) {

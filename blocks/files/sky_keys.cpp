@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <bifrost/blocks/files/sky_keys.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <cmath>
 
 namespace bifrost::detail {
@@ -35,6 +36,18 @@ std::optional<SkyPosition> sky_position(const Value::Map& keys) {
                                       : given.hours > 24 || std::abs(given.degrees) > 90;
   return packed ? SkyPosition{from_packed_angle(given.hours), from_packed_angle(given.degrees)}
                 : given;
+}
+
+std::string beam_name(const SkyPosition& position) {
+  return fmt::format("RA {:.7f} Dec {:.7f}", 15 * position.hours, position.degrees);
+}
+
+std::optional<SkyPosition> position_of_beam(std::string_view name) {
+  const std::size_t middle = name.find(" Dec ");
+  if (!name.starts_with("RA") || middle == std::string_view::npos) return std::nullopt;
+  const auto ra = parse_number(name.substr(2, middle - 2));
+  const auto dec = parse_number(name.substr(middle + 4));
+  return ra && dec ? std::optional(SkyPosition{*ra / 15, *dec}) : std::nullopt;
 }
 
 }  // namespace bifrost::detail

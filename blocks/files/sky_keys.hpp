@@ -20,4 +20,8 @@ struct SkyPosition {
 /// From `raj` and `dej`, whether they are packed or decimal.
 std::optional<SkyPosition> sky_position(const Value::Map& keys);
 
+/// The name of a beam that points there, and back. On its axis, it follows the beam through slices.
+std::string beam_name(const SkyPosition& position);
+std::optional<SkyPosition> position_of_beam(std::string_view name);
+
 }  // namespace bifrost::detail

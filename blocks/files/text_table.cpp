@@ -68,11 +68,9 @@ Cells cells_of(std::string_view line, char separator) {
       cells.back() += line[i++];
     } else if (c == '"' && (is_quoted || trim(cells.back()).empty())) {
       is_quoted = !is_quoted;
-    } else if (is_quoted) {
-      cells.back() += c;
-    } else if (separator == ' ' ? is_blank(c) : c == separator) {
+    } else if (!is_quoted && (separator == ' ' ? is_blank(c) : c == separator)) {
       if (separator != ' ' || !cells.back().empty()) cells.emplace_back();
-    } else if (i > 0 && comment_mark_length(line.substr(i)) > 0 &&
+    } else if (!is_quoted && i > 0 && comment_mark_length(line.substr(i)) > 0 &&
                (is_blank(line[i - 1]) || number_in_cell(cells.back())) && cells.size() > 1) {
       break;
     } else {
@@ -140,6 +138,19 @@ char separator_of(const std::vector<Line>& lines) {
 
 }  // namespace
 
+std::vector<std::string> words_in(std::string_view title) {
+  std::vector<std::string> words(1);
+  for (const char c : lower_case(title)) {
+    if (c >= 'a' && c <= 'z') {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
 std::optional<double> number_in_cell(std::string cell) {
   const std::size_t comma = cell.find(',');
   if (comma != std::string::npos && comma + 1 < cell.size() &&
@@ -168,6 +179,7 @@ TextTable read_table(const std::filesystem::path& file) {
   const std::vector<Line> lines = lines_of(text);
   const char separator = separator_of(lines);
   TextTable table;
+  table.is_parted_by_blanks = separator == ' ';
   bool has_numbers = false;
   for (const Line& line : lines) {
     TextTable::Row row{line.number, cells_of(line.text, separator)};

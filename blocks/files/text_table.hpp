@@ -17,10 +17,14 @@ struct TextTable {
   std::vector<Row> rows;
   /// The comments before the first row with a number, cut into cells in the same way.
   std::vector<Row> comments;
+  bool is_parted_by_blanks = false;
 };
 
 /// Finds the separator by itself. Blank lines and comments are no rows.
 TextTable read_table(const std::filesystem::path& file);
+
+/// The runs of letters in a title, in lower case.
+std::vector<std::string> words_in(std::string_view title);
 
 /// With a decimal point or a decimal comma.
 std::optional<double> number_in_cell(std::string cell);

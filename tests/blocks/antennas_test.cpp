@@ -86,7 +86,7 @@ TEST(AntennaProperties, StorageAndBackKeepsTheWholeMatrixAndItsWeights) {
   for_each_case([](Random& random) {
     Sequence input = lossy_voltages(random, "ci8", any_shape(random, 20));
     // Stokes parameters mix the polarisations, whose losses cannot then be told apart.
-    if (input.data.shape[3] == 2) input.gaps.clear();
+    for (Gap& gap : input.gaps) gap.box = gap.box.with(3, 0, input.data.shape[3]);
     const auto through = [&](const std::vector<std::string>& formats) {
       return run_chain(input, [&](BlockChainer& chain) {
         chain.blocks.correlate({10});
@@ -109,20 +109,24 @@ TEST(AntennaProperties, BeamsAreWeightedSumsAndLoseWhatTheirStationsDo) {
     const Shape shape = any_shape(random, pick(random, 1, 600));
     const Sequence input = lossy_voltages(random, pick_one<DType>(random, {"ci8", "ci4"}), shape);
     const Tensor lost = input.missing();
-    const Tensor weights = random_tensor(random, "ci2", {pick(random, 1, 5), shape[2]});
+    const Tensor weights =
+        random_tensor(random, "ci2",
+                      {pick(random, 1, 5), pick_one<Index>(random, {1, shape[1]}), shape[2],
+                       pick_one<Index>(random, {1, shape[3]})});
     const Shape beams = input.data.shape_with(2, weights.shape[0]);
     const auto over_stations = [&](const Shape& at, const auto& term) {
       Number sum;
       for (Index station = 0; station < shape[2]; ++station)
-        sum += term(weights[{at[2], station}], Shape{at[0], at[1], station, at[3]});
+        sum += term(weights[{at[2], at[1] % weights.shape[1], station, at[3] % weights.shape[3]}],
+                    Shape{at[0], at[1], station, at[3]});
       return sum;
     };
     const Tensor missing(beams, [&](const Shape& at) {
       const Number power =
           over_stations(at, [](Number weight, const Shape&) { return std::norm(weight); });
-      return power == 0.0 ? 0 : over_stations(at, [&](Number weight, const Shape& from) {
-                                  return std::norm(weight) * lost[from];
-                                }) / power;
+      const Number part = over_stations(
+          at, [&](Number weight, const Shape& from) { return std::norm(weight) * lost[from]; });
+      return power == 0.0 ? 0 : part / power;
     });
     return compare(
         run_chain(input,
@@ -213,8 +217,8 @@ Tensor direct_image(const Sequence& matrices, const Antennas& antennas, const He
             const double l = image.axes[4].scale->at(at[4]).to_double();
             if (l * l + m * m > 0.999) return 0.0;
             const std::array towards{l, m, std::sqrt(1 - l * l - m * m)};
-            double sum = 0;
-            double count = 0;
+            std::array<double, 2> sums{};
+            std::array<double, 2> counts{};
             for (Index channel = 0; channel < shape[1]; ++channel) {
               const double rad_per_m = 2 * std::numbers::pi * image.sideband *
                                        (60e6 + 25e3 * static_cast<double>(channel)) / 299'792'458;
@@ -226,13 +230,13 @@ Tensor direct_image(const Sequence& matrices, const Antennas& antennas, const He
                         (antennas.positions[i][axis] - antennas.positions[j][axis]) * towards[axis];
                   for (Index pol = 0; pol < shape[3]; ++pol) {
                     const Shape entry{0, channel, i, pol, j, pol};
-                    sum += (matrices.data[entry] * std::polar(1.0, rad_per_m * path)).real();
-                    count += (1 - lost[entry].real()) / static_cast<double>(shape[3]);
+                    sums[pol] += (matrices.data[entry] * std::polar(1.0, rad_per_m * path)).real();
+                    counts[pol] += 1 - lost[entry].real();
                   }
                 }
               }
             }
-            return sum / count / nsample;
+            return (sums[0] / counts[0] + sums[1] / counts[1]) / nsample;
           }};
 }
 
@@ -262,6 +266,49 @@ TEST(Antennas, AnImageIsTheDirectSumOverValidBaselines) {
       EXPECT_NEAR(image.missing().values[0].real(), 0.1, 1e-9);
     });
   }
+}
+
+TEST(Antennas, NeitherLossesNorLaterSumsChangeASourcesStokesParameters) {
+  Random random(1);
+  Sequence input = lossy_voltages(random, "ci8", {8, 2, 4, 2});
+  // Both orders of a baseline occur, and the zenith has one phase at any height.
+  const Antennas antennas{{{0, 0, 1e-6}, {5, 0, 0}, {0, 7, 2e-6}, {-4, -3, 0}}};
+  const auto at_zenith = [&](const Box& lost) {
+    input.gaps = {{lost}};
+    const Tensor missing = input.missing();
+    input.data = Tensor(missing.shape, [&](const Shape& at) {
+      return (1.0 - missing[at]) * (at[3] == 0 ? Number(4) : Number(2, -1));
+    });
+    const Sequence image = run_chain(input, [&](BlockChainer& chain) {
+      chain.blocks.correlate({2});
+      chain.blocks.accumulate(4);
+      chain.blocks.reduce({"freq", 2});
+      chain.blocks.image({.antennas = antennas, .npix = 32, .stokes = "IQUV"});
+    });
+    return Tensor({4}, [&](const Shape& at) { return image.data[{0, at[0], 0, 16, 16}]; });
+  };
+  const auto stokes = [](std::array<double, 4> values) {
+    return Tensor({4}, [&](const Shape& at) { return values[at[0]]; });
+  };
+  EXPECT_EQ(difference(at_zenith({{1, 0, 1, 0}, {6, 2, 1, 1}}), stokes({21, 11, 16, 8}), 1e-3), "");
+  EXPECT_EQ(difference(at_zenith({{0, 0, 0, 0}, {8, 2, 4, 1}}), stokes({10, 0, 0, 0}), 1e-3), "");
+}
+
+TEST(Antennas, CircularFeedsAreNotTakenForLinearOnes) {
+  Random random(1);
+  Sequence input = lossy_voltages(random, "ci8", {8, 1, 2, 2});
+  input.header.axes[3].names = {"R", "L"};
+  const Sequence stored = run_chain(input, [](BlockChainer& chain) {
+    chain.blocks.correlate({8});
+    chain.blocks.convert_visibilities("storage");
+  });
+  EXPECT_EQ(stored.header.axes[3].names[1], "AA-BB");
+  const Sequence matrix =
+      run_chain(stored, [](BlockChainer& chain) { chain.blocks.convert_visibilities("matrix"); });
+  EXPECT_EQ(matrix.header.axes[5].names, input.header.axes[3].names);
+  const ImageOptions options{.antennas = {{{0, 0, 0}, {5, 0, 0}}}, .stokes = "IQUV"};
+  EXPECT_ERROR(run_chain(matrix, [&](BlockChainer& chain) { chain.blocks.image(options); }),
+               "but they are R, L");
 }
 
 TEST(Antennas, WhatDoesNotFitIsRefusedBeforeDataFlow) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +167,28 @@ def test_a_tone_follows_the_first_source():
     assert abs(beams.mean((0, 3))) / 24 / 16 == pytest.approx(np.array([[0, 0], [1, 0]]), abs=0.3)
 
 
+@pytest.mark.parametrize(
+    ("table", "gains"),
+    [
+        ("station,gain\n0,1.5\n1,2.5\n2,3.5\n", [[1.5], [2.5], [3.5]]),
+        ("name;X;Y\nA;1;2\nB;3;4,5\nC;5;6\n", [[1, 2], [3, 4.5], [5, 6]]),
+        ("# re im\n1 2\n3 4\n5 6\n", [[1 + 2j], [3 + 4j], [5 + 6j]]),
+        ("Gains\n1, 2, 3\n", [[1], [2], [3]]),
+        ("nan\n1\n2\n3\n", "entry 1 of line 1 is not a number"),
+        ("(1.5)\n1\n2\n3\n", "entry 1 of line 1 is not a number"),
+        ("station,gain\n1,1.5\n0,2.5\n2,3.5\n", "line 3 is out of order"),
+    ],
+)
+def test_a_table_of_gains(table, gains):
+    Path("gains.csv").write_text(table)
+    ones = voltages(np.ones((1, 1, 3, 2), np.complex64))
+    if isinstance(gains, str):
+        with pytest.raises(bf.Error, match=gains):
+            bf.blocks.correct(ones, gains="gains.csv")
+    else:
+        assert (collected(bf.blocks.correct(ones, gains="gains.csv"))[1] == gains).all()
+
+
 def changed(block, gulps, **values):
     """The answer, or the error, and the gulps up to and past it."""
     outcome = []
@@ -188,7 +211,9 @@ def changed(block, gulps, **values):
 def test_corrections_and_beams_change_at_the_frame_that_is_announced(optional):
     optional("blas")
     wave = np.exp(2j * np.pi * 60e6 * POSITIONS @ cosines(30, 45) / 299792458).astype(np.complex64)
-    corrected = bf.blocks.correct(voltages(lambda: np.tile(wave[:, None], (17, 1, 1, 1))))
+    corrected = bf.blocks.correct(
+        voltages(lambda: np.tile(wave[:, None], (17, 1, 1, 1))), max_delay_s=4e-4
+    )
     beams = bf.blocks.beamform(corrected, antennas=POSITIONS, azel=[[210, 45]])
     with contextlib.closing(beams.gulps()) as gulps:
         for block, values, after in [
@@ -197,12 +222,16 @@ def test_corrections_and_beams_change_at_the_frame_that_is_announced(optional):
         ]:
             answer, seen = changed(block, gulps, **values)
             beam = np.concatenate([gulp.data.ravel() for gulp in seen])
+            start, step = seen[0].header["_tensor"]["scales"][0]
+            assert float(Fraction(answer["time"])) == pytest.approx(
+                start + step * answer["frame"], abs=1e-6
+            )
             frames = seen[0].frame_offset + np.arange(len(beam))
             assert (np.isclose(beam, after, atol=1e-3) == (frames >= answer["frame"])).all()
         for block, values, words in [
             (beams, {"azel": [[0, 90], [0, 80]]}, "that makes 2 beams, but the stream has 1"),
             (beams, {"weights": np.ones(23)}, "the weights are [23], but"),
-            (corrected, {"delays_s": 1e-3}, "25 samples, but there is room for 0"),
+            (corrected, {"delays_s": 1e-3}, "25 samples, but there is room for 10"),
         ]:
             answer, seen = changed(block, gulps, **values)
             assert words in answer

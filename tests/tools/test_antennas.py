@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.signal
-from formats import assert_close
+from formats import assert_close, read_sigproc
 
 TABLES = {
     "blanks": "0 0 0\n10.5 -3 1\n-7 12.25 0.5\n",
@@ -19,6 +19,7 @@ TABLES = {
     "units below": "ant;x;y;z\n;cm;m;m\n1;0;0;0\n2;1050;-3;1\n3;-700;12.25;0.5\n",
     "commented title": "# In 2024, x and y by tape\n# z y x\n0 0 0\n1 -3 10.5\n0.5 12.25 -7\n",
     "comments": "Ours\n\n// 3\n0,0,0 # middle\n\n% gone: 1,2,3\n10.5,-3,1#new\n-7,12.25,0.5\n\n",
+    "titles for numbers": "# columns: north east up\nA 0 0 0\nB -3 10.5 1\nC 12.25 -7 0.5\n",
     "numbered": "1,0,0,0\n2,10.5,-3,1\n3,-7,12.25,0.5\n",
     "names with blanks": "Ant 1\t0\t0\t0\nAnt 2\t10.5\t-3\t1\nAnt 3\t-7\t12.25\t0.5\n",
     "quoted": 'name,"x",y,z\n"A, 1","0","0","0"\n"B ""2""","10,5","-3","1"\n"C #3",-7,12.25,0.5\n',
@@ -63,7 +64,7 @@ def test_a_table_is_read_as_people_save_it(bifrost, style):
         ("# nothing\n", "no line with a position"),
         ("x,y,z\n0,0,0\n1,2,oops\n", "line 3: 'oops' is not a number"),
         ("x,y,z\n0,0,0\n\n1,,2\n", "line 4 has nothing in column 2"),
-        ("0 0 0\n1 2\n3 4 5\n", "line 2 has nothing in column 3"),
+        ("0 0 0\n1.5 2\n3 4 5\n", "line 2 has nothing in column 3"),
         ("0 0\n1.5 2 7\n3 4\n", "line 2 has more numbers than line 1"),
         ("1 0 0\n2 5 5\n3 9 1\n", "name them in a title row"),
         ("0.5 1 2 3\n1.5 2 3 4\n", "name them in a title row"),
@@ -71,7 +72,14 @@ def test_a_table_is_read_as_people_save_it(bifrost, style):
         ("name x y\nA 0 0\nA 1 1\n", "line 3: 'A' is there twice"),
         ("name,x,y\nA,1,0\nB,1,1\nTotal,2,1\n", "line 4: 'Total' is no antenna"),
         ("x,y\n0,0\n#DIV/0!,1\n2,1\n", "line 3: '#DIV/0!' is not a number"),
-        ("x (ns),y (ns)\n0,0\n1,1\n", "must be lengths"),
+        ("x (ns),y (ns)\n0,0\n1,1\n", "the title 'x (ns)' says 'ns'"),
+        ("x (north),y (west)\n0,0\n1,1\n", "says 'north'"),
+        ("east (in),north (in)\n0,0\n1,1\n", "says 'in'"),
+        ("# units: km\nx,y\n0,0\n1,1\n", "line 1 mentions km"),
+        ("Name;Nord;Ost\nA;0;0\nB;1;1\n", "line 1 names no positions"),
+        ("Antenna name east north up size\nA 0 0 0 4\n", "line 1 has 6 titles"),
+        ("name,x,y\nA,,\nB,1,1\n", "line 2 holds neither units nor a position"),
+        ("1 0.5 0\n2 5 5\n4 9 1\n", "name them in a title row"),
         ("lat,lon\n134,20\n", "line 2: the latitude is 134"),
         ("PK\3\4\0\0", "not text"),
     ],
@@ -81,6 +89,38 @@ def test_a_table_that_is_wrong_or_unclear_is_refused(bifrost, table, words):
     error = bifrost.refuses(*ARRAY, "-o", "sky.dada")
     assert "antennas.csv: " in error
     assert words in error
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("north,east,down\n0,0,0\n9,9,1\n", "all heights are 0: if 'down' holds them"),
+        ("34.07,-107.63,2130\n34.0701,-107.6302,2131\n", "are their positions in metres?"),
+        ("id,x,y\n2,0,0\n1,9,9\n", "not listed by number"),
+        ("Latitude (N),Longitude (E)\n34.07,-107.63\n34.0701,-107.6302\n", None),
+    ],
+)
+def test_a_doubtful_table_brings_a_warning(bifrost, table, words):
+    Path("antennas.csv").write_text(table)
+    messages = bifrost(*ARRAY, "-o", "sky.dada").stderr
+    assert words in messages if words else "warning" not in messages
+
+
+def test_each_beams_filterbank_has_its_place_on_the_sky(bifrost):
+    Path("antennas.csv").write_text(TABLES["title"])
+    Path("job.yaml").write_text("""
+blocks:
+  - simulate: {antennas: antennas.csv, site: [34, -107], nchan: 2, duration_s: 0.0001}
+  - quantize: ci8
+  - beamform: {antennas: antennas.csv, azel: [[0, 90]], radec: [[15.25, 80.5], [-15, -80.25]]}
+  - slice: {axis: beam, begin: 1}
+  - detect: stokes_i
+  - write_sigproc: {filename: b.fil}
+""")
+    assert "1 of the places in radec start below the horizon" in bifrost("run", "job.yaml").stderr
+    headers = [read_sigproc(f"b.00000{i}of.000002.fil")[0] for i in (1, 2)]
+    places = [header[key] for header in headers for key in ("src_raj", "src_dej")]
+    assert places == pytest.approx([10100, 803000, 230000, -801500], abs=1e-3)
 
 
 def test_a_filter_bank_is_a_windowed_sinc(bifrost):

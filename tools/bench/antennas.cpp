@@ -192,13 +192,16 @@ void measure_antennas(const Settings& settings, Space space, const Report& repor
             rounds.ratio(2, 1)});
   };
 
+  // cuBLAS has no batched cherk, and the whole matrix is twice the work.
+  const bool is_whole = space == Space::cuda;
   static constexpr Index nintegrated = 8 * ArrayJob::nframe;
   const auto correlator = [&](DType dtype) {
     return job.block(dtype, nintegrated,
                      [](BlockChainer& chain) { chain.blocks.correlate({nintegrated}); });
   };
-  compare(fmt::format("correlator, {} inputs", 2 * job.nstation()), correlator, "convert, cherk",
-          job.blas(2 * job.nstation(), std::nullopt), 1.2);
+  compare(fmt::format("correlator, {} inputs", 2 * job.nstation()), correlator,
+          is_whole ? "convert, cgemm" : "convert, cherk",
+          job.blas(2 * job.nstation(), std::nullopt), is_whole ? 2.4 : 1.2);
 
   for (const Index nbeam : {job.nstation() / 4, Index{8}}) {
     const Array weights = unpack(

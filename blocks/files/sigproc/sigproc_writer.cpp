@@ -148,6 +148,10 @@ class SigprocSink final : public FileSink {
           fields["nbeams"] = beams.length;
           part = fmt::format(".{:06}of.{:06}", b + 1, beams.length);
         }
+        if (const auto position = position_of_beam(beams.names.empty() ? "" : beams.names[b])) {
+          fields["src_raj"] = to_packed_angle(position->hours);
+          fields["src_dej"] = to_packed_angle(position->degrees);
+        }
         if (layout_.has("dispersion")) {
           const double dm = trials.scale_in(trials.unit).at(d).to_double();
           if (kind_ != filterbank) fields["refdm"] = dm;

@@ -123,7 +123,11 @@ class BlockRunner final : public Runner {
       const Index room = output_nframe(i, std::max<Index>(0, seen - overlap));
       outputs_[i].reserve(room + lookaheads_[i]).commit(room);
     }
-    node_.changes.apply(inputs_.front().header(), read_gulps_.front().first_frame());
+    // With an overlap, the output's frame of that number may lie at a later time than the input's.
+    const bool is_shifted = overlap_ > 0 && outputs_.size() == 1 &&
+                            write_gulps_.front().first_frame() == read_gulps_.front().first_frame();
+    node_.changes.apply(is_shifted ? write_gulps_.front().header() : inputs_.front().header(),
+                        read_gulps_.front().first_frame());
     const cuda::ProfilerRange range(node_.work.name);
     if (std::ranges::all_of(inputs_, &Input::lost)) {
       block_.on_lost_gulps(read_gulps_, write_gulps_);

@@ -54,7 +54,7 @@ Imager::Imager(const Geometry& geometry) : geometry_(geometry), size_(2 * geomet
   const double highest = std::abs(geometry.highest_hz);
   const double cells = geometry.pixel * static_cast<double>(size_);
   const auto nstation = static_cast<int>(geometry.positions.size());
-  is_used_.resize(geometry.positions.size() * geometry.positions.size());
+  uses_.resize(geometry.positions.size() * geometry.positions.size());
   double deepest = 0;
   for (int i = 0; i < nstation; ++i) {
     for (int j = 0; j < i; ++j) {
@@ -79,7 +79,7 @@ Imager::Imager(const Geometry& geometry) : geometry_(geometry), size_(2 * geomet
       }
       deepest = std::max(deepest, baseline.plane * highest);
       baselines_.push_back(baseline);
-      is_used_[static_cast<std::size_t>(i) * nstation + j] = true;
+      uses_[static_cast<std::size_t>(i) * nstation + j] = reverses ? Use::reversed : Use::forward;
     }
   }
   constexpr double negligible_depth = 1e-4;
@@ -125,19 +125,22 @@ void Imager::prepare(Space space) {
   transform_.emplace(bifrost::prepare(grid_, FftOptions{.axes = {1, 2}}));
 }
 
-double Imager::nmissing(const Gap& gap, Index stokes) const {
+std::array<double, 2> Imager::nmissing(const Gap& gap, Index stokes) const {
   const Box& box = gap.box;
-  Index nproduct = 0;
-  for (Index p = box.begin[3]; p < box.end(3); ++p) {
-    for (Index q = box.begin[5]; q < box.end(5); ++q) nproduct += (p == q) == (stokes < 2) ? 1 : 0;
-  }
-  Index count = 0;
+  std::array<double, 2> counts{};
   for (Index i = box.begin[2]; i < box.end(2); ++i) {
-    const auto row = is_used_.begin() + i * std::ssize(geometry_.positions);
-    count += std::count(row + box.begin[4], row + box.end(4), true);
+    const auto row = uses_.begin() + i * std::ssize(geometry_.positions);
+    for (const Use use : {Use::forward, Use::reversed}) {
+      const auto count = static_cast<double>(std::count(row + box.begin[4], row + box.end(4), use) *
+                                             box.extent[1]);
+      for (Index p = box.begin[3]; p < box.end(3); ++p) {
+        for (Index q = box.begin[5]; q < box.end(5); ++q) {
+          if ((p == q) == (stokes < 2)) counts[use == Use::forward ? p : q] += gap.missing * count;
+        }
+      }
+    }
   }
-  return gap.missing * static_cast<double>(count * nproduct * box.extent[1]) /
-         static_cast<double>(geometry_.npol);
+  return counts;
 }
 
 void Imager::make(const Request& request, const ArrayView& out, WorkerPool& pool) const {
@@ -162,7 +165,8 @@ void Imager::make(const Request& request, const ArrayView& out, WorkerPool& pool
       .factors = pointer_to<gpu::Pair<float>>(factors_),
       .image = pointer_to<float>(out),
       .npix = npix,
-      .scale = request.scale};
+      .first_scale = static_cast<float>(request.scales[0]),
+      .second_scale = static_cast<float>(request.scales[1])};
   const auto launch = [&](const char* kernel, Index nitem) {
     cuda::Program("core/ops/grid/imager.cu", {}).launch(kernel, grid_for(nitem), &job);
   };

@@ -47,14 +47,17 @@ struct ImagerArguments {
   const Pair<float>* factors;
   float* image;
   Offset npix;
-  double scale;
+  /// Of the two products that make the Stokes parameter.
+  float first_scale;
+  float second_scale;
 };
 
 /// A visibility, turned to the middle of the depths that the image spans.
 BIFROST_SHARED Pair<float> turned_value(const ImagerArguments& job, const Baseline& baseline,
                                         Offset channel) {
-  const Pair<float> value = stokes_entry(job.matrices + channel * job.ninput * job.ninput,
-                                         job.ninput, job.npol, baseline.i, baseline.j, job.stokes);
+  const Pair<float> value =
+      stokes_entry(job.matrices + channel * job.ninput * job.ninput, job.ninput, job.npol,
+                   baseline.i, baseline.j, job.stokes, job.first_scale, job.second_scale);
   const double turns = baseline.turns * (job.first_hz + static_cast<double>(channel) * job.step_hz);
   if (turns == 0) return value;
   const float angle = 6.2831853F * static_cast<float>(turns - rint(turns));
@@ -101,7 +104,7 @@ BIFROST_SHARED float pixel_of(const ImagerArguments& job, Offset y, Offset x) {
     sum = {sum.re * step.re - sum.im * step.im + cell.re,
            sum.re * step.im + sum.im * step.re + cell.im};
   }
-  return static_cast<float>(job.scale) * (sum.re * factor.re - sum.im * factor.im);
+  return sum.re * factor.re - sum.im * factor.im;
 }
 
 }  // namespace bifrost::detail::gpu

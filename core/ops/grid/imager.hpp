@@ -35,9 +35,9 @@ class Imager {
   /// Those that are too long for the pixels, and so are left out.
   Index ntoo_long() const { return ntoo_long_; }
 
-  /// How many baselines times channels of the image of I, Q, U or V a gap in the matrices stands
-  /// for.
-  double nmissing(const Gap& gap, Index stokes) const;
+  /// How many baselines times channels a gap in the matrices stands for, in each of the two
+  /// products that make I, Q, U or V.
+  std::array<double, 2> nmissing(const Gap& gap, Index stokes) const;
 
   struct Request {
     /// Dense cf32 [channel, station, pol, station, pol].
@@ -45,7 +45,8 @@ class Imager {
     double first_hz;
     double step_hz;
     Index stokes;
-    double scale;
+    /// For those two products.
+    std::array<double, 2> scales;
   };
   /// `out` is dense f32 [row, column], and NaN below the horizon.
   void make(const Request& request, const ArrayView& out, WorkerPool& pool) const;
@@ -60,8 +61,9 @@ class Imager {
   Index nplane_ = 1;
   Index ntoo_long_ = 0;
   std::vector<gpu::Baseline> baselines_;
+  enum class Use : std::uint8_t { none, forward, reversed };
   /// By [i, j], where i > j.
-  std::vector<bool> is_used_;
+  std::vector<Use> uses_;
 
   Array baselines_on_gpu_;
   Array weights_;

@@ -73,6 +73,13 @@ void add_frame_sum(Plan& plan, Index count, double divisor, DType dtype) {
            {is_stream ? header.frame_axis() : 0, count, Combine::sum, divisor});
 }
 
+void note_longer_integration(Header& header, Index factor) {
+  const Value& count = find(header.keys, detail::integration_key);
+  if (Index product = 0;
+      count.is_integer() && !__builtin_mul_overflow(count.as_integer(), factor, &product))
+    header.keys[detail::integration_key] = product;
+}
+
 }  // namespace
 
 void extend(Plan& plan, const ReduceOptions& options) {
@@ -104,6 +111,7 @@ void extend(Plan& plan, const ReduceOptions& options) {
     fail("there is no op '{}': use sum, mean, min, max or stderr, or one of them after pwr",
          options.op);
   }
+  if (op == "sum") note_longer_integration(plan.header(), fold.factor);
   add_fold(plan, header.dtype.as_floating(), header.dtype.as_floating(), fold);
 }
 
@@ -120,6 +128,7 @@ void extend(Plan& plan, const AccumulateOptions& options) {
   } else if (!input.is_floating()) {
     dtype = input.with_nbit(bits_of_sum(input, options.nframe) <= 32 ? 32 : 64);
   }
+  note_longer_integration(plan.header(), options.nframe);
   add_frame_sum(plan, options.nframe, 1, dtype);
 }
 

@@ -18,14 +18,17 @@ BIFROST_SHARED Pair<T> hermitian_entry(const Pair<T>* matrix, Offset n, Offset r
   return {mirrored.re, -mirrored.im};
 }
 
-/// I, Q, U or V of stations i and j.
+/// I, Q, U or V of stations i and j, from two products that are each multiplied by their scale.
 template <class T>
 BIFROST_SHARED Pair<T> stokes_entry(const Pair<T>* matrix, Offset n, Offset npol, Offset i,
-                                    Offset j, Offset stokes) {
-  if (npol == 1) return hermitian_entry(matrix, n, i, j);
+                                    Offset j, Offset stokes, T first_scale = 1,
+                                    T second_scale = 1) {
   const Offset cross = stokes / 2;
-  const Pair<T> a = hermitian_entry(matrix, n, 2 * i, 2 * j + cross);
-  const Pair<T> b = hermitian_entry(matrix, n, 2 * i + 1, 2 * j + 1 - cross);
+  Pair<T> a = hermitian_entry(matrix, n, npol * i, npol * j + cross);
+  a = {a.re * first_scale, a.im * first_scale};
+  if (npol == 1) return a;
+  Pair<T> b = hermitian_entry(matrix, n, 2 * i + 1, 2 * j + 1 - cross);
+  b = {b.re * second_scale, b.im * second_scale};
   if (stokes % 2 == 0) return {a.re + b.re, a.im + b.im};
   if (stokes == 1) return {a.re - b.re, a.im - b.im};
   return {b.im - a.im, a.re - b.re};

@@ -5,6 +5,8 @@
 namespace bifrost::detail {
 namespace {
 
+constexpr const char* feeds_key = "feed_names";
+
 // An array has no labels.
 bool is_labelled_as(const Header& header, const std::vector<std::string>& labels) {
   return header.axes.size() == labels.size() + 1 &&
@@ -15,6 +17,10 @@ bool is_labelled_as(const Header& header, const std::vector<std::string>& labels
 }
 
 }  // namespace
+
+bool has_linear_feeds(const Axis& pols) {
+  return pols.names.empty() || pols.names[0].find_first_of("RLYrly") != 0;
+}
 
 bool holds_storage(const Header& header) {
   return is_labelled_as(header, {"baseline", "freq", "stokes"});
@@ -43,6 +49,10 @@ Header stored(const Header& matrix) {
   const auto [nstation, npol] = matrix_size(matrix);
   Header header = matrix;
   Axis stokes{.label = "stokes", .length = npol * npol, .names = {"I", "Q", "U", "V"}};
+  if (const Axis& pols = matrix.axes[3]; !has_linear_feeds(pols)) {
+    stokes.names = {"AA+BB", "AA-BB", "AB+BA", "i(AB-BA)"};
+    header.keys[feeds_key] = Value::List(pols.names.begin(), pols.names.end());
+  }
   stokes.names.resize(stokes.length);
   header.axes = {
       matrix.axes[0], {"baseline", nstation * (nstation + 1) / 2}, matrix.axes[1], stokes};
@@ -59,6 +69,10 @@ Header unstored(const Header& storage) {
   Axis pol{.label = "pol_i", .length = shape[3] == 4 ? 2 : 1, .names = {"X", "Y"}};
   pol.names.resize(pol.length);
   Header header = storage;
+  if (const Value& feeds = find(storage.keys, feeds_key);
+      feeds.is_list() && std::ssize(feeds.as_list()) == pol.length)
+    std::ranges::transform(feeds.as_list(), pol.names.begin(), &Value::as_text);
+  header.keys.erase(feeds_key);
   header.axes = {
       storage.axes[0], storage.axes[2], {"station_i", nstation}, pol, {"station_j", nstation}, pol};
   header.axes.back().label = "pol_j";

@@ -5,10 +5,7 @@
 // The headers of the two layouts of visibilities.
 namespace bifrost::detail {
 
-/// How many samples of each input one visibility is the sum of.
-inline constexpr const char* integration_key = "integration_nsample";
-
-/// That, or 1 if the stream does not say.
+/// The value of `integration_key`, or 1 if the stream does not say.
 inline double samples_per_integration(const Header& header) {
   const Value& count = find(header.keys, integration_key);
   return count.is_number() && count.as_number() > 0 ? count.as_number() : 1;
@@ -21,6 +18,9 @@ struct MatrixSize {
 
 /// Throws, saying what would help, unless it is a matrix of one or two polarisations.
 MatrixSize matrix_size(const Header& header);
+
+/// Whether they are X and Y, in that order, as far as their names say.
+bool has_linear_feeds(const Axis& pols);
 
 bool holds_storage(const Header& header);
 Header stored(const Header& matrix);
