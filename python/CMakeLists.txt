@@ -15,6 +15,8 @@ foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
 endforeach()
 
+configure_file(bifrost-batch.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bifrost-batch @ONLY)
+
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_link_libraries(_native PRIVATE bifrost fmt::fmt)

@@ -99,6 +99,8 @@ struct PipelineStatus {
   std::string name{};
   /// "built", "running", "stopping" or "ended".
   std::string state{};
+  /// Whether a signal, `shutdown`, `cancel` or a failure told its sources to stop.
+  bool stopped = false;
   double seconds = 0;
   /// The block that limits the pipeline, or is nearest to that. Empty if no thread is half busy.
   std::string bottleneck{};

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <bifrost/blocks/search/channel_mask.hpp>
+#include <bifrost/blocks/search/context.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/clean/cleaner.hpp>
 #include <cmath>
@@ -23,7 +24,7 @@ class CleanBlock final : public StatefulTransform {
     constexpr Index fewest_for_zero_dm = 8;
     spectra_ = Spectra(input);
     spectra_.require_powers();
-    cell_ = cell_length();
+    cell_ = context_of(spectra_, options_).grid;
     const bool zero_dm = options_.zero_dm && spectra_.nchan() >= fewest_for_zero_dm;
     cleaners_.assign(spectra_.nplane(),
                      Cleaner({cell_, mask_.of(spectra_), options_.mask_sigma, zero_dm}));
@@ -82,15 +83,6 @@ class CleanBlock final : public StatefulTransform {
     mask_ = std::move(mask);
   }
 
-  // A ring holds several cells, so they must not grow without bound at short sample times.
-  Index cell_length() const {
-    constexpr double most_nsample = 8 << 20;
-    const double wanted = options_.baseline_s / spectra_.step_s() / (2 * Cleaner::radius + 1);
-    const double most = most_nsample / static_cast<double>(spectra_.nchan());
-    return Cleaner::cell_grain *
-           std::max<Index>(1, std::llround(std::min(wanted, most) / Cleaner::cell_grain));
-  }
-
   CleanOptions options_;
   ChannelMask mask_;
   Spectra spectra_;
@@ -103,6 +95,17 @@ class CleanBlock final : public StatefulTransform {
 };
 
 }  // namespace
+
+Context context_of(const Spectra& spectra, const CleanOptions& options) {
+  // A ring holds several cells, so they must not grow without bound at short sample times.
+  constexpr double most_nsample = 8 << 20;
+  const double wanted = options.baseline_s / spectra.step_s() / (2 * Cleaner::radius + 1);
+  const double most = most_nsample / static_cast<double>(spectra.nchan());
+  const Index cell = Cleaner::cell_grain *
+                     std::max<Index>(1, std::llround(std::min(wanted, most) / Cleaner::cell_grain));
+  return {cell, (Cleaner::lookahead + 1) * cell, (Cleaner::lookahead + 1) * cell};
+}
+
 }  // namespace detail
 
 std::unique_ptr<Block> clean_block(const CleanOptions& options) {

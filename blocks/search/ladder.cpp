@@ -1,3 +1,4 @@
+#include <bifrost/blocks/search/context.hpp>
 #include <bifrost/blocks/search/ladder.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bit>
@@ -130,3 +131,18 @@ void Ladder::finish(WorkerPool& pool, Report report) {
 }
 
 }  // namespace bifrost::detail::search
+
+namespace bifrost::detail {
+
+Context context_of(const Spectra& spectra, const SearchOptions& options) {
+  // The noise of a trial is a running mean over about this many samples.
+  constexpr Index memory = 4096;
+  const double max_sweep = search::geometry_of(spectra, options.max_dm, false).max_sweep;
+  const search::Tier::Design last =
+      search::design_tiers(spectra, options, max_sweep, Space::system).back();
+  const Index chunk = last.plan->chunk;
+  const Index pulse = last.sweeps.end + 2 * last.margin();
+  return {chunk * last.grain, (4 * memory + pulse) * last.grain, (2 * pulse + chunk) * last.grain};
+}
+
+}  // namespace bifrost::detail

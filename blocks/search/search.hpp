@@ -74,6 +74,12 @@ struct SearchOptions {
   std::function<void(const Candidate&)> on_candidate{};
   /// In place of `dump`: that block's name.
   std::string dump_name{};
+
+  /// For a stream that is cut from a longer one: the Unix time from which `time_s` counts, and the
+  /// range of that in which candidates are reported.
+  std::optional<Rational> origin{};
+  std::optional<double> from_s{};
+  std::optional<double> to_s{};
 };
 
 std::unique_ptr<Block> clean_block(const CleanOptions& options);

@@ -162,12 +162,16 @@ class SearchBlock final : public SinkBlock {
     if (event.snr < limits.min_snr) return;
     const Rational middle =
         spectra_.times().step * Rational(std::llround(2 * track.begin + track.width), 2);
+    const Rational time = spectra_.times().offset + middle;
+    const double time_s = (options_.origin ? time - *options_.origin : middle).to_double();
+    if (time_s < options_.from_s.value_or(time_s) || time_s >= options_.to_s.value_or(HUGE_VAL))
+      return;
     Candidate candidate{.snr = event.snr,
                         .dm = context_.first_dm + track.sweep * context_.dm_step,
-                        .time_s = middle.to_double(),
+                        .time_s = time_s,
                         .ref_freq_mhz = context_.band.highest_mhz(),
                         .width_s = track.width * context_.step_s,
-                        .time = spectra_.times().offset + middle};
+                        .time = time};
     candidate.name = name_for(candidate);
     ++ncandidate_;
     if (options_.dump != nullptr && candidate.snr >= limits.dump_min_snr) trigger(candidate);

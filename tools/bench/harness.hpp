@@ -58,6 +58,7 @@ void measure_antennas(const Settings& settings, Space space, const Report& repor
 void measure_files(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_python(const Settings& settings, const Report& report);
+void measure_batch(const Settings& settings, const Report& report);
 void measure_gpu(const Settings& settings, const Report& report);
 
 }  // namespace bifrost::bench

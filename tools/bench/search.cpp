@@ -5,6 +5,7 @@
 #include <bifrost/core/ops/delay/delay_sums.hpp>
 #include <bifrost/tools/bench/harness.hpp>
 #include <bifrost/tools/bench/plain_fdmt.hpp>
+#include <bifrost/tools/bench/python.hpp>
 #include <random>
 
 namespace bifrost::bench {
@@ -112,6 +113,20 @@ class NoiseFile {
     });
   }
 
+  /// Copies of the file that take no room, for a batch with that many workers.
+  Measure batch(const std::string& python, int nworker, int nfile) const {
+    std::vector<std::string> arguments{std::to_string(nworker), folder_ / "found"};
+    for (int i = 0; i < nfile; ++i) {
+      std::error_code is_there;
+      std::filesystem::create_hard_link(folder_ / "noise.fil",
+                                        arguments.emplace_back(folder_ / fmt::format("{}.fil", i)),
+                                        is_there);
+    }
+    return [this, nfile, seconds = scripted(python, "batch_workers.py", arguments)] {
+      return nfile * rate(seconds());
+    };
+  }
+
   double peak_nbyte = 0;
 
  private:
@@ -146,6 +161,19 @@ void measure_command(const Settings& settings, Transforms& transforms, DType dty
 }
 
 }  // namespace
+
+void measure_batch(const Settings& settings, const Report& report) {
+  constexpr int nfile = 6;
+  const std::optional<std::string> python = python_with("bifrost.batch, distributed");
+  if (!python || available_cores().size() < 2)
+    return log(Severity::notice,
+               "the batch is left out: it needs two cores, and a Python with the package and Dask");
+  const NoiseFile file(settings, "u8");
+  const Rounds rounds(settings.rounds,
+                      {file.batch(*python, 2, nfile), file.batch(*python, 1, nfile)});
+  report({"search on Dask, two workers", "Msample/s", rounds.rate(0), "one worker", rounds.rate(1),
+          rounds.ratio(0, 1), 1.7});
+}
 
 void measure_search(const Settings& settings, const Report& report) {
   {

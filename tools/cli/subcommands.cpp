@@ -165,6 +165,9 @@ void add_search(CLI::App& app) {
               "By default 64 ms, but from 32 to 2048 samples");
   add_count(command, "--max-delay", options.max_delay,
             "Halve the time resolution beyond a sweep of so many samples", 16, 1 << 16);
+  add_seconds(command, "--from", options.from_s,
+              "List only pulses from this time in the data, and read only what that needs");
+  add_seconds(command, "--to", options.to_s, "And before this one");
   command.add_flag("--keep-interference", options.keep_interference,
                    "List even the events that do not look dispersed");
   command.add_flag("!--no-pictures", options.pictures, "Write only the list");
@@ -499,7 +502,7 @@ void add_bench(CLI::App& app) {
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
       ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "status", "capture",
-                             "search", "antennas", "files", "python", "map", "gpu"}));
+                             "search", "antennas", "files", "python", "batch", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

@@ -139,6 +139,7 @@ void Job::print_summary(double seconds, Value::Map results) const {
   results.insert({{"outputs", outputs},
                   {"blocks", blocks},
                   {"seconds", seconds},
+                  {"stopped", status.stopped},
                   {"gpu", gpu_ ? Value(*gpu_) : Value()},
                   {"peak_memory_bytes", peak_memory_nbyte()}});
   fmt::print("{}\n", Value(results).to_json(2));

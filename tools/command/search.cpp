@@ -1,7 +1,9 @@
 #include <bifrost/blocks/dsp/spectra.hpp>
+#include <bifrost/blocks/search/context.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/command/intensity.hpp>
+#include <numeric>
 
 namespace bifrost::command {
 namespace {
@@ -20,6 +22,31 @@ double useful_dm(const Input& input, double max_dm) {
         max_dm, spectra.removed_dm() + longest_sweep * duration_s /
                                            band.delay_s(1, band.lowest_mhz(), band.highest_mhz()));
   });
+}
+
+// Cuts the input down to what decides the candidates of that range. It is cut on the grid of the
+// blocks' cells and chunks, so that they see the same ones as in the whole.
+void keep_context(Input& input, const CleanOptions& clean, SearchOptions& options) {
+  if (input.is_growing) throw UsageError("--from and --to do not go with --follow");
+  if (options.to_s && options.from_s >= options.to_s)
+    throw UsageError("--to must come after --from");
+  if (options.from_s >= input.duration_s())
+    detail::fail("{}: --from is {} s, but it lasts {} s", input.name, options.from_s.value_or(0),
+                 input.duration_s());
+  const detail::Spectra spectra(input.samples());
+  const detail::Context cleaning = context_of(spectra, clean);
+  const detail::Context searching = context_of(spectra, options);
+  const auto frame_at = [&](double seconds, Index shift) {
+    return static_cast<Index>(std::clamp(seconds / spectra.step_s() + static_cast<double>(shift),
+                                         0.0, static_cast<double>(input.nsample)));
+  };
+  const Index grid = std::lcm(cleaning.grid, searching.grid);
+  const Index begin =
+      frame_at(options.from_s.value_or(0), -cleaning.before - searching.before) / grid * grid;
+  const Index end = frame_at(options.to_s.value_or(HUGE_VAL), cleaning.after + searching.after);
+  options.origin = spectra.times().offset;
+  input.route.apply("slice", SliceOptions{"time", begin, end});
+  input.nsample = end - begin;
 }
 
 void print_brightest(const std::vector<Candidate>& brightest) {
@@ -49,6 +76,7 @@ void search(const SearchArguments& arguments) {
     refuse_resolution(input, arguments.resolution);
   SearchOptions options = arguments.search;
   options.max_dm = std::max(0.0, useful_dm(input, options.max_dm));
+  if (options.from_s || options.to_s) keep_context(input, arguments.clean, options);
   std::vector<Candidate> brightest;
   options.on_candidate = [&](const Candidate& candidate) {
     brightest.insert(

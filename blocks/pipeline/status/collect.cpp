@@ -87,6 +87,7 @@ PipelineStatus status_of(Graph& graph) {
                        : !graph.started              ? "built"
                        : graph.stop.stop_requested() ? "stopping"
                                                      : "running",
+              .stopped = graph.stop.stop_requested(),
               .seconds = as_seconds(graph.run_time.total_ns()),
               .memory_nbyte = graph.planned_nbyte.value_or(graph.budget.used()),
               .url = graph.url};

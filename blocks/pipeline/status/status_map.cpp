@@ -92,6 +92,7 @@ void each_field(PipelineStatus& s, const auto& field) {
   field("name", s.name);
   field("state", s.state);
   field("seconds", s.seconds);
+  field("stopped", s.stopped);
   field("bottleneck", s.bottleneck);
   field("memory_nbyte", s.memory_nbyte);
   field("url", s.url);
