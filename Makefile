@@ -8,7 +8,8 @@ READERS = $(abspath $(BUILD))/readers
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools
 WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/python
 CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
-CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_WITHOUT=$(WITHOUT)'
+CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_WITHOUT=$(WITHOUT)' \
+  '-DBIFROST_PSRHOME=$(PSRHOME)'
 LIBRARIES = build $(filter-out $(WITHOUT),blas fits hdf5 sound)
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"

@@ -23,3 +23,6 @@ CMAKE_FLAGS ?=
 
 # The Python that runs the tests. It needs NumPy, SciPy and pytest.
 PYTHON ?= /usr/bin/python3
+
+# Where PSRDADA is installed, if you want its buffers and it is not in a usual place.
+export PSRHOME ?=

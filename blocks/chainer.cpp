@@ -290,6 +290,16 @@ Block& BlockChainer::Blocks::serialize(const WriteOptions& options, const Scope&
   return chain_.add(detail::serialize_format().make_sink(options), scope);
 }
 
+Block& BlockChainer::Blocks::read_psrdada_buffer(const ReadPsrdadaOptions& options,
+                                                 const Scope& scope) {
+  return chain_.add(psrdada_source(options), scope);
+}
+
+Block& BlockChainer::Blocks::write_psrdada_buffer(const WritePsrdadaOptions& options,
+                                                  const Scope& scope) {
+  return chain_.add(psrdada_sink(options), scope);
+}
+
 Block& BlockChainer::Blocks::transmit(const TransmitOptions& options, const Scope& scope) {
   return chain_.add(transmit_block(options), scope);
 }

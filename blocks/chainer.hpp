@@ -8,6 +8,7 @@
 #include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
+#include <bifrost/blocks/psrdada/psrdada.hpp>
 #include <bifrost/blocks/pulsar/pulsar.hpp>
 #include <bifrost/blocks/search/search.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
@@ -46,6 +47,7 @@ class BlockChainer {
     Block& read_audio(const AudioOptions& options = {}, const Scope& scope = {});
     Block& deserialize(const Paths& files, const ReadOptions& options = {},
                        const Scope& scope = {});
+    Block& read_psrdada_buffer(const ReadPsrdadaOptions& options, const Scope& scope = {});
     Capture& capture(const CaptureOptions& options, const Scope& scope = {});
     Block& read_recording(std::unique_ptr<Recording> recording, const Scope& scope = {});
     Block& simulate(const SimulateOptions& options = {}, const Scope& scope = {});
@@ -100,6 +102,7 @@ class BlockChainer {
     Block& write_image(const WriteImageOptions& options = {}, const Scope& scope = {});
     Block& binary_write(const WriteOptions& options = {}, const Scope& scope = {});
     Block& serialize(const WriteOptions& options = {}, const Scope& scope = {});
+    Block& write_psrdada_buffer(const WritePsrdadaOptions& options, const Scope& scope = {});
     Block& transmit(const TransmitOptions& options, const Scope& scope = {});
     Dump& dump(const DumpOptions& options = {}, const Scope& scope = {});
     Block& scope(const ScopeOptions& options = {}, const Scope& scope = {});

@@ -25,8 +25,10 @@ _MODULES = {
     "deserialize": "serialize",
     "read_audio": "audio",
     "read_guppi_raw": "guppi_raw",
+    "read_psrdada_buffer": "psrdada",
     "read_sigproc": "sigproc",
     "read_wav": "wav",
+    "write_psrdada_buffer": "psrdada",
     "write_sigproc": "sigproc",
     "write_wav": "wav",
 }
@@ -54,8 +56,12 @@ def _bind(
             value = bool(value)
         elif parameter["type"] == "array":
             value = _as_bytes(value)
+        elif parameter["name"] == "buffer_key" and isinstance(value, int):
+            value = f"{value:x}"
         if value is not None:
             arguments[parameter["name"]] = value
+    if given.get("header_callback") is not None:
+        arguments["header_callback"] = given["header_callback"]
     return given.get("iring", given.get("block")), arguments, given.get("options", {})
 
 
@@ -131,6 +137,10 @@ class NativeBlock(Block):
         return super().change(timeout_s, **values)
 
     def _make(self) -> _native.LooseBlock:
+        if "header_callback" in self._arguments:
+            given = {"gulp_nframe": 0, "space": "system", "single": False} | self._arguments
+            names = ("buffer_key", "gulp_nframe", "space", "single", "header_callback")
+            return _native.LooseBlock.psrdada_source(*(given[name] for name in names))
         return _native.LooseBlock.registered(self._kind["name"], self._arguments)
 
     def _for_engine(self) -> _native.LooseBlock:

@@ -14,8 +14,10 @@ _CLASS_NAMES = {
     "fftshift": "FftShiftBlock",
     "read_audio": "AudioSourceBlock",
     "read_guppi_raw": "GuppiRawSourceBlock",
+    "read_psrdada_buffer": "PsrDadaSourceBlock",
     "read_sigproc": "SigprocSourceBlock",
     "read_wav": "WavSourceBlock",
+    "write_psrdada_buffer": "PsrDadaSinkBlock",
     "write_sigproc": "SigprocSinkBlock",
     "write_wav": "WavSinkBlock",
 }
@@ -63,6 +65,8 @@ def signature(kind: BlockType, with_input: bool = True) -> Signature:
         parameters.append(
             Parameter(python_name(each["name"]), how, default=default, annotation=_annotation(each))
         )
+    if kind["name"] == "read_psrdada_buffer":
+        parameters.insert(1, Parameter("header_callback", how, default=None, annotation="Any"))
     if kind["kind"] != "view":
         parameters.append(Parameter("options", Parameter.VAR_KEYWORD, annotation="Any"))
     return Signature(parameters)

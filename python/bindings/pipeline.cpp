@@ -2,6 +2,7 @@
 #include <bifrost/blocks/monitor/monitor.hpp>
 #include <bifrost/blocks/net/net.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/blocks/psrdada/psrdada.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/python/bindings/parts.hpp>
 #include <bifrost/python/bindings/python_blocks.hpp>
@@ -131,6 +132,17 @@ void bind_registry(nb::module_& module) {
                  takes_device_memory, has_copies})};
           },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg())
+      .def_static("psrdada_source",
+                  [](const std::string& key, Index gulp_nframe, const std::string& space,
+                     bool single, nb::object callback) {
+                    const auto header_of =
+                        [function = shared_reference(std::move(callback))](const Value::Map& keys) {
+                          const WithGil gil;
+                          return Header::from_map(to_map(call(*function, {from_map(keys).ptr()})));
+                        };
+                    return LooseBlock{psrdada_source(
+                        {key, gulp_nframe, parse_space(space), single, "", header_of})};
+                  })
       .def_prop_ro("output_space", [](const LooseBlock& self) {
         const auto space = self.block ? self.block->output_space() : std::nullopt;
         return space ? std::optional(std::string(to_string(*space))) : std::nullopt;

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/files/dada/dada_writer.hpp>
+#include <bifrost/blocks/files/dada/encoding.hpp>
 #include <bifrost/blocks/files/dada/instruments.hpp>
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/gap_report.hpp>
@@ -116,22 +117,10 @@ class DadaRecording final : public JoinableRecording {
   void on_new_axis() override { stored_.strides.push_back(1); }
 
   bool read_own_header(const TextKeys& keys) {
-    if (keys.text(own_header_key).empty()) return false;
-    Header own =
-        concerning(own_header_key, [&] { return Header::from_json(keys.text(own_header_key)); });
-    if (own.frame_axis() != 0) fail("{}: the frame axis is not the first", own_header_key);
-    own.validate();
-    const Shape order = storage_order_for(own, keys.text(axes_key));
-    for (const auto& [key, value] : standard_keys(own, order)) {
-      const bool is_same =
-          keys.text(key) == value ||
-          (parse_number(value) && parse_number(keys.text(key)) == parse_number(value));
-      if (is_same || keys.text(key).empty()) continue;
-      warn("{}: its {} has been changed, so only the standard keys are read", header_.name, key);
-      return false;
-    }
-    adopt_header(std::move(own));
-    stored_ = {header_.dtype, 0, dense_strides(header_.shape(1), order)};
+    const std::optional<OwnHeader> own = own_header_in(keys, header_.name);
+    if (!own) return false;
+    adopt_header(own->header);
+    stored_ = own->stored;
     return true;
   }
 
