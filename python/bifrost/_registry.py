@@ -138,7 +138,8 @@ class NativeBlock(Block):
 
     def _make(self) -> _native.LooseBlock:
         if "header_callback" in self._arguments:
-            given = {"gulp_nframe": 0, "space": "system", "single": False} | self._arguments
+            given: dict[str, Any] = {"gulp_nframe": 0, "space": "system", "single": False}
+            given |= self._arguments
             names = ("buffer_key", "gulp_nframe", "space", "single", "header_callback")
             return _native.LooseBlock.psrdada_source(*(given[name] for name in names))
         return _native.LooseBlock.registered(self._kind["name"], self._arguments)

@@ -1,6 +1,7 @@
 """Many files and time ranges on Dask, against one process."""
 
 import csv
+import functools
 import json
 import os
 import signal
@@ -115,6 +116,24 @@ def test_the_command_searches_files_lists_failures_and_resumes():
     assert (pictures[0].stat().st_mtime_ns, pictures[1].exists()) == (untouched, True)
 
 
+def test_a_search_that_finds_no_file_leaves_the_last_list(client):
+    Path("found").mkdir()
+    Path("found/candidates.csv").write_text("mine")
+    assert len(batch.run(SEARCH, ["absent.fil"], scheduler=client).failed) == 1
+    assert Path("found/candidates.csv").read_text() == "mine"
+
+
+def test_functions_with_other_arguments_are_done_again(client):
+    def result(part, value):
+        return value
+
+    options = {"scheduler": client, "state": "state"}
+    reports = [
+        batch.run(functools.partial(result, value=value), ["x"], **options) for value in (1, 1, 2)
+    ]
+    assert [(*each.results.values(), each.nresumed) for each in reports] == [(1, 0), (1, 1), (2, 0)]
+
+
 def test_other_subcommands_name_their_outputs(client):
     values = np.arange(24, dtype=np.uint8).reshape(6, 1, 4)
     write_sigproc("{file} one.fil", values)
@@ -133,11 +152,15 @@ def test_other_subcommands_name_their_outputs(client):
     assert run("convert", "-o", "out/{name}.npy", restart=True).nresumed == 0
     assert [result["shape"] for result in run("info").results.values()] == [[6, 1, 4]] * 2
 
-    job = "variables: {in: , out: }\nblocks: [read_sigproc: $in, reverse: freq, write_sigproc: {filename: $out}]\n"
+    job = "variables: {in: , out: , axis: freq}\n"
+    job += "blocks: [read_sigproc: $in, reverse: $axis, write_sigproc: {filename: $out}]\n"
     Path("job.yaml").write_text(job)
     words = ["run", "job.yaml", "--set", "in={file}", "--set", "out=out/{name}.fil"]
     assert run(*words).failed == []
     assert (read_sigproc("out/two.fil")[1] == 2 * values[..., ::-1]).all()
+    assert [run(*words, *more).nresumed for more in ([], ["--set", "axis=pol"], [])] == [2, 0, 0]
+    Path("out/two.fil").unlink()
+    assert run(*words).nresumed == 1
     Path("job.yaml").write_text(job + "# Changed.\n")
     assert run(*words).nresumed == 0
 
@@ -207,7 +230,8 @@ def test_a_part_whose_process_is_killed_is_done_again(client, victim):
     write_sigproc("x.fil", values)
     # While the file is followed, the command cannot end by itself before it is hit.
     Path("job.yaml").write_text(
-        "variables: {in: }\nblocks: [read_sigproc: {filenames: $in, follow: 1000}, write_npy: {filename: x.npy}]"
+        "variables: {in: }\n"
+        "blocks: [read_sigproc: {filenames: $in, follow: 1000}, write_npy: {filename: x.npy}]"
     )
     words = [
         "--scheduler",

@@ -166,6 +166,25 @@ def test_a_writer_that_is_killed_ends_its_reader_with_an_error(key):
             list(gulps)
 
 
+def test_so_does_one_that_dies_within_its_first_block(key):
+    source = f"""
+        import os
+
+        def once():
+            yield np.ones((100, 5), "f")
+            while sink.status()["frames_in"] == 0:
+                time.sleep(0.01)
+            os.kill(os.getpid(), 9)
+
+        sink = bf.blocks.write_psrdada_buffer(bf.blocks.source(once(), 100), "{key}")
+        sink.pipeline.run()
+    """
+    with script(source) as writer:
+        with pytest.raises(bf.Error, match="its writer died within a transfer"):
+            collected(bf.blocks.read_psrdada_buffer(key))
+        assert writer.wait(LIMIT_S) == -signal.SIGKILL
+
+
 def test_neither_side_waits_for_ever_and_a_half_read_transfer_is_skipped(key):
     with script(ENDLESS.replace("KEY", key)) as writer:
         gulps = bf.blocks.read_psrdada_buffer(key, gulp_nframe=50).gulps()

@@ -105,7 +105,7 @@ class BufferReader final : public Reader {
     }
     if (ipcbuf_eod(data_.ring()) != 0) ipcbuf_reset(data_.ring());
     // A header is taken only together with data, or the next reader would pair them wrongly.
-    if (data_.await_full(patience) != Awaited::there) return std::nullopt;
+    if (await_data(patience) != Awaited::there) return std::nullopt;
     std::string header;
     while (header.empty()) {
       if (headers_.await_full(patience) != Awaited::there) return std::nullopt;
@@ -135,14 +135,18 @@ class BufferReader final : public Reader {
  private:
   bool is_in_transfer() { return ipcbuf_sod(data_.ring()) != 0; }
 
-  bool take_block(Patience patience) {
-    const Awaited outcome = data_.await_full([&](double waited_s) {
+  Awaited await_data(Patience patience) {
+    return data_.await_full([&](double waited_s) {
       // In this order, since a writer fills its last block before it leaves.
-      if (data_.is_free(IPCBUF_WRITE) &&
+      if (data_.shared().w_state != 0 && data_.is_free(IPCBUF_WRITE) &&
           ipcbuf_get_nfull_iread(data_.ring(), data_.ring()->iread) == 0)
         fail("its writer died within a transfer");
       return patience(waited_s);
     });
+  }
+
+  bool take_block(Patience patience) {
+    const Awaited outcome = await_data(patience);
     if (outcome == Awaited::destroyed) fail("it was destroyed within a transfer");
     if (outcome == Awaited::given_up) return false;
     std::uint64_t nbyte = 0;

@@ -7,6 +7,7 @@ from typing import Any
 
 from bifrost.batch._jobs import FunctionJob, Job, command_job
 from bifrost.batch._parts import Part, UsageError, whole_parts
+from bifrost.batch._progress import Progress
 from bifrost.batch._report import Failure, Report
 
 __all__ = ["Failure", "Part", "Report", "UsageError", "run"]
@@ -51,7 +52,8 @@ def run(
         ) from None
     chosen: Job = FunctionJob(job, overlap_seconds) if callable(job) else command_job(job)
     wholes = whole_parts(files)
-    chosen.check(wholes, split_seconds is not None)
+    if warning := chosen.check(wholes, split_seconds is not None):
+        Progress(progress).say(f"warning: {warning}")
     folder = Path(state) if state is not None else chosen.usual_state()
     with connected(scheduler, workers) as client:
         return Schedule(client, chosen, folder, restart, progress).run(wholes, split_seconds)

@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bifrost-batch",
         usage="%(prog)s [OPTIONS] SUBCOMMAND FILE... [ITS OPTIONS]",
-        description="Runs a subcommand of bifrost for each file, on Dask.\nRun it again to do only what is left.",
+        description="Runs a subcommand for each file, on Dask. A second run does what is left.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -68,6 +68,9 @@ def main() -> int:
     if not files:
         parser.error("give a subcommand, and then its files before its options")
     del words[first : first + len(files)]
+    for own in ("--workers", "--scheduler", "--split-seconds", "--state", "--restart"):
+        if any(word.partition("=")[0] == own for word in words):
+            parser.error(f"{own} goes before the subcommand")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         report = batch.run(words, files, **options)

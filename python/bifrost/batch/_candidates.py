@@ -25,9 +25,10 @@ def collect(work: Path, found: Path, name: str) -> list[Row]:
     return [row | {"picture": row["picture"] and f"{name}/{row['picture']}"} for row in rows]
 
 
-def _is_same_pulse(a: Row, b: Row) -> bool:
+def _apart(a: Row, b: Row) -> tuple[float, float]:
+    """In time, as a multiple of their widths, and in DM, which a wide pulse fixes only loosely."""
     time, width, dm = ([float(row[key]) for row in (a, b)] for key in ("time_s", "width_s", "dm"))
-    return abs(time[0] - time[1]) <= max(width) and abs(dm[0] - dm[1]) <= 1 + 0.05 * max(dm)
+    return abs(time[0] - time[1]) / sum(width), abs(dm[0] - dm[1])
 
 
 def _without_repeats(lists: dict[Part, list[Row]]) -> list[Row]:
@@ -45,11 +46,9 @@ def _without_repeats(lists: dict[Part, list[Row]]) -> list[Row]:
         unmatched = list(recent)
         for row in rows:
             may_repeat = float(row["time_s"]) < start + 2 * BORDER_S
-            twins = [other for other in unmatched if may_repeat and _is_same_pulse(row, other)]
+            twins = [other for other in unmatched if may_repeat and _apart(row, other)[0] <= 1]
             if twins:
-                unmatched.remove(
-                    min(twins, key=lambda other: abs(float(other["time_s"]) - float(row["time_s"])))
-                )
+                unmatched.remove(min(twins, key=lambda other: _apart(row, other)))
             else:
                 kept.append(row | {"file": part.label})
                 recent.append(kept[-1])

@@ -1,5 +1,6 @@
 """What a worker does for one part."""
 
+import functools
 import json
 import os
 import tempfile
@@ -28,13 +29,18 @@ class Job:
     def __init__(self) -> None:
         self.folder = os.getcwd()
 
-    def check(self, wholes: list[Part], is_split: bool) -> None:
-        """Raises `UsageError` before any work is done."""
+    def check(self, wholes: list[Part], is_split: bool) -> str | None:
+        """Raises `UsageError` before any work is done, or returns a warning."""
+        return None
 
     def usual_state(self) -> Path | None:
         return None
 
-    def identity(self) -> Any:
+    def title(self) -> str:
+        """A result replaces any earlier one of that title for the same part."""
+        raise NotImplementedError
+
+    def identity(self, part: Part) -> Any:
         """What must be the same for an earlier result to stand."""
         raise NotImplementedError
 
@@ -63,8 +69,19 @@ class FunctionJob(Job):
         super().__init__()
         self._function, self.overlap_s = function, overlap_s
 
-    def identity(self) -> Any:
-        return getattr(self._function, "__qualname__", type(self._function).__qualname__)
+    def title(self) -> str:
+        function = self._function
+        while isinstance(function, functools.partial):
+            function = function.func
+        return getattr(function, "__qualname__", type(function).__qualname__)
+
+    def identity(self, part: Part) -> Any:
+        function = self._function
+        return (
+            repr((function.args, function.keywords))
+            if isinstance(function, functools.partial)
+            else None
+        )
 
     def do(self, part: Part) -> Outcome:
         # Blocks that an earlier part left in the default pipeline must not run with this one's.
@@ -112,7 +129,7 @@ class CommandJob(Job):
             for word in self._options
         ]
 
-    def check(self, wholes: list[Part], is_split: bool) -> None:
+    def check(self, wholes: list[Part], is_split: bool) -> str | None:
         if is_split:
             raise UsageError(f"only a search can be cut by time, not {self._subcommand}")
         if self._subcommand == "run" and not any("{file}" in word for word in self._options):
@@ -126,24 +143,25 @@ class CommandJob(Job):
             for output in self._values_of("-o", self._options_for(whole)):
                 if os.path.realpath(output) in inputs:
                     raise UsageError(f"{output} is an input, and would be replaced")
+        is_shared = len(wholes) > 1 and not any("{name}" in word for word in self._options)
+        if is_shared and sum("{file}" not in each for each in self._values_of("--set")) > 0:
+            return "no --set has {name}: if one names an output, each file's replaces the last"
+        return None
 
     def usual_state(self) -> Path | None:
         return None if self._subcommand == "info" else Path(".bifrost-batch")
 
-    def identity(self) -> Any:
+    def title(self) -> str:
+        return self._subcommand
+
+    def identity(self, part: Part) -> Any:
         """With the files that it names, such as a pipeline or polycos."""
-        outputs = self._values_of("-o")
-        named = [word.rpartition("=")[2] for word in self._options if word not in outputs]
-        threads = (
-            self._options.index("--threads") if "--threads" in self._options else len(self._options)
-        )
-        options = self._options[:threads] + self._options[threads + 2 :]
-        return [
-            self.folder,
-            self._subcommand,
-            options,
-            [stamp(name) for name in named if os.path.isfile(name)],
-        ]
+        options = self._options_for(part)
+        if "--threads" in options:
+            del options[options.index("--threads") : options.index("--threads") + 2]
+        outputs = self._values_of("-o", options)
+        named = [word.rpartition("=")[2] for word in options if word not in outputs]
+        return [self.folder, options, [stamp(name) for name in named if os.path.isfile(name)]]
 
     def input_options(self) -> list[str]:
         return [
@@ -173,6 +191,8 @@ class SearchJob(CommandJob):
             raise UsageError("a search needs one -o, for the folder of its candidates")
         place = self._options.index("-o")
         self._found = Path(self.folder, self._options[place + 1])
+        if any(mark in self._options[place + 1] for mark in ("{name}", "{file}")):
+            raise UsageError("all files of a search share one folder, so -o takes no {name}")
         del self._options[place : place + 2]
 
     def check(self, wholes: list[Part], is_split: bool) -> None:
@@ -183,8 +203,8 @@ class SearchJob(CommandJob):
     def usual_state(self) -> Path:
         return self._found / ".batch"
 
-    def identity(self) -> Any:
-        return super().identity()[1:]
+    def identity(self, part: Part) -> Any:
+        return [str(self._found.resolve()), *super().identity(part)[1:]]
 
     def do(self, part: Part) -> Outcome:
         options = self._options_for(part)
@@ -204,7 +224,9 @@ class SearchJob(CommandJob):
 
     def conclude(self, report: Report) -> None:
         lists = {part: result.pop("rows") for part, result in report.results.items()}
-        report.candidates = _candidates.merge(lists, self._found)
+        # A mistyped name must not empty the list of an earlier search.
+        if lists:
+            report.candidates = _candidates.merge(lists, self._found)
 
 
 def command_job(given: Sequence[Any]) -> Job:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -33,37 +34,45 @@ def replace_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-class Journal:
-    """A part counts as done while its job, its files and its outputs are as they were."""
+class Entry:
+    """A part counts as done while its job, its files and its outputs are as they were.
 
-    def __init__(self, folder: Path | None, identity: Any) -> None:
-        self._folder, self._identity = folder, identity
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
+    Make it before the work, so that a file that changes meanwhile is done again. Without a folder
+    it keeps nothing.
+    """
 
-    def entry_for(self, part: Part) -> Path | None:
-        """To be asked before the work, so that a file that changes meanwhile is done again."""
-        if self._folder is None:
-            return None
+    def __init__(
+        self, folder: Path | None, title: str, part: Part, identity: Callable[[], Any]
+    ) -> None:
+        key = hashlib.sha256(json.dumps([title, part.files, part.name]).encode()).hexdigest()
+        self._file = folder and folder / f"{key[:32]}.json"
+        self._identity = identity
         place = dataclasses.asdict(part) | {"label": None}
-        key = json.dumps([_VERSION, self._identity, place, [stamp(file) for file in part.files]])
-        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+        self._inputs = json.dumps([_VERSION, place, [stamp(file) for file in part.files]])
 
-    @staticmethod
-    def read(entry: Path | None) -> Outcome | None:
-        if entry is None:
+    def read(self) -> Outcome | None:
+        if self._file is None:
             return None
         try:
-            record = json.loads(entry.read_text())
-            outcome, stamps = Outcome(**record["outcome"]), record["stamps"]
+            record = json.loads(self._file.read_text())
+            outcome = Outcome(**record["outcome"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
-        return outcome if stamps == [stamp(file) for file in outcome.outputs] else None
+        return outcome if record.get("facts") == self._facts(outcome) else None
 
-    @staticmethod
-    def write(entry: Path | None, outcome: Outcome) -> None:
-        if entry is not None:
-            stamps = [stamp(file) for file in outcome.outputs]
-            replace_whole(
-                entry, json.dumps({"outcome": dataclasses.asdict(outcome), "stamps": stamps})
-            )
+    def erase(self) -> None:
+        """Before other work may replace its outputs."""
+        if self._file is not None:
+            self._file.unlink(missing_ok=True)
+
+    def write(self, outcome: Outcome) -> None:
+        if self._file is not None:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            record = {"outcome": dataclasses.asdict(outcome), "facts": self._facts(outcome)}
+            replace_whole(self._file, json.dumps(record))
+
+    def _facts(self, outcome: Outcome) -> str:
+        """The job's files are looked at afterwards, since those of `run` may be its outputs."""
+        return json.dumps(
+            [self._inputs, self._identity(), [stamp(file) for file in outcome.outputs]]
+        )

@@ -25,7 +25,8 @@ class Progress:
         now, nended = time.monotonic(), ndone + nfailed
         text = f"{ndone} of {total} done" + f", {nfailed} failed" * (nfailed > 0)
         if nresumed < nended < total:
-            text += f", about {(now - self._start) * (total - nended) / (nended - nresumed):.0f} s to go"
+            seconds_each = (now - self._start) / (nended - nresumed)
+            text += f", about {seconds_each * (total - nended):.0f} s to go"
         if self._is_shown and self._is_terminal:
             print(f"{text}\033[K", end="\r", file=sys.stderr, flush=True)
         elif now - self._last_line > 10 or nended == nresumed:

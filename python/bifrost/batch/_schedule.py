@@ -1,5 +1,6 @@
 """Hands the parts to the workers, and gathers what becomes of them."""
 
+import functools
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -10,7 +11,7 @@ import distributed
 
 from bifrost import _native
 from bifrost.batch._jobs import Job
-from bifrost.batch._journal import Journal
+from bifrost.batch._journal import Entry
 from bifrost.batch._parts import Part, UsageError, ranges_of
 from bifrost.batch._progress import Progress
 from bifrost.batch._report import Failure, Report
@@ -36,7 +37,7 @@ class Schedule:
         self, client: Any, job: Job, state: Path | None, restart: bool, progress: bool
     ) -> None:
         self._client, self._job, self._restart = client, job, restart
-        self._journal = Journal(state, job.identity())
+        self._state = state
         self._progress = Progress(progress)
         self._report = Report()
 
@@ -64,10 +65,16 @@ class Schedule:
 
     def _do(self, parts: list[Part]) -> None:
         report = self._report
-        entries = {part: self._journal.entry_for(part) for part in parts}
-        for part in [] if self._restart else parts:
-            if (outcome := self._journal.read(entries[part])) is not None:
+        job = self._job
+        entries = {
+            part: Entry(self._state, job.title(), part, functools.partial(job.identity, part))
+            for part in parts
+        }
+        for part, entry in entries.items():
+            if not self._restart and (outcome := entry.read()) is not None:
                 report.results[part] = outcome.result
+            else:
+                entry.erase()
         report.nresumed = len(report.results)
         total = len(parts) + len(report.failed)
         self._progress.count(report.nresumed, len(report.failed), report.nresumed, total)
@@ -75,7 +82,7 @@ class Schedule:
             self._job.do, [part for part in parts if part not in report.results]
         ):
             if outcome is not None:
-                self._journal.write(entries[part], outcome)
+                entries[part].write(outcome)
                 report.results[part] = outcome.result
                 for warning in outcome.warnings:
                     self._progress.say(f"warning: {part}: {warning}")
