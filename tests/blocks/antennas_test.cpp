@@ -37,9 +37,10 @@ Shape any_shape(Random& random, Index nframe) {
 }
 
 std::string compare(const Sequence& actual, const Tensor& values, const Tensor& missing,
-                    double tolerance) {
+                    double tolerance, double share_tolerance = 1e-6) {
   const std::string fault = difference(actual.data, values, tolerance);
-  return fault.empty() ? difference(actual.missing(), missing, 1e-6) : "values: " + fault;
+  return fault.empty() ? difference(actual.missing(), missing, share_tolerance)
+                       : "values: " + fault;
 }
 
 void for_each_case(const std::function<std::string(Random&)>& property) {
@@ -137,7 +138,8 @@ TEST(AntennaProperties, BeamsAreWeightedSumsAndLoseWhatTheirStationsDo) {
                    return weight * input.data[from];
                  });
                }),
-        missing, 1e-6);
+        // Shares that are within 1% are joined, first across channels and then across beams.
+        missing, 1e-6, 0.02);
   });
 }
 
