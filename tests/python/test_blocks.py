@@ -137,6 +137,9 @@ def test_every_type_in_the_registry_is_there_with_its_parameters(build):
         family = "views" if kind["kind"] == "view" else "blocks"
         function = getattr(getattr(bf, family), kind["name"])
         own = [each["name"] for each in kind["parameters"]]
+        if kind["name"] == "read_psrdada_buffer":
+            # A function, which the registry cannot hold.
+            own.insert(1, "header_callback")
         chained = inspect.signature(getattr(getattr(bf.BlockChainer(), family), kind["name"]))
         assert [name for name in chained.parameters if name != "options"] == own
         words = " ".join(function.__doc__.split())
