@@ -10,7 +10,7 @@ WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/pytho
 CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_WITHOUT=$(WITHOUT)' \
   '-DBIFROST_PSRHOME=$(PSRHOME)'
-LIBRARIES = build $(filter-out $(WITHOUT),blas fits hdf5 sound)
+LIBRARIES = build $(filter-out $(WITHOUT),blas fits hdf5 mpi sound)
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 

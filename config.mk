@@ -14,8 +14,8 @@ JOBS ?= $(shell nproc)
 CUDA ?= yes
 CUDA_HOME ?=
 
-# Products of floating matrices on the CPU (blas), FITS (fits), FBH5 and UVH5 (hdf5) and live sound
-# (sound) are built if their libraries are found, unless they are named here.
+# Products of floating matrices on the CPU (blas), FITS (fits), FBH5 and UVH5 (hdf5), jobs across
+# hosts (mpi) and live sound (sound) are built if their libraries are found, unless they are named here.
 WITHOUT ?=
 
 # Anything else for CMake, such as -DCMAKE_PREFIX_PATH=/opt/fftw

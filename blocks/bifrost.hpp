@@ -11,3 +11,4 @@
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/rings/reader.hpp>
 #include <bifrost/rings/writer.hpp>
+#include <bifrost/rings/shared/shared_ring.hpp>

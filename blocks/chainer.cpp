@@ -21,8 +21,7 @@ const Stream& BlockChainer::stream() const {
 
 Block& BlockChainer::add(std::unique_ptr<Block> block, const Scope& scope) {
   const auto* multi = dynamic_cast<const MultiBlock*>(block.get());
-  const bool reads =
-      multi != nullptr || dynamic_cast<const OperationBlock*>(block.get()) != nullptr;
+  const bool reads = detail::takes_input(*block);
   Block& added = pipeline_->add(std::move(block),
                                 reads ? std::vector{stream()} : std::vector<Stream>(), scope);
   if (multi == nullptr || multi->noutput() > 0) end_ = added;
@@ -298,6 +297,34 @@ Block& BlockChainer::Blocks::read_psrdada_buffer(const ReadPsrdadaOptions& optio
 Block& BlockChainer::Blocks::write_psrdada_buffer(const WritePsrdadaOptions& options,
                                                   const Scope& scope) {
   return chain_.add(psrdada_sink(options), scope);
+}
+
+Block& BlockChainer::Blocks::share(const ShareOptions& options, const Scope& scope) {
+  return chain_.add(share_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::attach(const AttachOptions& options, const Scope& scope) {
+  return chain_.add(attach_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::send(const SendOptions& options, const Scope& scope) {
+  return chain_.add(send_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::scatter(const ScatterOptions& options, const Scope& scope) {
+  return chain_.add(scatter_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::receive(const ReceiveOptions& options, const Scope& scope) {
+  return chain_.add(receive_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::gather(const GatherOptions& options, const Scope& scope) {
+  return chain_.add(gather_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::corner_turn(const CornerTurnOptions& options, const Scope& scope) {
+  return chain_.add(corner_turn_block(options), scope);
 }
 
 Block& BlockChainer::Blocks::transmit(const TransmitOptions& options, const Scope& scope) {

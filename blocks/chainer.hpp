@@ -14,6 +14,8 @@
 #include <bifrost/blocks/simulate/simulate.hpp>
 #include <bifrost/blocks/sound/audio.hpp>
 #include <bifrost/core/ops/operations.hpp>
+#include <bifrost/blocks/ranks/ranks.hpp>
+#include <bifrost/blocks/shared/sharing.hpp>
 
 namespace bifrost {
 
@@ -106,6 +108,14 @@ class BlockChainer {
     Block& transmit(const TransmitOptions& options, const Scope& scope = {});
     Dump& dump(const DumpOptions& options = {}, const Scope& scope = {});
     Block& scope(const ScopeOptions& options = {}, const Scope& scope = {});
+
+    Block& share(const ShareOptions& options, const Scope& scope = {});
+    Block& attach(const AttachOptions& options, const Scope& scope = {});
+    Block& send(const SendOptions& options, const Scope& scope = {});
+    Block& scatter(const ScatterOptions& options, const Scope& scope = {});
+    Block& receive(const ReceiveOptions& options, const Scope& scope = {});
+    Block& gather(const GatherOptions& options, const Scope& scope = {});
+    Block& corner_turn(const CornerTurnOptions& options, const Scope& scope = {});
 
    private:
     friend BlockChainer;

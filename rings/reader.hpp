@@ -5,8 +5,9 @@
 namespace bifrost {
 
 namespace detail {
+class Relay;
 struct ReaderState;
-}
+}  // namespace detail
 
 enum class Guarantee : bool {
   /// The writer never waits for this reader, which is told what it lost.
@@ -69,6 +70,7 @@ class ReadSpan {
 class RingReader {
  public:
   explicit RingReader(const Ring& ring, Guarantee guarantee = Guarantee::guaranteed);
+  explicit RingReader(std::unique_ptr<detail::ReaderState> state);
   RingReader(RingReader&& other) noexcept;
   RingReader& operator=(RingReader&& other) noexcept;
   ~RingReader();
@@ -97,6 +99,8 @@ class RingReader {
   RingSizes writer_sizes() const;
   /// The offsets in the open sequence that can be read now.
   Range available() const;
+  /// How much of it had been written when this reader attached. Nothing if it had ended by then.
+  std::optional<Index> written_at_attach() const;
 
   /// Has the ring sized for this reader. `frame_nbyte` replaces the writer's, for rounding loss.
   void expect(RingSizes sizes, std::optional<Index> frame_nbyte = std::nullopt);
@@ -112,6 +116,7 @@ class RingReader {
   int id() const;
 
  private:
+  friend class detail::Relay;
   std::unique_ptr<detail::ReaderState> state_;
 };
 

@@ -68,6 +68,8 @@ struct ReaderStatus {
   bool holds_writer = false;
   /// In a pipeline's status: the block that reads. Empty for a reader from outside.
   std::string block{};
+  /// Of a reader in another process. 0 if that lies in another container.
+  std::optional<int> pid{};
 };
 
 struct RingStatus {
@@ -110,9 +112,14 @@ class Ring {
 
   RingStatus status() const;
 
+  /// Puts it in memory that a `SharedRing` can offer to other processes. Throws unless it is in
+  /// `system` and, the first time, has neither a writer nor a reader.
+  void make_shareable() const;
+
  private:
   friend class RingReader;
   friend class RingWriter;
+  friend class SharedRing;
   std::shared_ptr<detail::RingState> state_;
 };
 

@@ -1,5 +1,5 @@
 #include <sys/mman.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #include <bifrost/core/cuda/memory.hpp>
@@ -13,8 +13,9 @@ namespace bifrost::detail {
 namespace {
 
 constexpr Index line = 64;
-constexpr Index huge_page = 2 << 20;
+constexpr Index huge_page = SharedMemory::huge_page;
 // Newer than the C library's headers. An older kernel refuses them, which only costs speed.
+constexpr int advise_populate_read = 22;
 constexpr int advise_populate_write = 23;
 constexpr int advise_collapse = 25;
 
@@ -27,31 +28,16 @@ constexpr bool prefer_mirror = true;
 
 Index page_nbyte() { return sysconf(_SC_PAGESIZE); }
 
-// Sizing an anonymous file past this limit would raise SIGXFSZ.
-bool within_file_size_limit(Index nbyte) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(nbyte) <= limit.rlim_cur;
+SharedMemory::Mapped mapping_for(bool mirror) {
+  return mirror ? SharedMemory::Mapped::twice : SharedMemory::Mapped::once;
 }
 
 std::shared_ptr<std::byte> map_twice(Index nbyte) {
-  if (!within_file_size_limit(nbyte)) return nullptr;
-  // The range stays reserved while it is mapped over, so nothing else can land in it.
-  std::size_t room = 2 * nbyte + huge_page;
-  void* range = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (range == MAP_FAILED) return nullptr;
-  const auto unmap = [range, room](std::byte*) { munmap(range, room); };
-  std::shared_ptr<std::byte> memory(
-      static_cast<std::byte*>(std::align(huge_page, 2 * nbyte, range, room)), unmap);
-  const int file = memfd_create("bifrost-ring", MFD_CLOEXEC);
-  if (file < 0) return nullptr;
-  const auto map_at = [&](std::byte* place) {
-    return mmap(place, nbyte, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) !=
-           MAP_FAILED;
-  };
-  const bool mapped =
-      ftruncate(file, nbyte) == 0 && map_at(memory.get()) && map_at(memory.get() + nbyte);
-  close(file);
-  return mapped ? memory : nullptr;
+  try {
+    return SharedMemory(nbyte, SharedMemory::Mapped::twice).memory();
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 // Shared memory is rarely given huge pages unasked, but a range with one page in it can be
@@ -97,7 +83,7 @@ Index Storage::rounded_capacity(Index capacity, Index nringlet, const RingOption
   return round_up(capacity, capacity >= 2 * huge_page ? huge_page : page_nbyte());
 }
 
-Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
+Storage::Storage(Index capacity, Index nringlet, const RingOptions& options, bool is_shareable)
     : capacity_(rounded_capacity(capacity, nringlet, options)),
       nringlet_(nringlet),
       // Ringlets a power of two apart would compete for the same cache sets.
@@ -110,7 +96,7 @@ Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
   const cuda::OnGpu owner(needs_driver(options.space) ? options.gpu : current_gpu());
   concerning(fmt::format("ring '{}'", options.name), [&] {
     if (!on_gpu(options.space))
-      return allocate_on_host(nbyte, wants_mirror(nringlet, options), options);
+      return allocate_on_host(nbyte, options, is_shareable);
     gpu_ = options.gpu;
     mirrored_ = gpu_granularity(nringlet, options) > 0;
     memory_ = mirrored_ ? cuda::allocate_mirrored(nbyte) : allocate(nbyte, Space::cuda);
@@ -119,14 +105,40 @@ Storage::Storage(Index capacity, Index nringlet, const RingOptions& options)
   if (!gpu_) numa_nodes_ = numa_nodes_of(memory_.get(), nbyte);
 }
 
-void Storage::allocate_on_host(Index nbyte, bool mirror, const RingOptions& options) {
+Storage::Storage(const Layout& layout, const Descriptor& file)
+    : capacity_(layout.capacity),
+      nringlet_(layout.nringlet),
+      stride_(layout.stride),
+      mirrored_(layout.mirrored) {
+  if (capacity_ < 1 || nringlet_ < 1 || stride_ < capacity_ ||
+      (mirrored_ && (nringlet_ > 1 || stride_ > capacity_)))
+    fail("the layout of the shared memory makes no sense");
+  const Index nbyte = checked_product(stride_, nringlet_);
+  memory_ = SharedMemory(file, nbyte, SharedMemory::Access::read, mapping_for(mirrored_)).memory();
+  madvise(memory_.get(), mirrored_ ? 2 * nbyte : nbyte, advise_populate_read);
+}
+
+Storage Storage::shifted(Index shift) const {
+  Storage result = *this;
+  result.shift_ = (shift_ + shift % capacity_ + capacity_) % capacity_;
+  return result;
+}
+
+void Storage::allocate_on_host(Index nbyte, const RingOptions& options, bool is_shareable) {
   const bool pinned = needs_driver(options.space);
-  if (mirror) memory_ = map_twice(nbyte);
-  mirrored_ = memory_ != nullptr;
-  if (!mirrored_) memory_ = allocate(nbyte, options.space);
+  const bool mirror = wants_mirror(nringlet_, options);
+  if (is_shareable) {
+    shared_ = std::make_shared<SharedMemory>(nbyte, mapping_for(mirror));
+    shared_->seal(SharedMemory::Access::read);
+    memory_ = shared_->memory();
+  } else if (mirror) {
+    memory_ = map_twice(nbyte);
+  }
+  mirrored_ = mirror && memory_;
+  if (!memory_) memory_ = allocate(nbyte, options.space);
   if (pinned && !mirrored_) return;
   if (options.core) place_memory(memory_.get(), nbyte, *options.core);
-  if (mirrored_) collapse_into_huge_pages(memory_.get(), nbyte);
+  if (mirrored_ || shared_) collapse_into_huge_pages(memory_.get(), nbyte);
   fault_in(memory_.get(), mirrored_ ? 2 * nbyte : nbyte);
   if (pinned) memory_ = cuda::pin_mirrored(memory_, nbyte);
 }
@@ -143,20 +155,20 @@ void Storage::copy(Rows from, Rows to, Index nbyte) const {
 }
 
 void Storage::read(Index offset, Index nbyte, Rows into) const {
-  const Index first = std::min(nbyte, capacity_ - offset % capacity_);
+  const Index first = std::min(nbyte, capacity_ - position_of(offset));
   copy(in_place(offset, first), into, first);
-  copy(in_place(0, 0), {into.data + first, into.stride}, nbyte - first);
+  copy({memory_.get(), stride_}, {into.data + first, into.stride}, nbyte - first);
 }
 
 void Storage::write(Index offset, Index nbyte, Rows from) const {
-  const Index first = std::min(nbyte, capacity_ - offset % capacity_);
+  const Index first = std::min(nbyte, capacity_ - position_of(offset));
   copy(from, in_place(offset, first), first);
-  copy({from.data + first, from.stride}, in_place(0, 0), nbyte - first);
+  copy({from.data + first, from.stride}, {memory_.get(), stride_}, nbyte - first);
 }
 
 void Storage::copy_from(const Storage& other, Range offsets) const {
   for (Index offset = offsets.begin; offset < offsets.end;) {
-    const Index nbyte = std::min(offsets.end - offset, other.capacity_ - offset % other.capacity_);
+    const Index nbyte = std::min(offsets.end - offset, other.capacity_ - other.position_of(offset));
     write(offset, nbyte, other.in_place(offset, nbyte));
     offset += nbyte;
   }

@@ -2,6 +2,7 @@
 
 #include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/rings/ring.hpp>
+#include <bifrost/core/host/shared_memory.hpp>
 
 namespace bifrost::detail {
 
@@ -23,19 +24,35 @@ class SpanBuffer {
 /// The memory of a ring at one size, addressed by offsets that count up for ever.
 class Storage {
  public:
-  Storage(Index capacity, Index nringlet, const RingOptions& options);
+  struct Layout {
+    Index capacity;
+    Index nringlet;
+    /// The bytes from one ringlet to the next.
+    Index stride;
+    bool mirrored;
+  };
+
+  Storage(Index capacity, Index nringlet, const RingOptions& options, bool is_shareable);
+  /// That of another process, which can only be read.
+  Storage(const Layout& layout, const Descriptor& file);
+
+  /// The same memory, in which an offset stands for that offset plus `shift` of this.
+  Storage shifted(Index shift) const;
 
   /// The capacity that a request for `capacity` gets.
   static Index rounded_capacity(Index capacity, Index nringlet, const RingOptions& options);
 
   Index capacity() const { return capacity_; }
   Index nringlet() const { return nringlet_; }
+  Layout layout() const { return {capacity_, nringlet_, stride_, mirrored_}; }
+  /// Only if it is shareable.
+  int descriptor() const { return shared_->descriptor(); }
   const std::shared_ptr<std::byte>& memory() const { return memory_; }
   const std::vector<int>& numa_nodes() const { return numa_nodes_; }
 
   /// No data if the bytes are not contiguous.
   Rows in_place(Index offset, Index nbyte) const {
-    const Index position = offset % capacity_;
+    const Index position = position_of(offset);
     if (!mirrored_ && position + nbyte > capacity_) return {};
     return {memory_.get() + position, stride_};
   }
@@ -47,14 +64,17 @@ class Storage {
   void copy_from(const Storage& other, Range offsets) const;
 
  private:
-  void allocate_on_host(Index nbyte, bool mirror, const RingOptions& options);
+  Index position_of(Index offset) const { return (offset + shift_) % capacity_; }
+  void allocate_on_host(Index nbyte, const RingOptions& options, bool is_shareable);
 
   /// Set only for device memory.
   std::optional<int> gpu_;
   Index capacity_;
   Index nringlet_;
   Index stride_;
+  Index shift_ = 0;
   bool mirrored_ = false;
+  std::shared_ptr<SharedMemory> shared_;
   std::vector<int> numa_nodes_;
   std::shared_ptr<void> claim_;
   std::shared_ptr<std::byte> memory_;

@@ -6,8 +6,9 @@
 namespace bifrost {
 
 namespace detail {
+class Relay;
 struct WriterState;
-}
+}  // namespace detail
 
 /// Reserved bytes. If it ends uncommitted, it and any newer span give the ring nothing.
 class WriteSpan {
@@ -67,6 +68,7 @@ class RingWriter {
   std::optional<WriteSpan> try_reserve(Index nbyte);
 
  private:
+  friend class detail::Relay;
   std::unique_ptr<detail::WriterState> state_;
 };
 

@@ -1,9 +1,9 @@
-#include <fcntl.h>
+
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
+
 
 #include <bifrost/blocks/dump/trigger_socket.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -11,6 +11,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <csignal>
 #include <list>
+#include <bifrost/core/host/unix_socket.hpp>
 
 namespace bifrost::detail::dump {
 namespace {
@@ -21,40 +22,11 @@ constexpr std::string_view folder_prefix = "bifrost-trigger-";
 constexpr std::size_t longest_request = 1 << 16;
 constexpr std::size_t most_clients = 64;
 
-/// By way of the folder's descriptor, so that its path may be of any length.
-class SocketName {
- public:
-  explicit SocketName(const fs::path& folder)
-      : folder_(open(folder.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) {
-    address_.sun_family = AF_UNIX;
-    fmt::format_to(address_.sun_path, "/proc/self/fd/{}/socket", folder_.get());
-  }
-
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
-
- private:
-  Descriptor folder_;
-  sockaddr_un address_{};
-};
-
-Descriptor open_socket(int flags) {
-  Descriptor result(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-  if (!result) fail("cannot open a socket: {}", system_message(errno));
-  return result;
-}
-
 Descriptor connect_to(const fs::path& folder) {
-  Descriptor result = open_socket(0);
-  return connect(result.get(), SocketName(folder).get(), sizeof(sockaddr_un)) == 0
+  Descriptor result = unix_socket(0);
+  return connect(result.get(), SocketName(folder / "socket").get(), SocketName::size) == 0
              ? std::move(result)
              : Descriptor();
-}
-
-ucred peer_of(const Descriptor& socket) {
-  ucred peer{0, static_cast<uid_t>(-1), 0};
-  socklen_t size = sizeof peer;
-  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
 }
 
 // A peer that has gone, or that does not read, holds nobody up for long.
@@ -84,7 +56,7 @@ struct TriggerServer::Client {
 };
 
 TriggerServer::TriggerServer(Dump& dump)
-    : dump_(dump), listener_(open_socket(SOCK_NONBLOCK)), wakeup_(eventfd(0, EFD_CLOEXEC)) {
+    : dump_(dump), listener_(unix_socket(SOCK_NONBLOCK)), wakeup_(eventfd(0, EFD_CLOEXEC)) {
   for (const ProcessEntry& entry : own_trigger_folders()) {
     if (has_ended(entry.pid) && !connect_to(entry.path)) remove_folder(entry.path);
   }
@@ -92,7 +64,7 @@ TriggerServer::TriggerServer(Dump& dump)
   std::string name = runtime_folder() / fmt::format("{}{}-XXXXXX", folder_prefix, getpid());
   if (mkdtemp(name.data()) != nullptr) folder_ = name;
   if (folder_.empty() || !wakeup_ ||
-      bind(listener_.get(), SocketName(folder_).get(), sizeof(sockaddr_un)) != 0 ||
+      bind(listener_.get(), SocketName(folder_ / "socket").get(), SocketName::size) != 0 ||
       listen(listener_.get(), SOMAXCONN) != 0) {
     const int code = errno;
     if (!folder_.empty()) remove_folder(folder_);

@@ -30,6 +30,10 @@ Space Block::input_space(int input) const {
 
 std::stop_token Block::stop_token() const { return node().graph->stop.get_token(); }
 
+std::stop_token Block::cancel_token() const { return node().graph->cancellation.get_token(); }
+
+bool Block::is_guaranteed() const { return node().guaranteed(); }
+
 void Block::publish_log(const std::string& name, Value::Map values) const {
   if (name.empty() || name.starts_with('/') || name.ends_with('/'))
     detail::fail("'{}' is no name for a log", name);
@@ -88,6 +92,13 @@ void Block::claim_output(const std::filesystem::path& file) const {
   if (const std::string& writer = graph.output_files.emplace(real, name()).first->second;
       writer != name())
     detail::fail("{}: {} writes it too", file.string(), writer);
+  if (graph.partner) graph.partner->note_output(real);
+}
+
+bool detail::takes_input(const Block& block) {
+  return dynamic_cast<const MultiBlock*>(&block) != nullptr ||
+         dynamic_cast<const OperationBlock*>(&block) != nullptr ||
+         dynamic_cast<const TwoPartBlock*>(&block) != nullptr;
 }
 
 void MultiBlock::on_lost_gulps(std::span<const ReadGulp> /*inputs*/, std::span<WriteGulp> outputs) {

@@ -13,8 +13,12 @@
 
 namespace bifrost {
 
+class Ring;
+class RingReader;
+
 namespace detail {
 class Changes;
+struct Graph;
 struct Node;
 }  // namespace detail
 
@@ -92,12 +96,16 @@ class Block {
   /// there is none.
   Block& find_block(const std::string& name) const;
 
+  /// Whether the writer of its input is to wait for it.
+  bool is_guaranteed() const;
   /// Where the ring behind an input lies.
   Space input_space(int input = 0) const;
 
   /// Requested when the pipeline is to drain, is cancelled, or fails. A source that waits for
   /// anything must watch it.
   std::stop_token stop_token() const;
+  /// Requested only when it is cancelled or fails, for a wait that goes on while it drains.
+  std::stop_token cancel_token() const;
   /// Returns false, and early, if a stop is requested. In a source it counts as `Waiting`.
   bool sleep_for(std::chrono::nanoseconds duration) const;
 
@@ -118,6 +126,7 @@ class Block {
   friend class MultiBlock;
   friend class Pipeline;
   friend class detail::Changes;
+  friend struct detail::Graph;
   Block() = default;
   const detail::Node& node() const;
 
@@ -139,6 +148,15 @@ class SourceBlock : public Block {
   virtual Index lookahead_nframe() const { return 0; }
   /// While this is true, a pipeline that is draining goes on calling.
   virtual bool holds_data() const { return false; }
+
+  struct Loan {
+    /// From `attach_ring`, with the sequence open.
+    RingReader* reader;
+    Index first_frame;
+  };
+  /// For frames that lie in a shared ring. If that has room for what the next blocks need, they
+  /// read them there, and `on_data` is not called. It is asked after `next_sequence`.
+  virtual std::optional<Loan> loan() { return std::nullopt; }
 };
 
 /// Gives recordings. It fuses with the operations after it, which then read it tile by tile.
@@ -226,5 +244,26 @@ class SinkBlock : public MultiBlock {
     on_lost_data(inputs[0]);
   }
 };
+
+/// Takes the ring behind a stream rather than its gulps, for readers in other processes. If the
+/// stream has views or is not in `system`, the pipeline puts a copy before it.
+class RingSink : public SinkBlock {
+ public:
+  /// Called when it is added. The ring is shareable. `on_input_end` comes as soon as data flow.
+  virtual void on_ring(const Ring& ring) = 0;
+
+  void on_data(const ReadGulp& /*in*/) final {}
+};
+
+/// A source that also takes a stream in, through a sink that has a thread of its own.
+class TwoPartBlock : public SourceBlock {
+ public:
+  /// Called once, before it is added.
+  virtual std::unique_ptr<SinkBlock> make_intake() = 0;
+};
+
+namespace detail {
+bool takes_input(const Block& block);
+}
 
 }  // namespace bifrost

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/pipeline/run/graph.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 
 namespace bifrost {
 namespace {
@@ -8,17 +9,7 @@ namespace {
 using detail::fail;
 using detail::Node;
 
-std::string message_of(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::bad_alloc&) {
-    return "out of memory";
-  } catch (const std::exception& exception) {
-    return exception.what();
-  } catch (...) {
-    return "an exception that is no std::exception";
-  }
-}
+using detail::message_of;
 
 std::string place_text(std::source_location where) {
   if (where.line() == 0) return "";
@@ -80,6 +71,18 @@ void require_unstarted(const detail::Graph& graph) {
 
 }  // namespace
 
+std::string detail::message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    return "out of memory";
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
 BlockError::BlockError(const std::string& block, std::exception_ptr original,
                        std::source_location added_at)
     : Error(fmt::format("{}: {}{}", block, message_of(original), place_text(added_at))),
@@ -96,12 +99,45 @@ Pipeline::~Pipeline() {
   for (Node& node : graph_->nodes) node.changes.close();
 }
 
-Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& inputs,
+std::vector<Stream> Pipeline::add_front(Block& block, const std::vector<Stream>& inputs,
+                                        Scope scope) {
+  std::unique_ptr<Block> front;
+  auto* two_parts = dynamic_cast<TwoPartBlock*>(&block);
+  if (two_parts != nullptr) {
+    if (inputs.size() != 1) fail("{} takes one input, not {}", block.type(), inputs.size());
+    front = two_parts->make_intake();
+  } else if (dynamic_cast<RingSink*>(&block) != nullptr && inputs.size() == 1) {
+    const Stream& input = inputs.front();
+    const std::lock_guard lock(graph_->mutex);
+    const detail::Outlet& outlet =
+        node_with_output(*graph_, input.block_, input.output_).outputs[input.output_];
+    if (!input.views_.empty() || outlet.ring.options().space != Space::system || outlet.tapped)
+      front = make_operation("copy", [](Plan&) {}, Space::system);
+  }
+  if (!front) return inputs;
+  const std::string whole = inherited(scope, graph_->scope).name;
+  scope.name += "." + front->type();
+  const Block& added = add(std::move(front), inputs, scope);
+  const std::lock_guard lock(graph_->mutex);
+  graph_->nodes.back().part_of = whole;
+  return two_parts != nullptr ? std::vector<Stream>() : std::vector<Stream>{added};
+}
+
+Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& given_inputs,
                      const Scope& scope) {
   detail::Graph& graph = *graph_;
   if (!block) fail("a null block cannot be added");
   std::unique_lock lock(graph.mutex);
   require_unstarted(graph);
+  Scope named = scope;
+  if (named.name.empty())
+    named.name = fmt::format("{}_{}", block->type(), graph.type_counts[block->type()]++);
+  const Scope resolved = inherited(named, graph.scope);
+  if (std::ranges::count(graph.nodes, resolved.name, &Node::name) > 0)
+    fail("there already is a block called '{}'", resolved.name);
+  lock.unlock();
+  const std::vector<Stream> inputs = add_front(*block, given_inputs, named);
+  lock.lock();
   const int noutput = count_outputs(*block, inputs.size());
   std::vector<detail::Edge> edges;
   edges.reserve(inputs.size());
@@ -109,14 +145,7 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
     edges.push_back(
         {&node_with_output(graph, input.block_, input.output_), input.output_, input.views_});
   }
-  Scope named = scope;
-  if (named.name.empty()) {
-    named.name = fmt::format("{}_{}", block->type(), graph.type_counts[block->type()]++);
-  }
-  const Scope resolved = inherited(named, graph.scope);
-  if (std::ranges::count(graph.nodes, resolved.name, &Node::name) > 0) {
-    fail("there already is a block called '{}'", resolved.name);
-  }
+  
 
   RingOptions ring{.storage = graph.options.ring_storage, .budget = graph.budget};
   ring.gpu = current_gpu();
@@ -156,6 +185,10 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& in
 
   lock.unlock();
   try {
+    if (auto* sink = node.as<RingSink>()) {
+      node.inputs.front().ring().make_shareable();
+      sink->on_ring(node.inputs.front().ring());
+    }
     node.block->on_added();
   } catch (...) {
     const std::scoped_lock both(graph.history_mutex, graph.mutex);

@@ -72,7 +72,7 @@ class Pipeline {
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 
-  Block& add(std::unique_ptr<Block> block, const std::vector<Stream>& inputs = {},
+  Block& add(std::unique_ptr<Block> block, const std::vector<Stream>& given_inputs = {},
              const Scope& scope = {});
 
   /// Applies to the blocks that are added while it lives.
@@ -121,6 +121,10 @@ class Pipeline {
   std::future<ChangeAnswer> change(const ChangeRequest& request);
 
  private:
+  /// Adds what must come before such a block, and gives the inputs that it then has.
+  std::vector<Stream> add_front(Block& block, const std::vector<Stream>& inputs, Scope scope);
+
+  friend struct detail::Graph;
   friend class Server;
   std::unique_ptr<detail::Graph> graph_;
 };

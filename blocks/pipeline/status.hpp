@@ -95,6 +95,17 @@ struct BlockStatus {
   Value::Map logs{};
 };
 
+/// A pipeline's place in a job of several ranks.
+struct RankStatus {
+  int number = 0;
+  /// 0 if it is part of no job.
+  int count = 0;
+  std::string host{};
+  int pid = 0;
+  /// The same on all ranks, once they have met.
+  std::string job{};
+};
+
 struct PipelineStatus {
   std::string name{};
   /// "built", "running", "stopping" or "ended".
@@ -111,11 +122,15 @@ struct PipelineStatus {
   /// A block comes after those that feed it.
   std::vector<BlockStatus> blocks{};
   std::vector<RingStatus> rings{};
+  RankStatus rank{};
 
   Value::Map to_map() const;
   static PipelineStatus from_map(const Value::Map& map);
   /// For Graphviz.
   std::string to_dot() const;
 };
+
+/// The ranks of a job as one graph, with the links between them.
+std::string job_to_dot(const std::vector<PipelineStatus>& ranks);
 
 }  // namespace bifrost

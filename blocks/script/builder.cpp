@@ -11,7 +11,7 @@ constexpr int most_nstep = 1000;
 
 const std::vector<std::string> scope_keys{"name",          "gulp_nframe",  "buffer_nframe",
                                           "buffer_factor", "buffer_nbyte", "core",
-                                          "gpu",           "fuse",         "guarantee"};
+                                          "gpu",           "fuse",         "guarantee", "ranks"};
 
 int small_integer(const Value& value) {
   if (value.as_integer() < 0 || value.as_integer() > 1 << 20)
@@ -79,6 +79,7 @@ void Builder::add_step(const Yaml& step) {
         "if it is a parameter of {}, indent it further, and if it is a block, give it a dash",
         name));
   }
+  if (!is_for_this_rank(body)) return;
   if (name == "with") return add_scope(body);
   if (name == "branch") {
     const std::optional<Stream> trunk = end_;
@@ -103,6 +104,19 @@ void Builder::add_step(const Yaml& step) {
     if (auto* view = std::get_if<View>(&made)) return add_view(read, std::move(*view));
     add_block(read, std::get<std::unique_ptr<Block>>(std::move(made)));
   });
+}
+
+bool Builder::is_for_this_rank(const Yaml& body) {
+  for (const auto& [key, node] : body.is_map() ? body.entries() : decltype(body.entries())()) {
+    if (key != "ranks") continue;
+    if (!node) node.refuse("it has no value");
+    if (values_.read(node, Reading::text,
+                     [&](const Value& ranks) { return values_.placement().includes_us(ranks); }))
+      continue;
+    has_left_steps_ = true;
+    return false;
+  }
+  return true;
 }
 
 void Builder::add_scope(const Yaml& body) {
@@ -152,6 +166,7 @@ Builder::Step Builder::read_step(const std::string& type, const Yaml& body) {
   known.reserve(parameters.size());
   for (const Parameter& parameter : parameters) known.push_back(parameter.name);
   known.emplace_back("from");
+  if (step.type.kind == BlockKind::view) known.emplace_back("ranks");
   known.insert(known.end(), scope_keys.begin(),
                step.type.kind == BlockKind::view ? scope_keys.begin() + 1 : scope_keys.end());
   for (const auto& [key, node] : entries) {
@@ -216,8 +231,9 @@ void Builder::add_view(const Step& step, View view) {
 void Builder::add_block(const Step& step, std::unique_ptr<Block> block) {
   const auto* multi = dynamic_cast<const MultiBlock*>(block.get());
   const int noutput = multi == nullptr ? 1 : multi->noutput();
-  const bool follows =
-      end_ && (multi != nullptr || dynamic_cast<const OperationBlock*>(block.get()) != nullptr);
+  const bool follows = end_ && takes_input(*block);
+  if (!end_ && !step.inputs && takes_input(*block) && has_left_steps_)
+    fail("it has no input on rank {}: start with a source or receive", values_.placement().rank());
   const std::vector<Stream> inputs =
       step.inputs.value_or(follows ? std::vector{*end_} : std::vector<Stream>());
   const Block& added = pipeline_.add(std::move(block), inputs, step.scope);

@@ -17,6 +17,7 @@ class Builder {
 
   void add_steps(const Yaml& steps);
 
+  bool has_left_steps_to_others() const { return has_left_steps_; }
   /// Where each block is written, by its name.
   const std::map<std::string, Yaml>& places() const { return places_; }
 
@@ -32,6 +33,7 @@ class Builder {
   };
 
   void add_step(const Yaml& step);
+  bool is_for_this_rank(const Yaml& body);
   void add_scope(const Yaml& body);
   Step read_step(const std::string& type, const Yaml& body);
   void read_setting(const std::string& key, const Yaml& node, Scope& scope);
@@ -50,6 +52,7 @@ class Builder {
   std::map<std::string, Yaml> places_;
   int depth_ = 0;
   int nstep_ = 0;
+  bool has_left_steps_ = false;
 };
 
 }  // namespace bifrost::detail::script

@@ -4,13 +4,14 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/blocks/ranks/job/member.hpp>
 
 namespace bifrost::detail {
 
 using script::Reading;
 
 PipelineFile::PipelineFile(std::filesystem::path path,
-                           const std::map<std::string, std::string>& settings)
+                           const std::map<std::string, std::string>& settings, std::shared_ptr<ranks::Transport> transport)
     : path_(std::move(path)),
       root_(concerning(path_.string(),
                        [&] {
@@ -19,7 +20,7 @@ PipelineFile::PipelineFile(std::filesystem::path path,
                                                       "memory_limit", "server", "blocks"}));
                        })),
       values_(concerning(path_.string(),
-                         [&] { return script::Values(root_["variables"], settings); })) {
+                         [&] { return script::Values(root_["variables"], settings, script::Placement(transport)); })) {
   concerning(path_.string(), [&] { read_head(); });
 }
 
@@ -75,8 +76,16 @@ void PipelineFile::build(Pipeline& pipeline) {
   pipeline.protect_input(path_);
   script::Builder builder(pipeline, values_);
   concerning(path_.string(), [&] {
+    const auto join_if_placed = [&] {
+      if (const auto& transport = values_.placement().transport())
+        ranks::Member::of(Graph::of(pipeline), transport);
+    };
+    // Before the blocks, which would join with the process's transport.
+    join_if_placed();
     builder.add_steps(root_["blocks"]);
-    if (builder.places().empty()) root_["blocks"].refuse("there is no block");
+    join_if_placed();
+    if (builder.places().empty() && !builder.has_left_steps_to_others())
+      root_["blocks"].refuse("there is no block");
   });
   places_ = builder.places();
 }

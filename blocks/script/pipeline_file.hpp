@@ -9,7 +9,9 @@ namespace bifrost::detail {
 class PipelineFile {
  public:
   /// Reads all but the blocks, and loads the plug-ins. `settings` give variables their values.
-  PipelineFile(std::filesystem::path path, const std::map<std::string, std::string>& settings);
+  /// With a transport, it is read for that rank and not for this process's.
+  PipelineFile(std::filesystem::path path, const std::map<std::string, std::string>& settings,
+               std::shared_ptr<ranks::Transport> transport = nullptr);
 
   const PipelineOptions& options() const { return options_; }
   const std::optional<ServerOptions>& server() const { return server_; }

@@ -106,7 +106,7 @@ Reading reading_of(const Parameter& parameter) {
                                                      : Reading::any;
 }
 
-Values::Values(const Yaml& declared, const std::map<std::string, std::string>& settings) {
+Values::Values(const Yaml& declared, const std::map<std::string, std::string>& settings, Placement placement) : placement_(std::move(placement)) {
   std::vector<std::string> names;
   for (const auto& [name, node] : declared ? declared.entries() : decltype(declared.entries())()) {
     if (name.empty() || name_length(name) != name.size())
@@ -183,6 +183,10 @@ Value Values::reference(std::string_view inside, Reading reading) {
 
 Value Values::variable(const std::string& name, Reading reading) {
   if (!variables_.contains(name)) {
+    if (name == "rank" || name == "nrank") {
+      return scalar_of(std::to_string(name == "rank" ? placement_.rank() : placement_.nrank()),
+                       reading, false);
+    }
     std::vector<std::string> names;
     for (const auto& entry : variables_) names.push_back(entry.first);
     fail("there is no variable '{}'{}", name,

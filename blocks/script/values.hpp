@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/header/yaml.hpp>
+#include <bifrost/blocks/script/placement.hpp>
 
 namespace bifrost::detail::script {
 
@@ -14,7 +15,11 @@ Reading reading_of(const Parameter& parameter);
 class Values {
  public:
   /// `settings` replace the defaults that the file declares.
-  Values(const Yaml& declared, const std::map<std::string, std::string>& settings);
+  Values(const Yaml& declared, const std::map<std::string, std::string>& settings,
+         Placement placement);
+
+  /// It gives `rank` and `nrank`, unless the file declares those.
+  Placement& placement() { return placement_; }
 
   /// Any error names the value's line.
   Value read(const Yaml& node, Reading reading);
@@ -43,6 +48,7 @@ class Values {
   Value variable(const std::string& name, Reading reading);
 
   std::map<std::string, Variable> variables_;
+  Placement placement_;
   // Aliases and variables can make a short file stand for an endless one.
   int depth_ = 0;
   Index nvalue_ = 0;

@@ -9,12 +9,18 @@ namespace {
 
 std::recursive_mutex log_mutex;
 LogHandler log_handler;
+std::string log_prefix;
 thread_local detail::HeldMessages* holder = nullptr;
 
 }  // namespace
 
 detail::HeldMessages::HeldMessages() : outer_(std::exchange(holder, this)) {}
 detail::HeldMessages::~HeldMessages() { holder = outer_; }
+
+void detail::set_log_prefix(std::string prefix) {
+  const std::lock_guard lock(log_mutex);
+  log_prefix = std::move(prefix);
+}
 
 LogHandler set_log_handler(LogHandler handler) {
   const std::lock_guard lock(log_mutex);
@@ -28,11 +34,11 @@ void log(Severity severity, std::string_view message) {
   }
   const std::lock_guard lock(log_mutex);
   if (log_handler) {
-    log_handler(severity, message);
+    log_handler(severity, log_prefix + std::string(message));
     return;
   }
   std::fprintf(stderr, "bifrost: %s: %s\n", severity == Severity::warning ? "warning" : "notice",
-               detail::printable(message).c_str());
+               detail::printable(log_prefix + std::string(message)).c_str());
 }
 
 }  // namespace bifrost

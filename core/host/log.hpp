@@ -19,6 +19,9 @@ void log(Severity severity, std::string_view message);
 
 namespace detail {
 
+/// Goes before every later message, for a process whose output is mixed with that of others.
+void set_log_prefix(std::string prefix);
+
 /// While it lives, it takes the messages of this thread.
 class HeldMessages {
  public:

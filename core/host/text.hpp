@@ -15,6 +15,9 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
 std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
+/// For example "0-3" and "7".
+std::vector<std::string> runs_of(const std::vector<int>& numbers);
+
 /// The length of the UTF-8 character that starts `text`, or 0 if it is malformed.
 std::size_t utf8_length(std::string_view text);
 

@@ -23,13 +23,13 @@ InterruptCheck::~InterruptCheck() { interrupt_check = outer_; }
 
 void Wakeup::sleep(std::uint32_t expected) {
   const InterruptCheck* check = interruptible_ == Interruptible::yes ? interrupt_check : nullptr;
-  syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, expected,
+  syscall(SYS_futex, &state_, reach_ == Reach::host ? FUTEX_WAIT : FUTEX_WAIT_PRIVATE, expected,
           check != nullptr ? &check_interval : nullptr, nullptr, 0);
-  if (check != nullptr) check->check_();
+  for (; check != nullptr; check = check->outer_) check->check_();
 }
 
 void Wakeup::wake_all() {
-  syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+  syscall(SYS_futex, &state_, reach_ == Reach::host ? FUTEX_WAKE : FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
 }
 
 }  // namespace bifrost::detail

@@ -11,7 +11,8 @@ namespace bifrost::detail {
 inline constexpr std::size_t cache_line = 64;
 
 /// While it lives, this thread's sleeps in a `Wakeup` that is interruptible call `check` now and
-/// then, which may throw. That is for a language whose signal handlers must run on this thread.
+/// then, which may throw. That is for a language whose signal handlers must run on this thread, and for
+/// a wait on another process, which may die.
 class [[nodiscard]] InterruptCheck {
  public:
   explicit InterruptCheck(FunctionRef<void()> check);
@@ -31,8 +32,9 @@ class [[nodiscard]] InterruptCheck {
 class alignas(cache_line) Wakeup {
  public:
   enum class Interruptible : bool { no, yes };
-  explicit Wakeup(Interruptible interruptible = Interruptible::no)
-      : interruptible_(interruptible) {}
+  enum class Reach : bool { process, host };
+  explicit Wakeup(Interruptible interruptible = Interruptible::no, Reach reach = Reach::process)
+      : interruptible_(interruptible), reach_(reach) {}
 
   template <class Condition>
   void wait(const Condition& ready) {
@@ -56,6 +58,12 @@ class alignas(cache_line) Wakeup {
     std::uint32_t seen = state_.load();
     // Adding one clears the bit and starts a new round. Losing the race means another did so.
     if ((seen & sleeper_bit) != 0 && state_.compare_exchange_strong(seen, seen + 1)) wake_all();
+  }
+
+  /// For when a process may have been killed in the middle of `notify`.
+  void notify_regardless() {
+    state_ += 2;
+    wake_all();
   }
 
  private:
@@ -91,6 +99,7 @@ class alignas(cache_line) Wakeup {
   std::atomic<std::uint32_t> state_{0};
   std::atomic<int> nlong_waits_{0};
   Interruptible interruptible_;
+  Reach reach_;
 };
 
 }  // namespace bifrost::detail

@@ -23,7 +23,7 @@ from bifrost import (
     views,
 )
 from bifrost._arrays import DeviceMemoryError
-from bifrost._native import VERSION, Cancelled, Error
+from bifrost._native import VERSION, Cancelled, Error, rank_count, this_rank
 from bifrost._registry import load_plugin
 from bifrost.block_chainer import BlockChainer
 
@@ -68,10 +68,12 @@ __all__ = [
     "pipeline",
     "proclog",
     "quantize",
+    "rank_count",
     "reduce",
     "ring",
     "ring2",
     "romein",
+    "this_rank",
     "transpose",
     "udp_socket",
     "units",

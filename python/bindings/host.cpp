@@ -9,6 +9,7 @@
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/python/bindings/parts.hpp>
+#include <bifrost/blocks/ranks/ranks.hpp>
 
 namespace bifrost::python {
 namespace {
@@ -82,6 +83,8 @@ void bind_host(nb::module_& module) {
   module.def("bind_thread", bind_thread);
   module.def("thread_cores", thread_cores);
   module.def("numa_node_of", numa_node_of);
+  module.def("this_rank", [] { return without_gil(this_rank); }, "This process's rank in its MPI job.");
+  module.def("rank_count", [] { return without_gil(rank_count); }, "1 if no launcher started it.");
   module.def("use_workers", [](const std::vector<int>& cores) {
     without_gil([&] { WorkerPool::use_for_this_thread(cores); });
   });

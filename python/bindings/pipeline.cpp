@@ -87,6 +87,9 @@ std::optional<Failure> failure_of(const Pipeline& pipeline) {
       return failure;
     }
     return failure;
+  } catch (const Error&) {
+    // No block is to blame, so what `run` throws says it all.
+    return std::nullopt;
   }
 }
 

@@ -32,6 +32,8 @@ Value as_value(const bench::Result& result) {
 }  // namespace
 
 void bench(const BenchArguments& arguments) {
+  if (arguments.part.starts_with("shared")) return bench::play_shared_part(arguments.part);
+  if (!arguments.part.empty()) return bench::play_ranks_part(arguments.part);
   bench::Settings settings = arguments;
   if (settings.nthread == 0) settings.nthread = static_cast<int>(available_cores().size());
   if (!settings.json) {
@@ -46,6 +48,8 @@ void bench(const BenchArguments& arguments) {
   };
   bench::measure_spectrometer(settings, report);
   if (bench::wants(settings, "rings")) bench::measure_rings(settings, report);
+  if (bench::wants(settings, "shared")) bench::measure_shared_rings(settings, report);
+  if (bench::wants(settings, "ranks")) bench::measure_ranks(settings, report);
   if (bench::wants(settings, "status")) bench::measure_status(settings, report);
   if (bench::wants(settings, "capture")) bench::measure_capture(settings, report);
   if (bench::wants(settings, "search")) bench::measure_search(settings, report);

@@ -50,6 +50,8 @@ bool wants(const Settings& settings, std::string_view group);
 
 void measure_spectrometer(const Settings& settings, const Report& report);
 void measure_rings(const Settings& settings, const Report& report);
+void measure_shared_rings(const Settings& settings, const Report& report);
+void measure_ranks(const Settings& settings, const Report& report);
 void measure_status(const Settings& settings, const Report& report);
 void measure_capture(const Settings& settings, const Report& report);
 void measure_search(const Settings& settings, const Report& report);
@@ -60,5 +62,9 @@ void measure_map(const Settings& settings, const Report& report);
 void measure_python(const Settings& settings, const Report& report);
 void measure_batch(const Settings& settings, const Report& report);
 void measure_gpu(const Settings& settings, const Report& report);
+
+// What those have other processes do. Each prints what it measures.
+void play_shared_part(const std::string& part);
+void play_ranks_part(const std::string& part);
 
 }  // namespace bifrost::bench

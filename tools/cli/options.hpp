@@ -64,6 +64,7 @@ inline void add_settings(CLI::App& app, FileArguments& file) {
   app.add_option("--set", file.settings, "Give a variable of the file a value")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  add_count(app, "--ranks", file.nrank, "Be so many ranks of a job, in this one process", 1, 256);
   app.add_option("--plugin", file.plugins, "Load blocks from a shared library")
       ->type_name("FILE")
       ->allow_extra_args(false);

@@ -501,7 +501,7 @@ void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<BenchArguments>();
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
-      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "status", "capture",
+      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "shared", "ranks", "status", "capture",
                              "search", "antennas", "files", "python", "batch", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
@@ -519,6 +519,7 @@ void add_bench(CLI::App& app) {
                   "For the test files; by default the temporary folder")
       ->type_name("DIR");
   command.add_flag("--json", arguments->json, "Print JSON");
+  command.add_option("--part", arguments->part)->group("");
   command.callback([arguments] { bench(*arguments); });
 }
 

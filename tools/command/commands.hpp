@@ -117,6 +117,8 @@ struct FileArguments {
   std::string path;
   std::vector<std::string> settings;
   std::vector<std::string> plugins;
+  /// So many ranks of a job within this process. 0 leaves that to a launcher.
+  int nrank = 0;
 };
 
 struct RunFileArguments {
@@ -162,6 +164,8 @@ struct BenchArguments {
   Index gpu_mib = 512;
   std::string folder;
   std::vector<std::string> only;
+  /// What a benchmark has another process do.
+  std::string part;
   bool json = false;
 };
 void bench(const BenchArguments& arguments);

@@ -86,7 +86,8 @@ void Job::write(BlockChainer chain, const WriteOptions& options, Index frame_nby
 }
 
 std::string Job::progress() const {
-  const BlockStatus source = pipeline_.status().blocks.front();
+  const std::vector<BlockStatus> blocks = pipeline_.status().blocks;
+  const BlockStatus source = blocks.empty() ? BlockStatus() : blocks.front();
   if (source.frames_in == 0 || source.frames_expected == 0) return "";
   const double share =
       static_cast<double>(source.frames_in) / static_cast<double>(source.frames_expected);
@@ -100,7 +101,7 @@ void Job::run(const std::function<std::string()>& progress) {
   if (server_)
     fmt::print(stderr, "bifrost: serving {}\n", server.emplace(pipeline_, *server_).link());
   std::jthread display;
-  if (isatty(STDERR_FILENO) != 0) display = std::jthread(show_progress, std::cref(progress));
+  if (isatty(STDERR_FILENO) != 0 && pipeline_.status().rank.number == 0) display = std::jthread(show_progress, std::cref(progress));
   pipeline_.run();
 }
 

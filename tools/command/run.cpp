@@ -38,22 +38,28 @@ void print_output(const PipelineStatus& status, const OutputStatus& output) {
                detail::printable(axis_text(axis)));
 }
 
-void print_check(const PipelineStatus& status, bool json) {
+bool is_fully_checked(const PipelineStatus& status) {
+  return std::ranges::all_of(status.blocks,
+                             [](const BlockStatus& block) { return block.nsequence > 0; });
+}
+
+Value::Map check_as_map(const PipelineStatus& status) {
   Value::Map headers;
-  bool is_complete = true;
+  for (const BlockStatus& block : status.blocks) {
+    for (const OutputStatus& output : block.outputs)
+      headers[output.ring] = output.header ? Value(output.header->to_map()) : Value();
+  }
+  Value::Map map = status.to_map();
+  map.insert({{"headers", headers}, {"complete", is_fully_checked(status)}});
+  return map;
+}
+
+void print_check(const PipelineStatus& status) {
+  const bool is_complete = is_fully_checked(status);
   Index ring_nbyte = 0;
   for (const RingStatus& ring : status.rings) ring_nbyte += ring.nbyte();
   for (const BlockStatus& block : status.blocks) {
-    is_complete = is_complete && block.nsequence > 0;
-    for (const OutputStatus& output : block.outputs) {
-      headers[output.ring] = output.header ? Value(output.header->to_map()) : Value();
-      if (!json) print_output(status, output);
-    }
-  }
-  if (json) {
-    Value::Map map = status.to_map();
-    map.insert({{"headers", headers}, {"complete", is_complete}});
-    return fmt::print("{}\n", Value(map).to_json(2));
+    for (const OutputStatus& output : block.outputs) print_output(status, output);
   }
   fmt::print("\nMemory needed: {}{} ({} in rings, {} within blocks)\n",
              is_complete ? "" : "at least ", detail::format_bytes(status.memory_nbyte),
@@ -66,7 +72,9 @@ void print_check(const PipelineStatus& status, bool json) {
 }
 
 void print_run(const PipelineStatus& status) {
-  fmt::print("Ran {} for {:.2f} s. {}. {}.\n", detail::printable(status.name), status.seconds,
+  fmt::print("{} {} for {:.2f} s. {}. {}.\n",
+             status.rank.count > 1 ? fmt::format("Rank {} ran", status.rank.number) : "Ran",
+             detail::printable(status.name), status.seconds,
              detail::printable(monitor::bottleneck_text(status)),
              detail::printable(monitor::loss_text(status)));
   for (const BlockStatus& block : status.blocks) {
@@ -92,46 +100,47 @@ void announce_sockets(const Pipeline& pipeline) {
   }
 }
 
-}  // namespace
-
-detail::PipelineFile open_pipeline_file(const FileArguments& arguments) {
-  std::map<std::string, std::string> settings;
-  for (const std::string& setting : arguments.settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos)
-      throw UsageError(fmt::format("--set is '{}', but must be KEY=VALUE", setting));
-    settings[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
-  for (const std::string& plugin : arguments.plugins) load_plugin(plugin);
-  return {arguments.path, settings};
-}
-
-void run_file(const RunFileArguments& arguments) {
-  detail::PipelineFile file = open_pipeline_file(arguments.file);
-  PipelineOptions options = file.options();
-  RunArguments run = arguments.run;
-  if (arguments.check) {
-    options.mode = arguments.listen ? RunMode::check_listening : RunMode::check;
-    run.serve.reset();
-  }
-  Job job(run, options, arguments.check ? std::nullopt : file.server());
-  file.build(job.pipeline());
-  job.pipeline().shutdown_on_signals();
-  announce_sockets(job.pipeline());
-  try {
-    job.run([&] { return job.progress(); });
-  } catch (const BlockError& error) {
-    file.rethrow(error);
-  }
-
-  const PipelineStatus status = job.pipeline().status();
-  if (arguments.check) return print_check(status, run.json);
+void warn_of_idle_ends(const PipelineStatus& status) {
   for (const BlockStatus& block : status.blocks) {
     if (block.inputs.empty() && block.nsequence == 0) detail::warn("{} gave no data", block.name);
     if (block.outputs.empty() && block.nsequence > 0 && block.frames_in == 0)
       detail::warn("no frame reached {}", block.name);
   }
-  run.json ? fmt::print("{}\n", Value(status.to_map()).to_json(2)) : print_run(status);
+}
+
+// For a job, the status of rank 0 with those of all ranks in it.
+void print_as_json(const std::vector<PipelineStatus>& statuses, bool is_check) {
+  Value::List all;
+  for (const PipelineStatus& status : statuses)
+    all.emplace_back(is_check ? check_as_map(status) : status.to_map());
+  Value::Map first = all.front().as_map();
+  if (statuses.front().rank.count > 0) first["ranks"] = std::move(all);
+  fmt::print("{}\n", Value(first).to_json(2));
+}
+
+}  // namespace
+
+void run_file(const RunFileArguments& arguments) {
+  const RunMode check = arguments.listen ? RunMode::check_listening : RunMode::check;
+  FileJobs jobs(arguments.file, arguments.run, arguments.check ? check : RunMode::run);
+  for (Pipeline* pipeline : jobs.pipelines()) {
+    // Of the signals that a launcher gets, it passes on only such, without killing its ranks.
+    const bool is_in_job = pipeline->status().rank.count > 0;
+    is_in_job ? pipeline->shutdown_on_signals({SIGINT, SIGTERM, SIGHUP, SIGUSR1})
+              : pipeline->shutdown_on_signals();
+    announce_sockets(*pipeline);
+  }
+  jobs.run();
+
+  for (const Pipeline* pipeline : arguments.check ? std::vector<Pipeline*>() : jobs.pipelines())
+    warn_of_idle_ends(pipeline->status());
+  const std::vector<PipelineStatus> statuses = jobs.statuses();
+  if (arguments.run.json && !statuses.empty()) return print_as_json(statuses, arguments.check);
+  for (const PipelineStatus& status : statuses) {
+    if (arguments.check && status.rank.count > 1)
+      fmt::print("{}Rank {}\n", status.rank.number > 0 ? "\n" : "", status.rank.number);
+    arguments.check ? print_check(status) : print_run(status);
+  }
 }
 
 }  // namespace bifrost::command

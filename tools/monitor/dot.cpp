@@ -8,21 +8,16 @@ namespace bifrost::monitor {
 namespace {
 
 std::string graph_of_file(const command::FileArguments& arguments) {
-  detail::PipelineFile file = command::open_pipeline_file(arguments);
-  PipelineOptions options = file.options();
-  options.mode = RunMode::check;
-  Pipeline pipeline(options);
-  file.build(pipeline);
+  command::FileJobs jobs(arguments, {}, RunMode::check);
   try {
-    try {
-      pipeline.run();
-    } catch (const BlockError& error) {
-      file.rethrow(error);
-    }
+    jobs.run();
   } catch (const Error& error) {
     detail::warn("the graph lacks shapes, because the check fails: {}", error.what());
   }
-  return pipeline.dot_graph();
+  const std::vector<PipelineStatus> statuses = jobs.statuses();
+  return statuses.size() == 1 ? statuses.front().to_dot()
+         : statuses.empty()   ? ""
+                              : job_to_dot(statuses);
 }
 
 }  // namespace
@@ -31,11 +26,16 @@ void pipeline2dot(const command::FileArguments& arguments) {
   const bool is_number = arguments.path.find_first_not_of("0123456789") == std::string::npos;
   const Index pid = is_number ? detail::parse_integer(arguments.path).value_or(0) : 0;
   if (pid <= 0 || pid > 1 << 30) return fmt::print("{}", graph_of_file(arguments));
-  if (!arguments.settings.empty() || !arguments.plugins.empty())
-    throw command::UsageError("--set and --plugin are for a pipeline file");
+  if (!arguments.settings.empty() || !arguments.plugins.empty() || arguments.nrank > 0)
+    throw command::UsageError("--set, --plugin and --ranks are for a pipeline file");
+  std::vector<PipelineStatus> ranks;
   for (const Process& process : Survey({static_cast<int>(pid)}).look_once()) {
-    for (const Report& report : process.reports) fmt::print("{}", report.status.to_dot());
+    for (const Report& report : process.reports) {
+      report.status.rank.count > 0 ? ranks.push_back(report.status)
+                                   : fmt::print("{}", report.status.to_dot());
+    }
   }
+  if (!ranks.empty()) fmt::print("{}", job_to_dot(ranks));
 }
 
 }  // namespace bifrost::monitor

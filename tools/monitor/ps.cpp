@@ -60,7 +60,7 @@ void like_ps(const WatchArguments& arguments) {
   for (const Process& process : processes) {
     for (const Report& report : process.reports) {
       append_title(lines, process, report);
-      if (process.nthread > 0)
+      if (process.nthread > 0 && !report.is_relayed)
         lines.push_back({fmt::format("{} threads: {}", process.nthread, process.command)});
       append_blocks(lines, report.status);
     }

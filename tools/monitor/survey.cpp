@@ -23,6 +23,11 @@ std::vector<std::string> words_of(const std::string& text) {
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
+std::string rank_text(const RankStatus& rank) {
+  return rank.count == 0 ? ""
+                         : fmt::format("  rank {} of {} on {}", rank.number, rank.count, rank.host);
+}
+
 // Returns false unless the folder's owner has such a process.
 bool read_facts(const ProcessEntry& entry, Process& process) {
   process.pid = entry.pid;
@@ -69,12 +74,30 @@ std::set<std::string> read_reports(const std::filesystem::path& folder, Process&
       for (const Value& name : find(record, "log_folders").as_list())
         covered.insert(name.as_text());
       process.reports.push_back(
-          {PipelineStatus::from_map(find(record, "pipeline").as_map()), file->age_s});
+          {PipelineStatus::from_map(find(record, "pipeline").as_map()), file->age_s,
+           false, path.filename().string().starts_with("rank-")});
     } catch (const Error&) {
       continue;
     }
   }
+  std::ranges::stable_sort(process.reports, {},
+                           [](const Report& report) { return report.status.rank.number; });
   return covered;
+}
+
+void drop_relayed_doubles(std::vector<Process>& processes) {
+  std::set<std::pair<std::string, int>> at_first_hand;
+  for (const Process& process : processes) {
+    for (const Report& report : process.reports) {
+      if (!report.is_relayed) at_first_hand.emplace(report.status.rank.job, report.status.rank.number);
+    }
+  }
+  for (Process& process : processes) {
+    std::erase_if(process.reports, [&](const Report& report) {
+      const RankStatus& rank = report.status.rank;
+      return report.is_relayed && at_first_hand.contains({rank.job, rank.number});
+    });
+  }
 }
 
 void add_logged_blocks(const std::filesystem::path& folder, const std::set<std::string>& covered,
@@ -90,7 +113,7 @@ Value::Map Process::to_map() const {
   Value::List pipelines;
   for (const Report& report : reports) {
     Value::Map map = report.status.to_map();
-    map.insert({{"age_seconds", report.age_s}, {"stale", report.is_stale()}});
+    map.insert({{"age_seconds", report.age_s}, {"stale", report.is_stale()}, {"relayed", report.is_relayed}});
     pipelines.emplace_back(std::move(map));
   }
   return {{"pid", pid},         {"user", user},          {"command", command},
@@ -129,6 +152,7 @@ std::vector<Process> Survey::look() {
     if (Process& process = processes.emplace_back(); read_facts(entry, process))
       add_logged_blocks(entry.path, {}, process);
   }
+  drop_relayed_doubles(processes);
   std::erase_if(processes, [](const Process& process) { return process.reports.empty(); });
   std::ranges::sort(processes, {}, &Process::pid);
   compare_with_last(processes);
@@ -188,9 +212,10 @@ void append_title(Lines& lines, const Process& process, const Report& report) {
   const PipelineStatus& status = report.status;
   if (!lines.empty()) lines.emplace_back();
   std::string title =
-      fmt::format("{}  PID {}  {}  {} {}", status.name, process.pid, process.user, status.state,
+      fmt::format("{}{}  PID {}  {}  {} {}", status.name, rank_text(status.rank),
+                  report.is_relayed ? status.rank.pid : process.pid, process.user, status.state,
                   clock_time(report.is_from_logs ? process.age_s : status.seconds));
-  if (process.nthread > 0)
+  if (process.nthread > 0 && !report.is_relayed)
     title += fmt::format("  CPU {}  memory {}", percent(process.cpu_load),
                          brief_bytes(static_cast<double>(process.resident_nbyte)));
   lines.push_back({status.url.empty() ? title : title + "  " + status.url, Style::strong});

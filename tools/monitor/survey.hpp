@@ -11,6 +11,8 @@ struct Report {
   double age_s = 0;
   /// Pieced together from process logs.
   bool is_from_logs = false;
+  /// Of another rank of the job, from which this process, as rank 0, has it.
+  bool is_relayed = false;
 
   /// Its process is stopped, or cannot write.
   bool is_stale() const { return age_s > 4; }

@@ -133,6 +133,11 @@ Table block_table(const PipelineStatus& status, const Sorting& sorting) {
   return table;
 }
 
+std::string reader_name(const ReaderStatus& reader) {
+  if (reader.pid) return fmt::format("(PID {})", *reader.pid);
+  return reader.block.empty() ? fmt::format("(tap {})", reader.id) : reader.block;
+}
+
 Table ring_table(const PipelineStatus& status) {
   Table table({{"  RING", true},
                {"SPACE", true, 1},
@@ -155,7 +160,7 @@ Table ring_table(const PipelineStatus& status) {
     cells.insert(cells.end(), {percent(ring.fill()), bar(ring.fill())});
     for (const ReaderStatus& reader : ring.readers) {
       cells.insert(cells.end(),
-                   {reader.block.empty() ? fmt::format("(tap {})", reader.id) : reader.block,
+                   {reader_name(reader),
                     size(reader.lag_nbyte), reader.lost_nbyte > 0 ? size(reader.lost_nbyte) : ""});
       table.add(cells);
       cells.assign(5, "");

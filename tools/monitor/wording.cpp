@@ -21,13 +21,7 @@ std::string clock_time(double seconds) {
 }
 
 std::string core_list(const std::vector<int>& cores) {
-  std::vector<std::string> parts;
-  for (std::size_t first = 0, last = 0; first < cores.size(); first = ++last) {
-    while (last + 1 < cores.size() && cores[last + 1] == Index{cores[last]} + 1) ++last;
-    parts.push_back(last > first ? fmt::format("{}-{}", cores[first], cores[last])
-                                 : std::to_string(cores[first]));
-  }
-  return detail::join(parts, ",");
+  return detail::join(detail::runs_of(cores), ",");
 }
 
 std::string bottleneck_text(const PipelineStatus& status) {

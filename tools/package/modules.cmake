@@ -1,10 +1,10 @@
 # The parts that need a heavy library are built apart, and only if it is there. They are loaded at
 # their first use, so that nothing else waits for that library to load, or fails without it.
-set(BIFROST_WITHOUT "" CACHE STRING "Optional parts to leave out: blas, fits, hdf5, sound")
+set(BIFROST_WITHOUT "" CACHE STRING "Optional parts to leave out: blas, fits, hdf5, mpi, sound")
 string(REGEX MATCHALL "[^ ,;]+" unwanted_modules "${BIFROST_WITHOUT}")
 foreach(name IN LISTS unwanted_modules)
-  if(NOT name MATCHES "^(fits|hdf5|sound|blas)$")
-    message(FATAL_ERROR "'${name}' cannot be left out: only blas, fits, hdf5 and sound can")
+  if(NOT name MATCHES "^(fits|hdf5|sound|blas|mpi)$")
+    message(FATAL_ERROR "'${name}' cannot be left out: only blas, fits, hdf5, mpi and sound can")
   endif()
 endforeach()
 set(modules_folder bifrost-${PROJECT_VERSION})
@@ -44,6 +44,10 @@ add_module(fits blocks/files/fits "PSRFITS and FITS images" libcfitsio-dev cfits
 add_module(hdf5 blocks/files/hdf5 "FBH5 and UVH5" "libhdf5-dev, liblz4-dev and libzstd-dev" hdf5 liblz4 libzstd)
 add_module(sound blocks/sound "live sound" portaudio19-dev portaudio-2.0)
 add_module(blas core/ops/matmul "products of floating matrices on the CPU" libopenblas-dev openblas)
+add_module(mpi blocks/ranks "jobs across hosts" libopenmpi-dev ompi-c)
+if(TARGET mpi_module)
+  build_module(bare_mpi tools/bench PkgConfig::mpi)
+endif()
 
 # No distribution has PSRDADA, so its absence is the rule, and is not reported.
 set(BIFROST_PSRHOME "" CACHE PATH "Where PSRDADA is installed, if not in a usual place")

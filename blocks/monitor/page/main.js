@@ -27,8 +27,10 @@ async function refreshStatus() {
     document.body.classList.toggle('offline', !status?.blocks);
     if (!status?.blocks) show('state', 'No answer: the pipeline has ended, or is out of reach');
   }
-  document.title = `${status.name} - Bifrost`;
-  show('name', status.name);
+  const { number, count } = status.rank;
+  const name = count ? `${status.name}, rank ${number} of ${count}` : status.name;
+  document.title = `${name} - Bifrost`;
+  show('name', name);
   show('state', `${status.state}, ${duration(status.seconds)}`);
   showVerdicts(status);
   drawGraph(byId('graph'), status);

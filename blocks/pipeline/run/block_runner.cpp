@@ -17,6 +17,11 @@ class BlockRunner final : public Runner {
     while (open_sequences()) {
       begin_outputs();
       await_start();
+      if (node_.as<RingSink>() != nullptr) {
+        // Even a reader that only waits would be woken for every gulp.
+        inputs_.clear();
+        break;
+      }
 
       for (Index number = 0; acquire_gulps(number); ++number) {
         process_gulps();

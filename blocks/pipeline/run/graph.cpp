@@ -43,7 +43,16 @@ void Graph::cancel() {
     }
   }
   // Only now, so that a source that stops cannot be mistaken for one that ended.
+  cancellation.request_stop();
   stop.request_stop();
+}
+
+void Graph::fail_with(const std::exception_ptr& error) {
+  {
+    const std::lock_guard lock(mutex);
+    if (!failure) failure = error;
+  }
+  cancel();
 }
 
 std::vector<Group> Graph::groups() {

@@ -9,6 +9,7 @@
 #include <bifrost/core/ops/plan/stage.hpp>
 #include <deque>
 #include <mutex>
+#include <bifrost/blocks/pipeline/run/partner.hpp>
 
 namespace bifrost::detail {
 
@@ -77,6 +78,8 @@ struct Node {
   std::unique_ptr<Block> block;
   std::string name;
   std::string type;
+  /// The name of the block for whose sake the pipeline added it, if it did.
+  std::string part_of;
   bool is_best_effort = false;
   /// With everything inherited filled in.
   Scope scope;
@@ -117,6 +120,8 @@ struct Graph {
   std::map<std::string, int> type_counts;
   std::unique_ptr<SignalWatch> signals;
   std::stop_source stop;
+  std::stop_source cancellation;
+  std::unique_ptr<Partner> partner;
 
   mutable std::mutex mutex;
   std::deque<Node> nodes;
@@ -135,13 +140,20 @@ struct Graph {
   std::mutex history_mutex;
   StatusHistory history;
 
+  static Graph& of(Pipeline& pipeline) { return *pipeline.graph_; }
+  static Graph& of(const Block& block) { return *block.node().graph; }
+
   bool is_check() const { return options.mode != RunMode::run; }
   void cancel();
+  /// Cancels it, and has `run` throw that unless something failed before.
+  void fail_with(const std::exception_ptr& error);
   /// Under the mutex. The name may leave out the scopes that it shares with `neighbour`.
   Node& find(const std::string& name, std::string neighbour = "");
   /// Every block is in exactly one, and each comes after those that feed it.
   std::vector<Group> groups();
 };
+
+std::string message_of(const std::exception_ptr& error);
 
 PipelineStatus status_of(Graph& graph);
 

@@ -70,19 +70,16 @@ class Run {
     } catch (...) {
       const Node& node = runner.working_node();
       return std::make_exception_ptr(
-          BlockError(node.name, std::current_exception(), node.scope.added_at));
+          BlockError(node.part_of.empty() ? node.name : node.part_of, std::current_exception(), node.scope.added_at));
     }
   }
 
   void run_group(Runner& runner, Startup& startup) {
     const std::exception_ptr failure = failure_of(runner);
     if (failure) {
-      {
-        const std::lock_guard lock(graph_.mutex);
-        if (!graph_.failure) graph_.failure = failure;
-      }
+      
       // Before the outputs end, so that no reader takes this for the end of the stream.
-      graph_.cancel();
+      graph_.fail_with(failure);
       startup.cancel();
     }
     for (Node* node : runner.group()) {
@@ -117,13 +114,19 @@ class Run {
   }
 
   void watch(std::size_t nthread, Startup& startup, DeadlockBreaker& deadlocks) {
-    while (true) {
+    for (bool have_finished = false;;) {
       obey_signals();
       if (cancelled()) startup.cancel();
       deadlocks.check();
       for (Node& node : graph_.nodes) node.changes.withdraw_overdue();
       std::unique_lock lock(mutex_);
-      if (finished_.wait_for(lock, watch_interval, [&] { return nfinished_ == nthread; })) return;
+      // Once they have finished, only a partner is waited for.
+      const bool had_finished = have_finished;
+      finished_.wait_for(lock, watch_interval,
+                         [&] { return nfinished_ == nthread && !had_finished; });
+      have_finished = nfinished_ == nthread;
+      lock.unlock();
+      if (graph_.partner ? graph_.partner->look(have_finished) : have_finished) return;
     }
   }
 

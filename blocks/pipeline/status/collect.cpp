@@ -44,6 +44,10 @@ void add_group(PipelineStatus& status, const Group& group, int thread) {
     block.ngulp = group.back()->counters.ngulp.value();
     block.frames_in = counters.frames_in.value();
     block.bytes_in = counters.bytes_in.value();
+    if (node->as<RingSink>() != nullptr) {
+      block.frames_in = node->inputs.front().from->counters.frames_out.value();
+      block.bytes_in = node->inputs.front().from->counters.bytes_out.value();
+    }
     block.frames_expected = counters.frames_expected.value();
     block.frames_out = counters.frames_out.value();
     block.bytes_out = counters.bytes_out.value();
@@ -91,6 +95,7 @@ PipelineStatus status_of(Graph& graph) {
               .seconds = as_seconds(graph.run_time.total_ns()),
               .memory_nbyte = graph.planned_nbyte.value_or(graph.budget.used()),
               .url = graph.url};
+    if (graph.partner) status.rank = graph.partner->place();
     int thread = 0;
     for (const Group& group : graph.groups()) {
       add_group(status, group, thread++);

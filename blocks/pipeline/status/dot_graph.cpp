@@ -53,22 +53,69 @@ std::string node_attributes(const PipelineStatus& status, const BlockStatus& blo
 }
 
 // One to each reader. A ring that no block reads ends in a dot.
-std::string edges_from(const PipelineStatus& status, std::size_t from) {
+std::string edges_from(const PipelineStatus& status, std::size_t from, const std::string& prefix) {
   std::string text;
   for (const OutputStatus& output : status.blocks[from].outputs) {
     const std::size_t before = text.size();
     for (std::size_t to = 0; to < status.blocks.size(); ++to) {
       for (const InputStatus& input : status.blocks[to].inputs) {
         if (input.ring == output.ring && input.block == status.blocks[from].name)
-          text += fmt::format("  n{} -> n{} [{}];\n", from, to,
+          text += fmt::format("  {0}n{1} -> {0}n{2} [{3}];\n", prefix, from, to,
                               edge_attributes(status, output, input.views));
       }
     }
     if (text.size() > before) continue;
     const std::string end =
-        fmt::format("end{}_{}", from, &output - status.blocks[from].outputs.data());
-    text += fmt::format("  {} [shape=point];\n  n{} -> {} [{}];\n", end, from, end,
+        fmt::format("{}end{}_{}", prefix, from, &output - status.blocks[from].outputs.data());
+    text += fmt::format("  {} [shape=point];\n  {}n{} -> {} [{}];\n", end, prefix, from, end,
                         edge_attributes(status, output, {}));
+  }
+  return text;
+}
+
+std::string graph_text(const std::string& name, const std::string& body) {
+  return fmt::format(
+      "digraph {} {{\n  fontname=sans;\n  node [shape=box, fontname=sans];\n  edge [fontname=sans, "
+      "fontsize=10];\n{}}}\n",
+      dot_string({name}), body);
+}
+
+std::string nodes_and_edges(const PipelineStatus& status, const std::string& prefix) {
+  const std::vector<BlockStatus>& blocks = status.blocks;
+  std::string text;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const bool follows = i > 0 && blocks[i - 1].thread == blocks[i].thread;
+    const bool leads = i + 1 < blocks.size() && blocks[i + 1].thread == blocks[i].thread;
+    if (leads && !follows) {
+      text += fmt::format(
+          "  subgraph cluster_{}{} {{\n    label=\"fused\"; labeljust=r; style=rounded;\n", prefix,
+          i);
+    }
+    text += fmt::format("{}  {}n{} [{}];\n", leads || follows ? "  " : "", prefix, i,
+                        node_attributes(status, blocks[i]));
+    if (follows && !leads) text += "  }\n";
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) text += edges_from(status, i, prefix);
+  return text;
+}
+
+// Each link is a node, so that a corner turn has edges for each rank and not for each pair.
+std::string link_edges(const PipelineStatus& status, const std::string& prefix,
+                       std::vector<std::string>& links) {
+  std::string text;
+  for (std::size_t i = 0; i < status.blocks.size(); ++i) {
+    const Value& log = find(status.blocks[i].logs, "link");
+    if (!log.is_map() || !find(log.as_map(), "name").is_text()) continue;
+    const std::string& name = find(log.as_map(), "name").as_text();
+    if (std::ranges::count(links, name) == 0) {
+      text += fmt::format("  link{} [label={}, shape=ellipse, color=blue, fontcolor=blue];\n",
+                          links.size(), dot_string({name}));
+      links.push_back(name);
+    }
+    std::array ends{fmt::format("{}n{}", prefix, i),
+                    fmt::format("link{}", std::ranges::find(links, name) - links.begin())};
+    if (status.blocks[i].inputs.empty()) std::swap(ends[0], ends[1]);
+    text += fmt::format("  {} -> {} [color=blue];\n", ends[0], ends[1]);
   }
   return text;
 }
@@ -76,22 +123,20 @@ std::string edges_from(const PipelineStatus& status, std::size_t from) {
 }  // namespace
 
 std::string PipelineStatus::to_dot() const {
-  std::string text = fmt::format(
-      "digraph {} {{\n  fontname=sans;\n  node [shape=box, fontname=sans];\n  edge [fontname=sans, "
-      "fontsize=10];\n",
-      dot_string({name}));
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const bool follows = i > 0 && blocks[i - 1].thread == blocks[i].thread;
-    const bool leads = i + 1 < blocks.size() && blocks[i + 1].thread == blocks[i].thread;
-    if (leads && !follows)
-      text += fmt::format(
-          "  subgraph cluster_{} {{\n    label=\"fused\"; labeljust=r; style=rounded;\n", i);
-    text += fmt::format("{}  n{} [{}];\n", leads || follows ? "  " : "", i,
-                        node_attributes(*this, blocks[i]));
-    if (follows && !leads) text += "  }\n";
+  return rank.count > 0 ? job_to_dot({*this}) : graph_text(name, nodes_and_edges(*this, ""));
+}
+
+std::string job_to_dot(const std::vector<PipelineStatus>& ranks) {
+  std::string text = "  newrank=true;\n";
+  std::vector<std::string> links;
+  for (const PipelineStatus& status : ranks) {
+    const std::string prefix = fmt::format("r{}", status.rank.number);
+    text += fmt::format("  subgraph cluster_{} {{\n  label={}; labeljust=l; color=grey;\n{}  }}\n",
+                        prefix, dot_string({fmt::format("rank {}", status.rank.number)}),
+                        nodes_and_edges(status, prefix));
+    text += link_edges(status, prefix, links);
   }
-  for (std::size_t i = 0; i < blocks.size(); ++i) text += edges_from(*this, i);
-  return text + "}\n";
+  return graph_text(ranks.empty() ? "" : ranks.front().name, text);
 }
 
 }  // namespace bifrost

@@ -53,6 +53,12 @@ Value::Map ring_log_of(const RingStatus& ring) {
 
 }  // namespace
 
+std::string status_record(const PipelineStatus& status, Value::List log_folders) {
+  Value::Map record{{"version", status_file_version}, {"log_folders", std::move(log_folders)}};
+  record["pipeline"] = status.to_map();
+  return Value(std::move(record)).to_json();
+}
+
 Publisher::Publisher(std::function<PipelineStatus()> status)
     : status_(std::move(status)),
       thread_([this](const std::stop_token& stop) { publish_until(stop); }) {}
@@ -152,10 +158,8 @@ void Publisher::publish(const PipelineStatus& status) {
   for (const auto& [key, entry] : logs_) {
     if (entry.file) folders.insert(entry.file->name().substr(0, entry.file->name().find('/')));
   }
-  Value::Map record{{"version", status_file_version},
-                    {"log_folders", Value::List(folders.begin(), folders.end())}};
-  record["pipeline"] = status.to_map();
-  StatusFolder::of_process().write(file_, Value(std::move(record)).to_json());
+  StatusFolder::of_process().write(
+      file_, status_record(status, Value::List(folders.begin(), folders.end())));
   for (auto& [key, entry] : logs_) {
     if (entry.is_due) entry.file->update(*entry.values);
     entry.is_due = false;

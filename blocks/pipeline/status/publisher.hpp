@@ -9,6 +9,9 @@ namespace bifrost::detail {
 
 inline constexpr int status_file_version = 1;
 
+/// What a status file holds. The folders are those of its process logs.
+std::string status_record(const PipelineStatus& status, Value::List log_folders = {});
+
 /// Writes a pipeline's status and its process logs up to twice a second, on a thread of its own.
 class Publisher {
  public:

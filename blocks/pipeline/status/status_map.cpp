@@ -15,6 +15,7 @@ void each_field(ReaderStatus& s, const auto& field) {
   field("lost_nsequence", s.lost_nsequence);
   field("starved", s.starved);
   field("holds_writer", s.holds_writer);
+  field("pid", s.pid);
 }
 
 void each_field(RingStatus& s, const auto& field) {
@@ -88,6 +89,14 @@ void each_field(BlockStatus& s, const auto& field) {
   field("logs", s.logs);
 }
 
+void each_field(RankStatus& s, const auto& field) {
+  field("number", s.number);
+  field("count", s.count);
+  field("host", s.host);
+  field("pid", s.pid);
+  field("job", s.job);
+}
+
 void each_field(PipelineStatus& s, const auto& field) {
   field("name", s.name);
   field("state", s.state);
@@ -98,6 +107,7 @@ void each_field(PipelineStatus& s, const auto& field) {
   field("url", s.url);
   field("blocks", s.blocks);
   field("rings", s.rings);
+  field("rank", s.rank);
 }
 
 template <class T>
