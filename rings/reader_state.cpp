@@ -68,7 +68,7 @@ Index ReaderState::protect(Index offset) const {
     offset = std::clamp(ring->progress->oldest.load(), offset, before);
     marks->guard = offset;
   }
-  ring->signals->room_made.notify();
+  if (offset >= ring->awaited_guard) ring->signals->room_made.notify();
   return offset;
 }
 

@@ -146,7 +146,7 @@ static constexpr Index default_nspan = 4;
   template <class Condition>
   void await_guards(Index required, const Condition& or_else) {
     const Waiting waiting(WaitFor::output);
-    ring->awaited_guard.store(required, std::memory_order_relaxed);
+    ring->awaited_guard = required;
     ring->signals->room_made.wait(
         [&] { return guards_allow(required) || ring->progress->cancelled || or_else(); });
     ring->awaited_guard.store(0, std::memory_order_relaxed);

@@ -41,19 +41,28 @@ bool Relay::fits(Index gulp_nbyte) {
   return writer_.needed_capacity(gulp_nbyte) <= largest_span_;
 }
 
-// Returns the first offset that the readers may still need.
-Index Relay::await_room(Index nbyte) {
+// How much of the shared ring the readers see at once.
+Index Relay::window_for(Index nbyte) const {
+  const Index needed = writer_.needed_capacity(nbyte);
+  if (needed > largest_span_) {
+    fail("its readers now need {}, but ring '{}' has room for {}: set copy", format_bytes(needed),
+         guest_.name(), format_bytes(largest_span_));
+  }
+  return std::max(needed, largest_span_ / 2);
+}
+
+void Relay::await_room(Index nbyte) {
   while (true) {
     writer_.ring->throw_if_cancelled();
-    const Index window = writer_.needed_capacity(nbyte);
-    if (window > largest_span_) {
-      fail("its readers now need {}, but ring '{}' has room for {}: set copy", format_bytes(window),
-           guest_.name(), format_bytes(largest_span_));
-    }
+    const Index largest_read = writer_.sequence->largest_read;
+    const Index window = window_for(nbyte);
     const Index required = writer_.frontier + nbyte - window;
-    if (writer_.try_to_discard(required))
-      return std::max(writer_.kept_from, writer_.sequence->begin);
-    writer_.await_guards(required, [&] { return writer_.needed_capacity(nbyte) > window; });
+    if (writer_.try_to_discard(required)) return;
+    // To be woken for each gulp would take a core from those that work.
+    const Index spare = std::max<Index>(0, window - nbyte - largest_read);
+    writer_.await_guards(required + (largest_read > 0 ? spare * 2 / 3 : 0), [&] {
+      return writer_.sequence->largest_read > largest_read || writer_.needed_capacity(nbyte) > window;
+    });
   }
 }
 
@@ -69,9 +78,15 @@ void Relay::adopt_storage() {
 }
 
 Index Relay::pass_on(Index nbyte) {
-  const Index kept = await_room(nbyte);
+  await_room(nbyte);
   const Index begin = writer_.frontier;
-  const Range found = guest_.locate(kept + shift_ - guest_.sequence->begin, begin + nbyte - kept);
+  const Index window = window_for(nbyte);
+  const Index ready = std::min(guest_.written_end() - shift_, begin + window);
+  Index wanted_end = begin + nbyte;
+  while (wanted_end + nbyte <= ready && writer_.try_to_discard(wanted_end + nbyte - window))
+    wanted_end += nbyte;
+  const Index kept = std::max(writer_.kept_from, writer_.sequence->begin);
+  const Range found = guest_.locate(kept + shift_ - guest_.sequence->begin, wanted_end - kept);
   const Index end = found.end - shift_;
   if (end <= begin) return 0;
   adopt_storage();

@@ -16,13 +16,15 @@ class Relay {
 
   /// Waits until the readers have said what they need, and says whether the shared ring has that.
   bool fits(Index gulp_nbyte);
-  /// Waits for room and for data, and returns the bytes passed on. 0 means the end of the sequence.
+  /// Waits for room and for a gulp, and passes on as many as there are. Returns their bytes, which
+  /// are 0 at the end of the sequence.
   Index pass_on(Index nbyte);
   /// Ends the sequence, and waits until the readers have let go of the memory.
   void finish();
 
  private:
-  Index await_room(Index nbyte);
+  Index window_for(Index nbyte) const;
+  void await_room(Index nbyte);
   void adopt_storage();
 
   WriterState& writer_;

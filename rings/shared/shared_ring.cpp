@@ -41,6 +41,13 @@ class SharedRing::Host {
     return static_cast<int>(
         std::ranges::count_if(guests_, [&](const Guest& guest) { return counts(*guest.stand_in); }));
   }
+  /// An empty stream can be read to its end between two looks.
+  int narrived() const {
+    const std::lock_guard lock(mutex_);
+    return nforgotten_finished_ + static_cast<int>(std::ranges::count_if(guests_, [](const Guest& guest) {
+             return guest.stand_in->is_attached() || guest.stand_in->has_seen_end();
+           }));
+  }
   const detail::RingProgress& progress() const { return *ring_->progress; }
 
  private:
@@ -62,7 +69,11 @@ class SharedRing::Host {
   bool accept_one() {
     detail::Descriptor socket(accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
     const std::lock_guard lock(mutex_);
-    guests_.remove_if([](const Guest& guest) { return guest.stand_in->has_left(); });
+    guests_.remove_if([&](const Guest& guest) {
+      const bool has_left = guest.stand_in->has_left();
+      if (has_left && guest.stand_in->has_seen_end()) ++nforgotten_finished_;
+      return has_left;
+    });
     if (!socket || std::ssize(guests_) >= Index{2} * Ring::max_readers) return false;
     auto stand_in =
         std::make_unique<detail::shared::StandIn>(ring_, std::move(socket), admits_guaranteed_);
@@ -81,6 +92,7 @@ class SharedRing::Host {
   detail::Descriptor wakeup_;
   mutable std::mutex mutex_;
   std::list<Guest> guests_;
+  int nforgotten_finished_ = 0;
   std::jthread thread_;
 };
 
@@ -97,7 +109,7 @@ int SharedRing::nreader() const {
 }
 
 bool SharedRing::await_readers(int count, const std::stop_token& stop) const {
-  while (nreader() < count) {
+  while (host_->narrived() < count) {
     if (stop.stop_requested()) return false;
     std::this_thread::sleep_for(guest_look_interval);
   }
@@ -112,12 +124,12 @@ void SharedRing::drain(const std::stop_token& stop) const {
     if (!progress.writing_ended) {
       written_at = now;
     } else if (host_->count([&](const auto& guest) {
-                 return guest.is_reading() &&
+                 return guest.is_attached() && !guest.has_seen_end() &&
                         (guest.is_guaranteed() || now < written_at + overrunnable_grace);
                }) == 0) {
       return;
     }
-    std::this_thread::sleep_for(guest_look_interval * (progress.writing_ended ? 1 : 5));
+    std::this_thread::sleep_for(guest_look_interval );
   }
 }
 

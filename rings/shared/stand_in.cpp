@@ -37,6 +37,7 @@ void StandIn::serve() noexcept {
         reply = {{{"failed", true}, {"version", ring_layout_version}}, error.what()};
       }
       if (!line_.send(reply, files)) break;
+      // Only now, because the writer's process may exit as soon as it sees this.
       if (find(reply.fields, "opening") == Value(static_cast<int>(Opening::ended)))
         has_seen_end_ = true;
     }

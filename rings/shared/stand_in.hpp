@@ -21,8 +21,7 @@ class StandIn {
   void dismiss() const { line_.hang_up(); }
   bool is_attached() const { return is_attached_; }
   bool is_guaranteed() const { return is_guaranteed_; }
-  /// It has yet to learn that the stream has ended.
-  bool is_reading() const { return is_attached_ && !has_seen_end_; }
+  bool has_seen_end() const { return has_seen_end_; }
   bool has_left() const { return has_left_; }
 
  private:

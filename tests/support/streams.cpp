@@ -86,6 +86,41 @@ Sequence counting(Index nframe, Index gulp_nframe, const std::string& name) {
           Tensor({nframe}, [](const Shape& at) { return static_cast<double>(at[0]); })};
 }
 
+Sequence random_sequence(Random& random, const Header& header, Index nframe) {
+  const Shape shape = header.shape(nframe);
+  Sequence result{header, random_tensor(random, header.dtype, shape)};
+  for (Index first = pick(random, 0, nframe); first < nframe;) {
+    Gap gap{Box::whole(shape), pick_one<double>(random, {1, 0.25})};
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      const Index begin = axis == header.frame_axis() ? first : pick(random, 0, shape[axis] - 1);
+      gap.box = gap.box.with(axis, begin, pick(random, 1, shape[axis] - begin));
+    }
+    result.gaps.push_back(gap);
+    first = gap.box.end(header.frame_axis()) + pick(random, 0, 9);
+  }
+  const Tensor missing = result.missing();
+  result.data =
+      Tensor(shape, [&](const Shape& at) { return missing[at] == 1.0 ? 0 : result.data[at]; });
+  return result;
+}
+
+std::string difference(const std::vector<Sequence>& actual, const std::vector<Sequence>& expected) {
+  if (actual.size() != expected.size())
+    return std::to_string(actual.size()) + " sequences, not " + std::to_string(expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    Header header = actual[i].header;
+    header.gulp_nframe = expected[i].header.gulp_nframe;
+    if (header != expected[i].header)
+      return header.to_json() + " is not " + expected[i].header.to_json();
+    if (const std::string fault = difference(actual[i].data, expected[i].data); !fault.empty())
+      return "values: " + fault;
+    if (const std::string fault = difference(actual[i].missing(), expected[i].missing());
+        !fault.empty())
+      return "gaps: " + fault;
+  }
+  return "";
+}
+
 Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope,
                   Space space) {
   return chain.add(std::make_unique<ListSource>(std::move(sequences), space), scope);

@@ -17,6 +17,16 @@ struct Sequence {
 /// A sequence of [time] whose frames hold their own numbers, as i32.
 Sequence counting(Index nframe, Index gulp_nframe, const std::string& name = "");
 
+inline Space ring_space(Random& random) {
+  return pick_one<Space>(random, {Space::system, Space::system, Space::cuda, Space::cuda_host});
+}
+
+/// Any values, with a few gaps, some of them whole.
+Sequence random_sequence(Random& random, const Header& header, Index nframe);
+
+/// Describes the first way in which values, gaps or headers differ, apart from the gulp.
+std::string difference(const std::vector<Sequence>& actual, const std::vector<Sequence>& expected);
+
 /// Gives the sequences gulp by gulp. What follows works on a GPU, if the tests are run on one.
 Block& add_source(BlockChainer& chain, std::vector<Sequence> sequences, const Scope& scope = {},
                   Space space = Space::cuda);

@@ -163,6 +163,8 @@ def test_doctor_reports_the_host_with_a_remedy_for_each_limit(bifrost):
 def test_doctor_compares_every_operation_on_every_gpu(bifrost, emulator):
     rows = bifrost.json("doctor")
     operations = {block["name"] for block in bifrost.json("blocks") if block["kind"] == "transform"}
+    # It only moves samples between hosts.
+    operations.remove("corner_turn")
     for gpu in (0, 1):
         compared = [row for row in rows if row["section"] == f"Operations on GPU {gpu}"]
         assert operations <= {row["name"].split(",")[0] for row in compared}

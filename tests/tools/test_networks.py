@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
+from hosts import Host
 from packets import Stream, chips_stream, dada_start, listening, noise, read_dada
 
 SKY = "simulate", "--duration", 0.008192, "--centre", 50, "--bandwidth", 4, "--nchan", 4
@@ -18,26 +19,6 @@ out = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 for start in range(0, len(content), size):
     out.sendto(content[start : start + size], ("10.99.0.2", 4000))
 """
-
-
-class Host:
-    """A namespace that lasts as long as the process that holds it."""
-
-    def __init__(self):
-        words = ["unshare", "--net", "sh", "-c", "echo made; read end"]
-        self.holder = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        if self.holder.stdout.readline() != b"made\n":
-            pytest.skip("it needs the right to make network namespaces")
-        self.prefix = "nsenter", f"--net=/proc/{self.holder.pid}/ns/net"
-
-    def __call__(self, *words, **options):
-        words = [*self.prefix, *map(str, words)]
-        return subprocess.run(
-            words, check=True, text=True, stdout=subprocess.PIPE, timeout=300, **options
-        ).stdout
-
-    def configure(self, *commands):
-        self("ip", "-batch", "-", input="\n".join(commands))
 
 
 @pytest.fixture

@@ -29,8 +29,25 @@ double linked_hop() {
   return timer.megabytes_per_s();
 }
 
+// What each rank gets, of 256 antennas with 4 bits. Half of it has crossed.
+double turned_corner() {
+  constexpr Index nframe = 128;
+  Pipeline pipeline;
+  BlockChainer chain(pipeline);
+  chain.source({.dtype = "ci4",
+                .axes = {{"time"}, {"freq", 32}, {"station", 128}, {"pol", 2}},
+                .gulp_nframe = nframe},
+               [](WriteGulp& out) { return out.first_frame() < mpi_ngulp / 2 * nframe ? nframe : 0; });
+  chain.blocks.corner_turn({});
+  Index nbyte = 0;
+  chain.sink([&](const ReadGulp& in) { nbyte += in.data().nbyte(); });
+  const double seconds = seconds_taken([&] { pipeline.run(); });
+  return static_cast<double>(nbyte) / 1e6 / seconds;
+}
+
 double bare_hop() {
-  const Array message("u8", {hop_gulp_nbyte});
+  // Large enough to get huge pages, as a ring does.
+  const Array message("u8", {4 * hop_gulp_nbyte});
   GulpTimer timer;
   bare_mpi().transfer(
       mpi_ngulp, hop_gulp_nbyte,
@@ -42,7 +59,7 @@ double bare_hop() {
   return timer.megabytes_per_s();
 }
 
-// Ours and the baseline of each round in turn.
+// The three rates of each round in turn.
 std::vector<double> hop_rates(const std::string& mpirun, const std::string& network, int nround) {
   const detail::Finished job = detail::run_program(
       {mpirun, "--allow-run-as-root", "--oversubscribe", "-n", "2", "--bind-to",
@@ -53,7 +70,7 @@ std::vector<double> hop_rates(const std::string& mpirun, const std::string& netw
        std::to_string(nround)});
   std::istringstream lines(job.output);
   std::vector<double> rates{std::istream_iterator<double>(lines), {}};
-  if (!job.succeeded || std::ssize(rates) != Index{2} * nround) detail::fail("mpirun has failed");
+  if (!job.succeeded || std::ssize(rates) != Index{3} * nround) detail::fail("mpirun has failed");
   return rates;
 }
 
@@ -61,8 +78,8 @@ std::vector<double> hop_rates(const std::string& mpirun, const std::string& netw
 
 void play_ranks_part(const std::string& part) {
   for (int round = std::stoi(part); round > 0; --round) {
-    const std::array rates{linked_hop(), bare_hop()};
-    if (this_rank() == 1) fmt::print("{} {}\n", rates[0], rates[1]);
+    const std::array rates{linked_hop(), bare_hop(), turned_corner()};
+    if (this_rank() == 1) fmt::print("{} {} {}\n", rates[0], rates[1], rates[2]);
   }
 }
 
@@ -76,13 +93,14 @@ void measure_ranks(const Settings& settings, const Report& report) {
   }
   for (const auto& [network, name] : {std::pair("tcp", "TCP"), std::pair("vader", "shared memory")}) {
     const std::vector<double> rates = hop_rates(mpirun, network, settings.rounds);
-    std::array<std::size_t, 2> next{0, 1};
+    std::array<std::size_t, 3> next{0, 1, 2};
     const auto side = [&](std::size_t which) -> Measure {
-      return [&, which] { return rates.at(std::exchange(next[which], next[which] + 2)); };
+      return [&, which] { return rates.at(std::exchange(next[which], next[which] + 3)); };
     };
-    const Rounds rounds(settings.rounds, {side(0), side(1)});
+    const Rounds rounds(settings.rounds, {side(0), side(1), side(2)});
     report({fmt::format("MPI hop, 1 MiB, {}", name), "MB/s", rounds.rate(0), "MPI_Send and MPI_Recv",
             rounds.rate(1), rounds.ratio(0, 1), 0.8});
+    report({fmt::format("corner turn, a core, {}", name), "MB/s", rounds.rate(2)});
   }
 }
 

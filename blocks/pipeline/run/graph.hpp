@@ -34,8 +34,8 @@ struct Counters {
   Counter frames_lost;
   std::atomic<int> last_core{-1};
 
-  void count_gulp() {
-    ngulp.add(1);
+  void count_gulp(Index count = 1) {
+    ngulp.add(count);
     last_core.store(sched_getcpu(), std::memory_order_relaxed);
   }
   void count_input(Index nframe, Index frame_nbit) {

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/pipeline/run/runner.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/rings/shared/relay.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
 
 namespace bifrost::detail {
 namespace {
@@ -64,7 +65,7 @@ class SourceRunner final : public Runner {
       while (const Index nbyte = goes_on() ? relay.pass_on(gulp_nbyte) : 0) {
         node_.counters.frames_out.add(nbyte / info.frame_nbyte);
         node_.counters.bytes_out.add(nbyte * info.nringlet);
-        node_.counters.count_gulp();
+        node_.counters.count_gulp(divide_up(nbyte, gulp_nbyte));
       }
     } catch (const Cancelled&) {
       // A source ends the wait for its lender in that way when it is to stop.

@@ -27,6 +27,10 @@ class Sender final : public SinkBlock {
       : link_name_(std::move(link)), axis_(std::move(axis)) {}
 
   std::string type() const override { return axis_ ? "scatter" : "send"; }
+  // At the usual gulp, that also earns the ring huge pages, which are quicker to pin.
+  std::optional<Index> usual_buffer_factor(Index gulp_nbyte) const override {
+    return std::max<Index>(4, (Index{1} << 20) / gulp_nbyte);
+  }
   void on_added() override;
   void on_run_start() override;
   void on_sequence(const Header& input) override;
