@@ -10,5 +10,5 @@
 #include <bifrost/core/host/log.hpp>
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/rings/reader.hpp>
-#include <bifrost/rings/writer.hpp>
 #include <bifrost/rings/shared/shared_ring.hpp>
+#include <bifrost/rings/writer.hpp>

@@ -10,12 +10,12 @@
 #include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/psrdada/psrdada.hpp>
 #include <bifrost/blocks/pulsar/pulsar.hpp>
+#include <bifrost/blocks/ranks/ranks.hpp>
 #include <bifrost/blocks/search/search.hpp>
+#include <bifrost/blocks/shared/sharing.hpp>
 #include <bifrost/blocks/simulate/simulate.hpp>
 #include <bifrost/blocks/sound/audio.hpp>
 #include <bifrost/core/ops/operations.hpp>
-#include <bifrost/blocks/ranks/ranks.hpp>
-#include <bifrost/blocks/shared/sharing.hpp>
 
 namespace bifrost {
 

@@ -88,12 +88,14 @@ RingStatus Ring::status() const {
     const detail::ReaderMarks& marks = *slot.marks;
     const bool reads_open_sequence =
         latest != nullptr && latest->index == slot.sequence_index && latest->end == detail::never;
-    const bool lacks_sequence =
-        slot.awaits_sequence && slot.sequence_index >= ring.nsequence && !ring.progress->writing_ended;
+    const bool lacks_sequence = slot.awaits_sequence && slot.sequence_index >= ring.nsequence &&
+                                !ring.progress->writing_ended;
     status.readers.push_back({
         .id = id,
         .guaranteed = slot.guaranteed,
-        .lag_nbyte = slot.parked ? 0 : status.written_nbyte - std::clamp<Index>(marks.position, 0, status.written_nbyte),
+        .lag_nbyte = slot.parked ? 0
+                                 : status.written_nbyte -
+                                       std::clamp<Index>(marks.position, 0, status.written_nbyte),
         .lost_nbyte = marks.lost_nbyte,
         .lost_nsequence = slot.lost_nsequence,
         .starved = lacks_sequence || (reads_open_sequence && marks.awaited > ring.progress->head),

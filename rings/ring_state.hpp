@@ -5,7 +5,6 @@
 #include <bifrost/rings/fences.hpp>
 #include <bifrost/rings/storage.hpp>
 #include <deque>
-
 #include <mutex>
 
 // What a ring's writer and readers share. docs/internals.md explains the protocol.
@@ -27,8 +26,6 @@ struct Sequence {
 
   std::atomic<Index> wanted_capacity{0};
   std::atomic<Index> largest_read{0};
-
-  
 
   // Under the ring's mutex.
   struct FlaggedSpan {
@@ -86,7 +83,6 @@ struct RingState {
   Index nsequence = 0;
   Index first_capacity = 0;
   bool has_writer = false;
-  
 
   void throw_if_cancelled() const {
     if (progress->cancelled) throw Cancelled();
@@ -94,14 +90,16 @@ struct RingState {
 
   Index lowest_guard() const {
     Index lowest = never;
-    for (int i = nslot - 1; i >= 0; --i) lowest = std::min(lowest, slots[i].marks.load()->guard.load());
+    for (int i = nslot - 1; i >= 0; --i)
+      lowest = std::min(lowest, slots[i].marks.load()->guard.load());
     return lowest;
   }
 
   void end_stream() {
     {
       const std::lock_guard lock(mutex);
-      if (!sequences.empty() && sequences.back()->end == never) sequences.back()->end = progress->head.load();
+      if (!sequences.empty() && sequences.back()->end == never)
+        sequences.back()->end = progress->head.load();
       progress->writing_ended = true;
     }
     announce_sequence_event();

@@ -1,5 +1,4 @@
 #include <sys/mman.h>
-
 #include <unistd.h>
 
 #include <bifrost/core/cuda/memory.hpp>
@@ -95,8 +94,7 @@ Storage::Storage(Index capacity, Index nringlet, const RingOptions& options, boo
 
   const cuda::OnGpu owner(needs_driver(options.space) ? options.gpu : current_gpu());
   concerning(fmt::format("ring '{}'", options.name), [&] {
-    if (!on_gpu(options.space))
-      return allocate_on_host(nbyte, options, is_shareable);
+    if (!on_gpu(options.space)) return allocate_on_host(nbyte, options, is_shareable);
     gpu_ = options.gpu;
     mirrored_ = gpu_granularity(nringlet, options) > 0;
     memory_ = mirrored_ ? cuda::allocate_mirrored(nbyte) : allocate(nbyte, Space::cuda);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <bifrost/core/cuda/libraries.hpp>
-#include <bifrost/rings/ring.hpp>
 #include <bifrost/core/host/shared_memory.hpp>
+#include <bifrost/rings/ring.hpp>
 
 namespace bifrost::detail {
 

@@ -9,10 +9,10 @@
 namespace bifrost::detail {
 
 struct WriterState {
-// Empty sequences take no room in the ring, so their number needs a limit of its own.
-static constexpr Index max_nsequence = 4096;
-static constexpr Index sequence_alignment = 64;
-static constexpr Index default_nspan = 4;
+  // Empty sequences take no room in the ring, so their number needs a limit of its own.
+  static constexpr Index max_nsequence = 4096;
+  static constexpr Index sequence_alignment = 64;
+  static constexpr Index default_nspan = 4;
   // Guests cannot make a ring grow, so it must have room for what a pipeline behind them asks.
   static constexpr Index least_shared_nspan = 5;
 
@@ -73,14 +73,15 @@ static constexpr Index default_nspan = 4;
   }
 
   void grow(Index nbyte) {
-    auto larger =
-        std::make_shared<Storage>(planned_capacity(nbyte), sequence->info.nringlet, ring->options, ring->guest_area != nullptr);
+    auto larger = std::make_shared<Storage>(planned_capacity(nbyte), sequence->info.nringlet,
+                                            ring->options, ring->guest_area != nullptr);
     if (ring->fences) {
       ring->fences->await_written({kept_from, high_water});
       ring->fences->settle();
     }
     if (storage) {
-      larger->copy_from(*storage, {kept_from, open.empty() ? high_water : ring->progress->head.load()});
+      larger->copy_from(*storage,
+                        {kept_from, open.empty() ? high_water : ring->progress->head.load()});
     }
     // The events of the old contents say nothing of this copy.
     if (ring->fences) synchronize();
@@ -112,8 +113,8 @@ static constexpr Index default_nspan = 4;
     const Index promised = earliest_needed_sequence(true);
     while (ring->sequences.size() > 1) {
       const Sequence& first = *ring->sequences.front();
-      const bool overwritten =
-          first.end <= ring->progress->oldest && first.begin < ring->progress->oldest && first.index < wanted;
+      const bool overwritten = first.end <= ring->progress->oldest &&
+                               first.begin < ring->progress->oldest && first.index < wanted;
       const bool crowded = std::ssize(ring->sequences) > max_nsequence && first.index < promised;
       if (!overwritten && !crowded) break;
       ring->sequences.pop_front();

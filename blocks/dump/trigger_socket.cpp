@@ -4,14 +4,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-
 #include <bifrost/blocks/dump/trigger_socket.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/status_folder.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/core/host/unix_socket.hpp>
 #include <csignal>
 #include <list>
-#include <bifrost/core/host/unix_socket.hpp>
 
 namespace bifrost::detail::dump {
 namespace {

@@ -1,7 +1,7 @@
+#include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/run/graph.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/fail.hpp>
-#include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 
 namespace bifrost {
 namespace {
@@ -145,7 +145,6 @@ Block& Pipeline::add(std::unique_ptr<Block> block, const std::vector<Stream>& gi
     edges.push_back(
         {&node_with_output(graph, input.block_, input.output_), input.output_, input.views_});
   }
-  
 
   RingOptions ring{.storage = graph.options.ring_storage, .budget = graph.budget};
   ring.gpu = current_gpu();

@@ -9,9 +9,9 @@ namespace {
 constexpr int most_nesting = 32;
 constexpr int most_nstep = 1000;
 
-const std::vector<std::string> scope_keys{"name",          "gulp_nframe",  "buffer_nframe",
-                                          "buffer_factor", "buffer_nbyte", "core",
-                                          "gpu",           "fuse",         "guarantee", "ranks"};
+const std::vector<std::string> scope_keys{
+    "name", "gulp_nframe", "buffer_nframe", "buffer_factor", "buffer_nbyte",
+    "core", "gpu",         "fuse",          "guarantee",     "ranks"};
 
 int small_integer(const Value& value) {
   if (value.as_integer() < 0 || value.as_integer() > 1 << 20)

@@ -1,17 +1,18 @@
 #include <bifrost/blocks/monitor/access.hpp>
+#include <bifrost/blocks/ranks/job/member.hpp>
 #include <bifrost/blocks/script/builder.hpp>
 #include <bifrost/blocks/script/pipeline_file.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 #include <bifrost/core/host/text.hpp>
-#include <bifrost/blocks/ranks/job/member.hpp>
 
 namespace bifrost::detail {
 
 using script::Reading;
 
 PipelineFile::PipelineFile(std::filesystem::path path,
-                           const std::map<std::string, std::string>& settings, std::shared_ptr<ranks::Transport> transport)
+                           const std::map<std::string, std::string>& settings,
+                           std::shared_ptr<ranks::Transport> transport)
     : path_(std::move(path)),
       root_(concerning(path_.string(),
                        [&] {
@@ -19,8 +20,9 @@ PipelineFile::PipelineFile(std::filesystem::path path,
                              Yaml::load(path_).allow({"name", "variables", "plugins", "threads",
                                                       "memory_limit", "server", "blocks"}));
                        })),
-      values_(concerning(path_.string(),
-                         [&] { return script::Values(root_["variables"], settings, script::Placement(transport)); })) {
+      values_(concerning(path_.string(), [&] {
+        return script::Values(root_["variables"], settings, script::Placement(transport));
+      })) {
   concerning(path_.string(), [&] { read_head(); });
 }
 

@@ -13,7 +13,8 @@ ranks::Transport& Placement::asked() {
 Range Placement::range_of(std::string_view text) {
   if (lower_case(text) == "all") return {0, nrank()};
   const std::size_t dash = text.find('-');
-  const std::string_view upper = dash == std::string_view::npos ? text : trim(text.substr(dash + 1));
+  const std::string_view upper =
+      dash == std::string_view::npos ? text : trim(text.substr(dash + 1));
   const Index first = parse_integer(text.substr(0, dash)).value_or(-1);
   const Index last =
       upper.empty() ? std::max<Index>(first, nrank() - 1) : parse_integer(upper).value_or(-1);

@@ -106,7 +106,9 @@ Reading reading_of(const Parameter& parameter) {
                                                      : Reading::any;
 }
 
-Values::Values(const Yaml& declared, const std::map<std::string, std::string>& settings, Placement placement) : placement_(std::move(placement)) {
+Values::Values(const Yaml& declared, const std::map<std::string, std::string>& settings,
+               Placement placement)
+    : placement_(std::move(placement)) {
   std::vector<std::string> names;
   for (const auto& [name, node] : declared ? declared.entries() : decltype(declared.entries())()) {
     if (name.empty() || name_length(name) != name.size())

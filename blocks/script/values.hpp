@@ -1,8 +1,8 @@
 #pragma once
 
 #include <bifrost/blocks/pipeline/registry.hpp>
-#include <bifrost/core/header/yaml.hpp>
 #include <bifrost/blocks/script/placement.hpp>
+#include <bifrost/core/header/yaml.hpp>
 
 namespace bifrost::detail::script {
 

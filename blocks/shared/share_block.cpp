@@ -34,11 +34,11 @@ class ShareBlock final : public RingSink {
                      SharedRingOptions{options_.ring_name, options_.access, is_guaranteed()});
     }
     if (offer_->nreader() >= options_.await_readers) return;
-    log(Severity::notice, fmt::format("{}: waiting for {} to attach to '{}'", name(),
-                                      options_.await_readers == 1
-                                          ? "a reader"
-                                          : fmt::format("{} readers", options_.await_readers),
-                                      options_.ring_name));
+    log(Severity::notice,
+        fmt::format("{}: waiting for {} to attach to '{}'", name(),
+                    options_.await_readers == 1 ? "a reader"
+                                                : fmt::format("{} readers", options_.await_readers),
+                    options_.ring_name));
     const Waiting waiting(WaitFor::input);
     offer_->await_readers(options_.await_readers, stop_token());
   }

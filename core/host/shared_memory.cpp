@@ -58,8 +58,8 @@ SharedMemory::SharedMemory(const Descriptor& file, std::int64_t nbyte, Access ac
 }
 
 void SharedMemory::seal(Access access) const {
-  const int seals =
-      F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (access == Access::read ? F_SEAL_FUTURE_WRITE : 0);
+  const int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL |
+                    (access == Access::read ? F_SEAL_FUTURE_WRITE : 0);
   if (fcntl(file_.get(), F_ADD_SEALS, seals) != 0)
     fail("cannot protect shared memory, which needs Linux 5.1: {}", system_message(errno));
 }

@@ -50,7 +50,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::vector<std::string> runs_of(const std::vector<int>& numbers) {
   std::vector<std::string> runs;
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == std::int64_t{numbers[last]} + 1) ++last;
+    while (last + 1 < numbers.size() && numbers[last + 1] == std::int64_t{numbers[last]} + 1)
+      ++last;
     runs.push_back(last > first ? fmt::format("{}-{}", numbers[first], numbers[last])
                                 : std::to_string(numbers[first]));
   }

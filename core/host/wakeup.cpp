@@ -1,4 +1,5 @@
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,8 +29,14 @@ void Wakeup::sleep(std::uint32_t expected) {
   for (; check != nullptr; check = check->outer_) check->check_();
 }
 
+bool Wakeup::shares_core_with_waker() const {
+  return waker_core_.load(std::memory_order_relaxed) == sched_getcpu();
+}
+
 void Wakeup::wake_all() {
-  syscall(SYS_futex, &state_, reach_ == Reach::host ? FUTEX_WAKE : FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+  waker_core_.store(sched_getcpu(), std::memory_order_relaxed);
+  syscall(SYS_futex, &state_, reach_ == Reach::host ? FUTEX_WAKE : FUTEX_WAKE_PRIVATE, INT_MAX,
+          nullptr, nullptr, 0);
 }
 
 }  // namespace bifrost::detail

@@ -11,8 +11,8 @@ namespace bifrost::detail {
 inline constexpr std::size_t cache_line = 64;
 
 /// While it lives, this thread's sleeps in a `Wakeup` that is interruptible call `check` now and
-/// then, which may throw. That is for a language whose signal handlers must run on this thread, and for
-/// a wait on another process, which may die.
+/// then, which may throw. That is for a language whose signal handlers must run on this thread, and
+/// for a wait on another process, which may die.
 class [[nodiscard]] InterruptCheck {
  public:
   explicit InterruptCheck(FunctionRef<void()> check);
@@ -41,7 +41,8 @@ class alignas(cache_line) Wakeup {
     if (ready()) return;
     const auto start = std::chrono::steady_clock::now();
     const int nlong = nlong_waits_.load(std::memory_order_relaxed);
-    bool is_ready = nlong < most_long_waits && spin(ready, start + spin_time);
+    bool is_ready =
+        nlong < most_long_waits && !shares_core_with_waker() && spin(ready, start + spin_time);
     const bool sleeps = !is_ready;
     while (!is_ready) {
       const std::uint32_t announced = state_.fetch_or(sleeper_bit) | sleeper_bit;
@@ -93,11 +94,14 @@ class alignas(cache_line) Wakeup {
     asm volatile("yield");
 #endif
   }
+  /// To spin would then keep that thread from running.
+  bool shares_core_with_waker() const;
   void sleep(std::uint32_t expected);
   void wake_all();
 
   std::atomic<std::uint32_t> state_{0};
   std::atomic<int> nlong_waits_{0};
+  std::atomic<int> waker_core_{-1};
   Interruptible interruptible_;
   Reach reach_;
 };

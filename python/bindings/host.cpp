@@ -1,6 +1,7 @@
 // Cores, GPUs, logs, units and the cache of kernels.
 
 #include <bifrost/blocks/pipeline/proclog.hpp>
+#include <bifrost/blocks/ranks/ranks.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/kernel_cache.hpp>
@@ -9,7 +10,6 @@
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/python/bindings/parts.hpp>
-#include <bifrost/blocks/ranks/ranks.hpp>
 
 namespace bifrost::python {
 namespace {
@@ -83,7 +83,8 @@ void bind_host(nb::module_& module) {
   module.def("bind_thread", bind_thread);
   module.def("thread_cores", thread_cores);
   module.def("numa_node_of", numa_node_of);
-  module.def("this_rank", [] { return without_gil(this_rank); }, "This process's rank in its MPI job.");
+  module.def(
+      "this_rank", [] { return without_gil(this_rank); }, "This process's rank in its MPI job.");
   module.def("rank_count", [] { return without_gil(rank_count); }, "1 if no launcher started it.");
   module.def("use_workers", [](const std::vector<int>& cores) {
     without_gil([&] { WorkerPool::use_for_this_thread(cores); });

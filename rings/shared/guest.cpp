@@ -47,7 +47,8 @@ Guest::Guest(const std::string& ring_name, Descriptor socket, Guarantee guarante
   stop_ = {};
   if (welcome.flag("refuses_guarantee"))
     throw GuaranteeRefused(fmt::format("ring '{}' lets no reader hold its writer back", name()));
-  if (welcome.files.size() != 2) fail("ring '{}': its memory did not come: too many files?", name());
+  if (welcome.files.size() != 2)
+    fail("ring '{}': its memory did not come: too many files?", name());
   ring->progress_memory =
       SharedMemory(welcome.files[0], sizeof(RingProgress), SharedMemory::Access::read);
   ring->guest_memory =
@@ -70,7 +71,8 @@ Guest::~Guest() {
 
 Message Guest::ask(const Message& question) {
   if (std::exchange(is_out_of_step_, true)) throw Cancelled();
-  std::optional<Message> answer = line_.send(question) ? line_.receive(longest_answer) : std::nullopt;
+  std::optional<Message> answer =
+      line_.send(question) ? line_.receive(longest_answer) : std::nullopt;
   is_out_of_step_ = false;
   if (!answer) throw_writer_gone();
   if (const Value& version = find(answer->fields, "version");
@@ -184,7 +186,8 @@ RingReader attach_ring(const AttachRingOptions& options) {
                                                         options.guarantee, options.stop));
     }
     if (options.stop.stop_requested()) throw Cancelled();
-    if (std::chrono::steady_clock::now() - start >= std::chrono::duration<double>(options.timeout_s))
+    if (std::chrono::steady_clock::now() - start >=
+        std::chrono::duration<double>(options.timeout_s))
       break;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

@@ -50,8 +50,8 @@ bool Line::send(const Message& message, const std::vector<int>& files) {
   const std::string fields = Value(message.fields).to_json();
   const Lengths lengths{static_cast<std::uint32_t>(fields.size()),
                         static_cast<std::uint32_t>(message.bytes.size())};
-  std::string all = std::string(reinterpret_cast<const char*>(&lengths), sizeof lengths) + fields +
-                    message.bytes;
+  std::string all =
+      std::string(reinterpret_cast<const char*>(&lengths), sizeof lengths) + fields + message.bytes;
   for (std::size_t done = 0; done < all.size();) {
     Parcel parcel(&all[done], all.size() - done, done == 0 ? files.size() : 0);
     if (cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header)) {

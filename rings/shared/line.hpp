@@ -1,10 +1,10 @@
 #pragma once
 
+#include <bifrost/core/array/shape.hpp>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/descriptor.hpp>
 #include <functional>
 #include <optional>
-#include <bifrost/core/array/shape.hpp>
 
 namespace bifrost::detail::shared {
 

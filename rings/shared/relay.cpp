@@ -9,8 +9,8 @@ namespace {
 
 bool has_reader(RingState& ring, FunctionRef<bool(const ReaderSlot&)> matches) {
   const std::lock_guard lock(ring.mutex);
-  return std::ranges::any_of(ring.slots,
-                             [&](const ReaderSlot& slot) { return slot.attached && matches(slot); });
+  return std::ranges::any_of(
+      ring.slots, [&](const ReaderSlot& slot) { return slot.attached && matches(slot); });
 }
 
 void await_no_reader(RingState& ring, FunctionRef<bool(const ReaderSlot&)> matches) {
@@ -61,7 +61,8 @@ void Relay::await_room(Index nbyte) {
     // To be woken for each gulp would take a core from those that work.
     const Index spare = std::max<Index>(0, window - nbyte - largest_read);
     writer_.await_guards(required + (largest_read > 0 ? spare * 2 / 3 : 0), [&] {
-      return writer_.sequence->largest_read > largest_read || writer_.needed_capacity(nbyte) > window;
+      return writer_.sequence->largest_read > largest_read ||
+             writer_.needed_capacity(nbyte) > window;
     });
   }
 }

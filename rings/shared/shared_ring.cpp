@@ -38,13 +38,14 @@ class SharedRing::Host {
 
   int count(FunctionRef<bool(const detail::shared::StandIn&)> counts) const {
     const std::lock_guard lock(mutex_);
-    return static_cast<int>(
-        std::ranges::count_if(guests_, [&](const Guest& guest) { return counts(*guest.stand_in); }));
+    return static_cast<int>(std::ranges::count_if(
+        guests_, [&](const Guest& guest) { return counts(*guest.stand_in); }));
   }
   /// An empty stream can be read to its end between two looks.
   int narrived() const {
     const std::lock_guard lock(mutex_);
-    return nforgotten_finished_ + static_cast<int>(std::ranges::count_if(guests_, [](const Guest& guest) {
+    return nforgotten_finished_ +
+           static_cast<int>(std::ranges::count_if(guests_, [](const Guest& guest) {
              return guest.stand_in->is_attached() || guest.stand_in->has_seen_end();
            }));
   }
@@ -59,7 +60,8 @@ class SharedRing::Host {
   void accept_until(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "bifrost-share");
     while (!stop.stop_requested()) {
-      std::array<pollfd, 2> waits{{{listener_.descriptor(), POLLIN, 0}, {wakeup_.get(), POLLIN, 0}}};
+      std::array<pollfd, 2> waits{
+          {{listener_.descriptor(), POLLIN, 0}, {wakeup_.get(), POLLIN, 0}}};
       if (poll(waits.data(), waits.size(), 1000) <= 0 || waits[0].revents == 0) continue;
       // Out of descriptors or threads, the listener would stay ready for ever.
       if (!accept_one()) std::this_thread::sleep_for(guest_look_interval);
@@ -129,7 +131,7 @@ void SharedRing::drain(const std::stop_token& stop) const {
                }) == 0) {
       return;
     }
-    std::this_thread::sleep_for(guest_look_interval );
+    std::this_thread::sleep_for(guest_look_interval);
   }
 }
 

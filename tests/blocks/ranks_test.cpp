@@ -1,9 +1,9 @@
 #include <bifrost/blocks/ranks/job/member.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <bifrost/tests/support/streams.hpp>
 #include <future>
 #include <latch>
-#include <bifrost/core/host/text.hpp>
 
 namespace bifrost::test {
 namespace {
@@ -17,7 +17,8 @@ using testing::HasSubstr;
 struct Job {
   explicit Job(Index nrank) {
     for (const auto& transport : detail::ranks::local_transports(static_cast<int>(nrank))) {
-      Pipeline& pipeline = pipelines.emplace_back(PipelineOptions{.nthread = 1, .publish_status = false});
+      Pipeline& pipeline =
+          pipelines.emplace_back(PipelineOptions{.nthread = 1, .publish_status = false});
       detail::ranks::Member::of(detail::Graph::of(pipeline), transport);
       chains.emplace_back(pipeline);
     }
@@ -26,7 +27,8 @@ struct Job {
   /// Each rank's error, or an empty text.
   std::vector<std::string> run() {
     std::vector<std::future<void>> runs;
-    for (Pipeline& each : pipelines) runs.push_back(std::async(std::launch::async, [&] { each.run(); }));
+    for (Pipeline& each : pipelines)
+      runs.push_back(std::async(std::launch::async, [&] { each.run(); }));
     std::vector<std::string> errors(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i) {
       try {
@@ -61,7 +63,9 @@ struct Part {
   std::vector<Sequence> sequences{};
   std::vector<Index> starts{};
 
-  Index nframe_of(std::size_t i) const { return sequences[i].data.shape[sequences[i].header.frame_axis()]; }
+  Index nframe_of(std::size_t i) const {
+    return sequences[i].data.shape[sequences[i].header.frame_axis()];
+  }
 };
 
 // One timeline, cut wherever no sequence runs on from one frame to the next.
@@ -128,8 +132,9 @@ TEST(RankProperties, ACornerTurnPutsEachSampleAtItsTimeAndFlagsTheRest) {
         part.starts.push_back(std::exchange(start, start + nframe));
       }
       add_source(chain, part.sequences, {}, ring_space(random));
-      chain.blocks.corner_turn({.space = ring_space(random)},
-                               {.gulp_nframe = pick_one<std::optional<Index>>(random, {std::nullopt, 3})});
+      chain.blocks.corner_turn(
+          {.space = ring_space(random)},
+          {.gulp_nframe = pick_one<std::optional<Index>>(random, {std::nullopt, 3})});
       collectors.push_back(&chain.add<Collector>());
     }
     std::string faults = detail::join(job.run(), "");
@@ -174,7 +179,8 @@ TEST(RankProperties, WhatIsScatteredAndGatheredOrSentComesBackTheSame) {
       collectors.push_back(&chain.add<Collector>());
     }
     std::string faults = detail::join(job.run(), "");
-    for (const Collector* collector : collectors) faults += difference(collector->sequences, sequences);
+    for (const Collector* collector : collectors)
+      faults += difference(collector->sequences, sequences);
     return faults;
   });
 }
@@ -239,8 +245,9 @@ TEST(Ranks, LinksThatDoNotFitTogetherAreRefusedBeforeDataFlow) {
   };
   const Value::Map plain{{"link", "beams"}};
   const Value::Map cut{{"link", "beams"}, {"axis", "freq"}};
-  EXPECT_THAT(errors({{"send", plain}, {"receive", {{"link", "beans"}}}}),
-              Each("link 'beams' is sent by rank 0, but no rank receives it: did you mean 'beans'?"));
+  EXPECT_THAT(
+      errors({{"send", plain}, {"receive", {{"link", "beans"}}}}),
+      Each("link 'beams' is sent by rank 0, but no rank receives it: did you mean 'beans'?"));
   EXPECT_THAT(errors({{"receive", plain}, {"receive", plain}}),
               Each(HasSubstr("awaited by ranks 0-1, but no rank sends it")));
   EXPECT_THAT(errors({{"send", plain}, {"send", plain}, {"receive", plain}}),
@@ -275,9 +282,10 @@ TEST(Ranks, AFailureEndsEveryRankWithItsCause) {
     if (in.first_frame() == 100) throw Error("the disk is full");
   });
   add_endless(job.chains[3], [](Index) { return true; });
-  const auto hearsay = AllOf(HasSubstr("rank 2 on "), HasSubstr("has failed: sink_0: the disk is full"));
-  EXPECT_THAT(job.run(),
-              ElementsAre(hearsay, hearsay, testing::StartsWith("sink_0: the disk is full"), hearsay));
+  const auto hearsay =
+      AllOf(HasSubstr("rank 2 on "), HasSubstr("has failed: sink_0: the disk is full"));
+  EXPECT_THAT(job.run(), ElementsAre(hearsay, hearsay,
+                                     testing::StartsWith("sink_0: the disk is full"), hearsay));
 }
 
 TEST(Ranks, ASlowReceiverHoldsItsSenderAndAStopAnywhereDrainsAll) {
@@ -303,7 +311,7 @@ TEST(Ranks, ARankThatFallsSilentIsFlaggedAndRejoinsAtItsTrueTime) {
   Job job(2);
   std::latch is_missed(1);
   std::latch is_back(1);
-  
+
   std::atomic<bool> has_rejoined = false;
   add_endless(job.chains[0], [&](Index frame) {
     if (frame == 50) is_back.wait();

@@ -65,7 +65,8 @@ TEST(SharingProperties, AStreamArrivesAsItWasWritten) {
       for (Sequence& each : sequences) each.header.axis("freq").label = "channel";
     }
     both.writing.blocks.share({.ring_name = stream_name, .await_readers = 1}, {.buffer_factor = 1});
-    both.reading.blocks.attach({.ring_name = stream_name, .timeout_s = 1e6, .copy = pick(random, 0, 3) == 0});
+    both.reading.blocks.attach(
+        {.ring_name = stream_name, .timeout_s = 1e6, .copy = pick(random, 0, 3) == 0});
     std::vector<const Collector*> collectors;
     for (Index i = pick(random, 1, 2); i > 0; --i) {
       const auto scope = both.reader.scope(
@@ -74,7 +75,8 @@ TEST(SharingProperties, AStreamArrivesAsItWasWritten) {
     }
     both.run();
     std::string faults;
-    for (const Collector* collector : collectors) faults += difference(collector->sequences, sequences);
+    for (const Collector* collector : collectors)
+      faults += difference(collector->sequences, sequences);
     return faults;
   });
 }
@@ -103,7 +105,8 @@ TEST(Sharing, ALateReaderGetsTrueTimesAndGapsFromTheNewestFrame) {
   for (const bool copy : {false, true}) {
     TwoPipelines both;
     add_numbered(both.writing, 320, [&](Index frame) {
-      if (frame == 300) wait_until([&] { return status_of(both.reader, "attach_0").nsequence > 0; });
+      if (frame == 300)
+        wait_until([&] { return status_of(both.reader, "attach_0").nsequence > 0; });
     });
     both.writing.blocks.share({stream_name});
     both.reading.blocks.attach({.ring_name = stream_name, .copy = copy});
@@ -115,8 +118,15 @@ TEST(Sharing, ALateReaderGetsTrueTimesAndGapsFromTheNewestFrame) {
     written.get();
     const Sequence& seen = collector.sequences.at(0);
     EXPECT_EQ(seen.header.axes[0].scale, (Scale{1100, Rational(1, 3)}));
-    EXPECT_EQ(difference(seen.data, Tensor({20, 1}, [](const Shape& at) { return 300.0 + static_cast<double>(at[0]); })), "");
-    EXPECT_EQ(difference(seen.missing(), Tensor({20, 1}, [](const Shape& at) { return (300 + at[0]) % 7 == 0 ? 0.5 : 0; })), "");
+    EXPECT_EQ(
+        difference(
+            seen.data,
+            Tensor({20, 1}, [](const Shape& at) { return 300.0 + static_cast<double>(at[0]); })),
+        "");
+    EXPECT_EQ(difference(seen.missing(),
+                         Tensor({20, 1},
+                                [](const Shape& at) { return (300 + at[0]) % 7 == 0 ? 0.5 : 0; })),
+              "");
   }
 }
 

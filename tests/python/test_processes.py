@@ -78,7 +78,12 @@ turned = np.concatenate([gulp.data for gulp in bf.blocks.corner_turn(stream).gul
 
 def test_ranks_run_one_pipeline_after_another():
     np.save("all.npy", values := normal(50, 6, 3))
-    job(TURN + "with bf.Pipeline():" + TURN.replace("\n", "\n    ") + "np.save(str(bf.this_rank()), turned)")
+    job(
+        TURN
+        + "with bf.Pipeline():"
+        + TURN.replace("\n", "\n    ")
+        + "np.save(str(bf.this_rank()), turned)"
+    )
     assert np.array_equal(np.concatenate([np.load(f"{rank}.npy") for rank in range(3)], 1), values)
 
 

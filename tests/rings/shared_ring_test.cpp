@@ -62,8 +62,12 @@ TEST_F(SharedRings, AGuestSeesTheWritersOwnMemoryAndCannotChangeIt) {
 }
 
 TEST_F(SharedRings, SequencesKeepTheirDescriptionsAndCanBeLookedUp) {
-  const SequenceInfo first{"caf\xe9", ~std::uint64_t{0}, std::string("\0\xff{", 3) + std::string(1 << 20, 'h'),
-                           1,         8,                 0,
+  const SequenceInfo first{"caf\xe9",
+                           ~std::uint64_t{0},
+                           std::string("\0\xff{", 3) + std::string(1 << 20, 'h'),
+                           1,
+                           8,
+                           0,
                            Scale{Rational(5, 3), Rational(1, 196'000'000)}};
   begin(first);
   write_pattern(*writer, page);
@@ -177,14 +181,16 @@ void write_planned(const Ring& ring, const std::vector<PlannedSequence>& plan, R
   }
 }
 
-std::string read_planned(RingReader guest, const std::vector<PlannedSequence>& plan, Random random) {
+std::string read_planned(RingReader guest, const std::vector<PlannedSequence>& plan,
+                         Random random) {
   for (Index number = 0; const PlannedSequence& each : plan) {
     if (!guest.open_next()) return "a sequence is missing";
     Index offset = 0;
     while (true) {
       const ReadSpan span = guest.acquire(offset, pick(random, 1, 4 * each.span_nbyte));
       if (span.at_end()) break;
-      if (span.offset() != offset || !has_pattern(span, number, each.nringlet)) return "wrong bytes";
+      if (span.offset() != offset || !has_pattern(span, number, each.nringlet))
+        return "wrong bytes";
       std::vector<Gap> gaps;
       span.collect_gaps(gaps);
       for (Index i = offset; i < offset + span.size(); ++i) {
@@ -203,7 +209,8 @@ TEST(SharedRingProperties, GuaranteedGuestsGetEveryByteAndGapThroughGrowthAndRin
     std::vector<PlannedSequence> plan(pick(random, 0, 4));
     for (PlannedSequence& each : plan)
       each = {pick_one<Index>(random, {1, 1, 3}), pick(random, 0, 20'000), pick(random, 200, 2000)};
-    const Ring ring({.storage = pick_one(random, std::vector{RingStorage::automatic, RingStorage::ghost})});
+    const Ring ring(
+        {.storage = pick_one(random, std::vector{RingStorage::automatic, RingStorage::ghost})});
     const SharedRing shared(ring, {shared_name});
     std::vector<std::future<std::string>> guests(pick(random, 1, 2));
     for (auto& guest : guests) {

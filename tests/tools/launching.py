@@ -36,7 +36,11 @@ def launched(*words):
         log.open("w") as errors,
         open("job.out", "w") as output,
         subprocess.Popen(
-            list(map(str, words)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=environment
+            list(map(str, words)),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            env=environment,
         ) as process,
     ):
         try:
@@ -67,7 +71,11 @@ class Cluster:
             self.hub.configure(
                 f"link add port{number} up master hub type veth peer name wire netns {host.holder.pid}"
             )
-            host.configure("link set lo up", "link set wire up", f"address add 10.98.0.{number + 1}/24 dev wire")
+            host.configure(
+                "link set lo up",
+                "link set wire up",
+                f"address add 10.98.0.{number + 1}/24 dev wire",
+            )
             folder = Path(f"node{number}").resolve()
             folder.mkdir()
             cases += (

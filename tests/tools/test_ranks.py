@@ -115,7 +115,9 @@ def test_rank_zeros_host_shows_all_ranks_and_a_cut_wire_ends_the_job(
         assert [each["relayed"] for each in ranks] == [False, True, True, True]
         screen = tool("like_top")("--once").stdout
         for rank in range(4):
-            assert f"job  rank {rank} of 4 on node{rank}  PID {ranks[rank]['rank']['pid']}" in screen
+            assert (
+                f"job  rank {rank} of 4 on node{rank}  PID {ranks[rank]['rank']['pid']}" in screen
+            )
         graph = tool("pipeline2dot")(ranks[0]["rank"]["pid"]).stdout
         layout = subprocess.run(["dot", "-Tplain"], input=graph, text=True, capture_output=True)
         assert len(re.findall(r"^edge (r0n2 link0|link0 r[123]n\d) ", layout.stdout, re.M)) == 4
@@ -206,7 +208,10 @@ def test_steps_run_on_the_ranks_that_they_name(bifrost, run, ranks, chosen):
         (PLACED % "-1", "'-1' is not a rank"),
         (PLACED % "3-1", "runs backwards"),
         (PLACED % "[]", "it names no rank"),
-        (PLACED % "0" + "  - detect: stokes\n", "rank 1: job.yaml: line 3: detect: it has no input"),
+        (
+            PLACED % "0" + "  - detect: stokes\n",
+            "rank 1: job.yaml: line 3: detect: it has no input",
+        ),
         (PLACED % "all" + "  - write_npy: {filename: out.npy}\n", "both write"),
     ],
 )

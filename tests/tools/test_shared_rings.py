@@ -30,7 +30,9 @@ def name():
 def first_ring(tool):
     def look(process):
         shown = [each for each in tool("like_ps").json() if each["pid"] == process.pid]
-        return shown[0]["pipelines"][0]["rings"][0] if shown else {"readers": [], "written_nbyte": 0}
+        return (
+            shown[0]["pipelines"][0]["rings"][0] if shown else {"readers": [], "written_nbyte": 0}
+        )
 
     return look
 
@@ -60,8 +62,10 @@ def test_a_killed_reader_never_stalls_the_writer(build, tool, first_ring):
         held = first_ring(writer)
         reader.process.kill()
         eventually(
-            lambda: first_ring(writer)["written_nbyte"]
-            > held["written_nbyte"] + 4 * held["capacity_nbyte"]
+            lambda: (
+                first_ring(writer)["written_nbyte"]
+                > held["written_nbyte"] + 4 * held["capacity_nbyte"]
+            )
         )
         writer.stop()
 

@@ -34,10 +34,11 @@ double turned_corner() {
   constexpr Index nframe = 128;
   Pipeline pipeline;
   BlockChainer chain(pipeline);
-  chain.source({.dtype = "ci4",
-                .axes = {{"time"}, {"freq", 32}, {"station", 128}, {"pol", 2}},
-                .gulp_nframe = nframe},
-               [](WriteGulp& out) { return out.first_frame() < mpi_ngulp / 2 * nframe ? nframe : 0; });
+  chain.source(
+      {.dtype = "ci4",
+       .axes = {{"time"}, {"freq", 32}, {"station", 128}, {"pol", 2}},
+       .gulp_nframe = nframe},
+      [](WriteGulp& out) { return out.first_frame() < mpi_ngulp / 2 * nframe ? nframe : 0; });
   chain.blocks.corner_turn({});
   Index nbyte = 0;
   chain.sink([&](const ReadGulp& in) { nbyte += in.data().nbyte(); });
@@ -61,13 +62,33 @@ double bare_hop() {
 
 // The three rates of each round in turn.
 std::vector<double> hop_rates(const std::string& mpirun, const std::string& network, int nround) {
-  const detail::Finished job = detail::run_program(
-      {mpirun, "--allow-run-as-root", "--oversubscribe", "-n", "2", "--bind-to",
-       available_cores().size() < 2 ? "none" : "hwthread", "--mca", "pml", "ob1", "--mca", "btl",
-       "self," + network, "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
-       "--mca", "mpi_yield_when_idle", available_cores().size() < 2 ? "1" : "0",
-       std::filesystem::read_symlink("/proc/self/exe").string(), "bench", "--part",
-       std::to_string(nround)});
+  const detail::Finished job =
+      detail::run_program({mpirun,
+                           "--allow-run-as-root",
+                           "--oversubscribe",
+                           "-n",
+                           "2",
+                           "--bind-to",
+                           available_cores().size() < 2 ? "none" : "hwthread",
+                           "--mca",
+                           "pml",
+                           "ob1",
+                           "--mca",
+                           "btl",
+                           "self," + network,
+                           "--mca",
+                           "btl_tcp_if_include",
+                           "lo",
+                           "--mca",
+                           "oob_tcp_if_include",
+                           "lo",
+                           "--mca",
+                           "mpi_yield_when_idle",
+                           available_cores().size() < 2 ? "1" : "0",
+                           std::filesystem::read_symlink("/proc/self/exe").string(),
+                           "bench",
+                           "--part",
+                           std::to_string(nround)});
   std::istringstream lines(job.output);
   std::vector<double> rates{std::istream_iterator<double>(lines), {}};
   if (!job.succeeded || std::ssize(rates) != Index{3} * nround) detail::fail("mpirun has failed");
@@ -91,15 +112,16 @@ void measure_ranks(const Settings& settings, const Report& report) {
   } catch (const Error& error) {
     return log(Severity::notice, fmt::format("the MPI hop is left out: {}", error.what()));
   }
-  for (const auto& [network, name] : {std::pair("tcp", "TCP"), std::pair("vader", "shared memory")}) {
+  for (const auto& [network, name] :
+       {std::pair("tcp", "TCP"), std::pair("vader", "shared memory")}) {
     const std::vector<double> rates = hop_rates(mpirun, network, settings.rounds);
     std::array<std::size_t, 3> next{0, 1, 2};
     const auto side = [&](std::size_t which) -> Measure {
       return [&, which] { return rates.at(std::exchange(next[which], next[which] + 3)); };
     };
     const Rounds rounds(settings.rounds, {side(0), side(1), side(2)});
-    report({fmt::format("MPI hop, 1 MiB, {}", name), "MB/s", rounds.rate(0), "MPI_Send and MPI_Recv",
-            rounds.rate(1), rounds.ratio(0, 1), 0.8});
+    report({fmt::format("MPI hop, 1 MiB, {}", name), "MB/s", rounds.rate(0),
+            "MPI_Send and MPI_Recv", rounds.rate(1), rounds.ratio(0, 1), 0.8});
     report({fmt::format("corner turn, a core, {}", name), "MB/s", rounds.rate(2)});
   }
 }

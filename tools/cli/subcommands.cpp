@@ -501,8 +501,9 @@ void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<BenchArguments>();
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
-      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "shared", "ranks", "status", "capture",
-                             "search", "antennas", "files", "python", "batch", "map", "gpu"}));
+      ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "shared", "ranks",
+                             "status", "capture", "search", "antennas", "files", "python", "batch",
+                             "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

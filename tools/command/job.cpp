@@ -101,7 +101,8 @@ void Job::run(const std::function<std::string()>& progress) {
   if (server_)
     fmt::print(stderr, "bifrost: serving {}\n", server.emplace(pipeline_, *server_).link());
   std::jthread display;
-  if (isatty(STDERR_FILENO) != 0 && pipeline_.status().rank.number == 0) display = std::jthread(show_progress, std::cref(progress));
+  if (isatty(STDERR_FILENO) != 0 && pipeline_.status().rank.number == 0)
+    display = std::jthread(show_progress, std::cref(progress));
   pipeline_.run();
 }
 

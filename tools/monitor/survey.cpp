@@ -73,9 +73,9 @@ std::set<std::string> read_reports(const std::filesystem::path& folder, Process&
       if (find(record, "version") != Value(detail::status_file_version)) continue;
       for (const Value& name : find(record, "log_folders").as_list())
         covered.insert(name.as_text());
-      process.reports.push_back(
-          {PipelineStatus::from_map(find(record, "pipeline").as_map()), file->age_s,
-           false, path.filename().string().starts_with("rank-")});
+      process.reports.push_back({PipelineStatus::from_map(find(record, "pipeline").as_map()),
+                                 file->age_s, false,
+                                 path.filename().string().starts_with("rank-")});
     } catch (const Error&) {
       continue;
     }
@@ -89,7 +89,8 @@ void drop_relayed_doubles(std::vector<Process>& processes) {
   std::set<std::pair<std::string, int>> at_first_hand;
   for (const Process& process : processes) {
     for (const Report& report : process.reports) {
-      if (!report.is_relayed) at_first_hand.emplace(report.status.rank.job, report.status.rank.number);
+      if (!report.is_relayed)
+        at_first_hand.emplace(report.status.rank.job, report.status.rank.number);
     }
   }
   for (Process& process : processes) {
@@ -113,7 +114,9 @@ Value::Map Process::to_map() const {
   Value::List pipelines;
   for (const Report& report : reports) {
     Value::Map map = report.status.to_map();
-    map.insert({{"age_seconds", report.age_s}, {"stale", report.is_stale()}, {"relayed", report.is_relayed}});
+    map.insert({{"age_seconds", report.age_s},
+                {"stale", report.is_stale()},
+                {"relayed", report.is_relayed}});
     pipelines.emplace_back(std::move(map));
   }
   return {{"pid", pid},         {"user", user},          {"command", command},

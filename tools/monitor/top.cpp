@@ -159,9 +159,8 @@ Table ring_table(const PipelineStatus& status) {
     }
     cells.insert(cells.end(), {percent(ring.fill()), bar(ring.fill())});
     for (const ReaderStatus& reader : ring.readers) {
-      cells.insert(cells.end(),
-                   {reader_name(reader),
-                    size(reader.lag_nbyte), reader.lost_nbyte > 0 ? size(reader.lost_nbyte) : ""});
+      cells.insert(cells.end(), {reader_name(reader), size(reader.lag_nbyte),
+                                 reader.lost_nbyte > 0 ? size(reader.lost_nbyte) : ""});
       table.add(cells);
       cells.assign(5, "");
     }

@@ -4,12 +4,12 @@
 
 #include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/pipeline/run/changes.hpp>
+#include <bifrost/blocks/pipeline/run/partner.hpp>
 #include <bifrost/blocks/pipeline/run/signals.hpp>
 #include <bifrost/blocks/pipeline/status/rates.hpp>
 #include <bifrost/core/ops/plan/stage.hpp>
 #include <deque>
 #include <mutex>
-#include <bifrost/blocks/pipeline/run/partner.hpp>
 
 namespace bifrost::detail {
 

@@ -69,15 +69,14 @@ class Run {
       return std::current_exception();
     } catch (...) {
       const Node& node = runner.working_node();
-      return std::make_exception_ptr(
-          BlockError(node.part_of.empty() ? node.name : node.part_of, std::current_exception(), node.scope.added_at));
+      return std::make_exception_ptr(BlockError(node.part_of.empty() ? node.name : node.part_of,
+                                                std::current_exception(), node.scope.added_at));
     }
   }
 
   void run_group(Runner& runner, Startup& startup) {
     const std::exception_ptr failure = failure_of(runner);
     if (failure) {
-      
       // Before the outputs end, so that no reader takes this for the end of the stream.
       graph_.fail_with(failure);
       startup.cancel();

@@ -1,7 +1,7 @@
 #include <bifrost/blocks/pipeline/run/runner.hpp>
+#include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/rings/shared/relay.hpp>
-#include <bifrost/core/host/arithmetic.hpp>
 
 namespace bifrost::detail {
 namespace {

@@ -93,7 +93,8 @@ void Member::declare(const LinkEnd& end) {
 Link Member::await_link(const std::string& name) {
   const Waiting waiting(WaitFor::input);
   std::unique_lock lock(mutex_);
-  if (!roster_came_.wait(lock, graph_.cancellation.get_token(), [&] { return roster_.has_value(); }))
+  if (!roster_came_.wait(lock, graph_.cancellation.get_token(),
+                         [&] { return roster_.has_value(); }))
     throw Cancelled();
   return roster_->at(name);
 }
@@ -116,7 +117,8 @@ void Member::join() {
     fail("a rank can have only one pipeline in the job at a time");
   has_joined_ = true;
   if (transport_->rank() == 0)
-    coordinator_.emplace(*transport_, timeout_s_, graph_.options.publish_status && !graph_.is_check());
+    coordinator_.emplace(*transport_, timeout_s_,
+                         graph_.options.publish_status && !graph_.is_check());
   post({{"version", protocol_version},
         {"host", place_.host},
         {"is_check", graph_.is_check()},

@@ -111,8 +111,9 @@ void Aligner::check_grid(const Track& track) const {
   const Header& header = *track.lane.header();
   const double off = ((clock_of(header)->offset - clock_->at(*start)) / clock_->step).to_double();
   if (std::abs(off) <= grid_tolerance(header)) return;
-  fail("the frames of rank {} start {:.3g} of a frame {} those of rank {}, so they cannot be joined",
-       track.lane.rank(), std::abs(off), off < 0 ? "before" : "after", first_rank_);
+  fail(
+      "the frames of rank {} start {:.3g} of a frame {} those of rank {}, so they cannot be joined",
+      track.lane.rank(), std::abs(off), off < 0 ? "before" : "after", first_rank_);
 }
 
 void Aligner::begin_those_due(Index frame) {
@@ -173,7 +174,8 @@ Index Aligner::fill(WriteGulp& out) {
   poll_until(
       [&] {
         if (advance(out)) return true;
-        if (std::ranges::any_of(tracks_, [](const Track& each) { return each.lane.is_receiving(); }))
+        if (std::ranges::any_of(tracks_,
+                                [](const Track& each) { return each.lane.is_receiving(); }))
           waiting.reset();
         else if (!waiting)
           waiting.emplace(WaitFor::input);

@@ -21,7 +21,6 @@ class Lane {
   void begin(Index origin);
   /// The frame after the last that has been taken from it.
   Index position() const { return position_; }
-  
 
   /// Takes in what has come, until it holds `frame` or needs `begin`, and does not wait. Returns
   /// how many earlier frames it dropped. Frames that fit go straight to `target`, if there is one.

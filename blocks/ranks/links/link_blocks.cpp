@@ -19,7 +19,10 @@ class Receiver : public Kind {
  public:
   Receiver(const std::string& link, std::optional<AxisRef> axis, std::optional<double> timeout_s,
            std::optional<Space> space)
-      : link_name_(checked_link(link)), axis_(std::move(axis)), timeout_s_(timeout_s), space_(space) {
+      : link_name_(checked_link(link)),
+        axis_(std::move(axis)),
+        timeout_s_(timeout_s),
+        space_(space) {
     require_within("timeout_s", timeout_s.value_or(1), 1e-3, 1e9);
   }
 

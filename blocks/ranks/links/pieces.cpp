@@ -71,7 +71,8 @@ Header piece_of(Header whole, int axis, Range share) {
   if (!cut.names.empty())
     cut.names = std::vector(cut.names.begin() + share.begin, cut.names.begin() + share.end);
   if (whole.frame_nbit() % 8 != 0)
-    fail("a piece of {} has frames of {} bits, not whole bytes", whole.summary(), whole.frame_nbit());
+    fail("a piece of {} has frames of {} bits, not whole bytes", whole.summary(),
+         whole.frame_nbit());
   return whole;
 }
 

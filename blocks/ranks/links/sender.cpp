@@ -48,9 +48,9 @@ void Sender::on_sequence(const Header& input) {
   position_ = axis_ ? cutting_axis(input, *axis_) : input.frame_axis();
   claim_.reset();
   if (axis_ || input.nringlet() > 1) {
-    claim_ = claim_memory(nbyte_of(input.dtype, input.shape(input.gulp_nframe)) *
-                              (axis_ ? 1 : std::ssize(routes_)),
-                          "the pieces that are being sent");
+    claim_ = claim_memory(
+        nbyte_of(input.dtype, input.shape(input.gulp_nframe)) * (axis_ ? 1 : std::ssize(routes_)),
+        "the pieces that are being sent");
   }
   std::vector<Header> pieces(routes_.size(), input);
   for (std::size_t i = 0; i < routes_.size() && axis_; ++i) {

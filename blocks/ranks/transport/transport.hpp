@@ -1,12 +1,12 @@
 // What MPI does for us.
 #pragma once
 
+#include <atomic>
 #include <bifrost/core/array/shape.hpp>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
-#include <atomic>
 
 namespace bifrost::detail::ranks {
 
