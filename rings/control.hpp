@@ -38,6 +38,8 @@ struct alignas(cache_line) ReaderMarks {
   std::atomic<Index> lost_nbyte{0};
   /// The offset that it waits to see written, or 0.
   std::atomic<Index> awaited{0};
+  /// Counts the guests that have lost this place, so that one can tell that its guard is void.
+  std::atomic<Index> ndismissal{0};
 };
 
 /// Readers change it too.

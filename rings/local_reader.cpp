@@ -26,36 +26,41 @@ std::string description_of(const SequenceChoice& choice) {
 }  // namespace
 
 LocalReader::LocalReader(std::shared_ptr<RingState> shared, Guarantee guarantee,
-                         std::optional<int> guest_pid)
+                         std::optional<Guest> guest)
     : ReaderState(std::move(shared), guarantee) {
   const std::lock_guard lock(ring->mutex);
   slot_ = std::ranges::find(ring->slots, false, &ReaderSlot::attached);
   id = static_cast<int>(slot_ - ring->slots.data());
   if (slot_ == ring->slots.end()) fail("ring '{}' has {} readers, the most it can", name(), id);
-  marks = guest_pid ? &ring->guest_area->marks[id] : &slot_->own_marks;
+  marks = guest ? &ring->guest_area->marks[id] : &slot_->own_marks;
   marks->guard = never;
   marks->lost_nbyte = marks->awaited = slot_->lost_nsequence = 0;
+  ndismissal_before = marks->ndismissal;
   slot_->marks = marks;
   slot_->attached = true;
   slot_->guaranteed = guaranteed;
-  slot_->guest_pid = guest_pid;
+  slot_->guest_pid = guest ? std::optional(guest->pid) : std::nullopt;
   slot_->sized_index = -1;
   ring->nslot = std::max(ring->nslot.load(), id + 1);
-  marks->position = protect(0);
-  const SequencePointer first = earliest();
-  slot_->sequence_index = first ? first->index : ring->nsequence;
+  const bool from_newest = guest && guest->from_newest;
   attach_head = ring->progress->head;
-  attach_index = ring->nsequence;
+  marks->position = protect(from_newest ? attach_head : 0);
+  if (from_newest) first_wanted_ = attach_head = marks->position;
+  slot_->sequence_index = attach_index = ring->nsequence;
   if (ring->sequences.empty()) return;
-  const Sequence& latest = *ring->sequences.back();
-  nframe_behind_ = first ? first->nframe_before : latest.nframe_through(attach_head);
-  if (latest.end == never) attach_index = latest.index;
+  const SequencePointer& latest = ring->sequences.back();
+  const bool is_open = latest->end == never;
+  if (is_open) attach_index = latest->index;
+  const SequencePointer first = !from_newest ? earliest() : is_open ? latest : nullptr;
+  if (first) slot_->sequence_index = first->index;
+  nframe_behind_ = first ? first->nframe_before : latest->nframe_through(attach_head);
 }
 
 LocalReader::~LocalReader() {
   {
     const std::lock_guard lock(ring->mutex);
     slot_->attached = slot_->parked = slot_->awaits_sequence = false;
+    ++marks->ndismissal;
     slot_->own_marks.guard = never;
     slot_->marks = &slot_->own_marks;
   }
@@ -119,7 +124,8 @@ void LocalReader::enter(SequencePointer chosen) {
   begin(std::move(chosen));
   slot_->sequence_index = sequence->index;
   slot_->parked = slot_->awaits_sequence = false;
-  marks->position = protect(sequence->begin);
+  marks->position =
+      protect(std::max(sequence->begin, std::min(first_wanted_, sequence->end.load())));
   ring->announce_sequence_event();
 }
 

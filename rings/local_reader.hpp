@@ -7,8 +7,13 @@ namespace bifrost::detail {
 /// A reader in the writer's process. One of them also holds the place of each guest.
 class LocalReader final : public ReaderState {
  public:
+  struct Guest {
+    int pid;
+    bool from_newest;
+  };
+
   LocalReader(std::shared_ptr<RingState> shared, Guarantee guarantee,
-              std::optional<int> guest_pid = std::nullopt);
+              std::optional<Guest> guest = std::nullopt);
   ~LocalReader() override;
 
   Opening try_open(const SequenceChoice& choice) override;
@@ -21,7 +26,7 @@ class LocalReader final : public ReaderState {
   void await_writer(FunctionRef<bool()> is_over) override {
     ring->signals->data_written.wait(is_over);
   }
-  [[noreturn]] void throw_ring_cancelled() const override { throw Cancelled(); }
+  [[noreturn]] void throw_cut_off() const override { throw Cancelled(); }
   Index oldest_after_reading() override { return ring->progress->oldest.fetch_add(0); }
 
  private:
@@ -37,6 +42,8 @@ class LocalReader final : public ReaderState {
   void enter(SequencePointer chosen);
 
   ReaderSlot* slot_ = nullptr;
+  /// What lies before this is not protected unless it is asked for.
+  Index first_wanted_ = 0;
   /// The frames of all sequences before the one that `open_next` should give.
   Index nframe_behind_ = 0;
 };

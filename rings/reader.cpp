@@ -35,7 +35,7 @@ std::shared_ptr<void> ReadSpan::memory() const {
 }
 
 Index ReadSpan::overwritten_nbyte() const {
-  if (reader_ == nullptr || reader_->guaranteed) return 0;
+  if (reader_ == nullptr || reader_->holds_writer()) return 0;
   if (reader_->ring->fences) synchronize();
   const Index begin = reader_->sequence->begin + offset_;
   const Index oldest = reader_->oldest_after_reading();

@@ -27,7 +27,7 @@ Index offset_at_time(const SequenceInfo& info, const Rational& seconds) {
 
 void ReaderState::throw_if_cancelled() const {
   if (is_cancelled) throw Cancelled();
-  if (ring->progress->cancelled) throw_ring_cancelled();
+  if (ring->progress->cancelled || guaranteed != holds_writer()) throw_cut_off();
 }
 
 void ReaderState::require_sequence() const {

@@ -45,13 +45,14 @@ struct ReaderState {
   virtual void fetch_storage() = 0;
   virtual void fetch_gaps(Range offsets, std::vector<Gap>& gaps) = 0;
   virtual void await_writer(FunctionRef<bool()> is_over) = 0;
-  /// For when the ring, rather than this reader, is cancelled.
-  [[noreturn]] virtual void throw_ring_cancelled() const = 0;
+  /// For when the ring, rather than this reader, is cancelled, or has dismissed it.
+  [[noreturn]] virtual void throw_cut_off() const = 0;
   /// Unlike a plain load, it cannot be moved ahead of the reads that it vouches for.
   virtual Index oldest_after_reading() = 0;
 
   const std::string& name() const { return ring->options.name; }
   bool cancelled() const { return ring->progress->cancelled || is_cancelled; }
+  bool holds_writer() const { return guaranteed && marks->ndismissal == ndismissal_before; }
   void throw_if_cancelled() const;
   void require_sequence() const;
   void require_no_span() const;
@@ -89,6 +90,7 @@ struct ReaderState {
   bool guaranteed;
   int id = 0;
   ReaderMarks* marks = nullptr;
+  Index ndismissal_before = 0;
   std::atomic<bool> is_cancelled{false};
   /// The ring's `head` when it attached, and the first sequence that had not ended by then.
   Index attach_head = 0;

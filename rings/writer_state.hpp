@@ -292,8 +292,12 @@ struct WriterState {
           ring->sequences.back()->info.nringlet == sequence->info.nringlet) {
         wanted = std::max(wanted, ring->sequences.back()->wanted_capacity.load());
       }
-      if (ring->guest_area != nullptr)
+      if (ring->guest_area != nullptr) {
         wanted = std::max(wanted, checked_product(sizes.span_nbyte, least_shared_nspan));
+        if (const Sequence* last = ring->sequences.empty() ? nullptr : ring->sequences.back().get())
+          wanted = std::max(wanted,
+                            last->wanted_capacity * last->info.nringlet / sequence->info.nringlet);
+      }
       sequence->wanted_capacity = wanted;
       if (!ring->sequences.empty())
         sequence->nframe_before = ring->sequences.back()->nframe_through(ring->progress->head);

@@ -73,7 +73,8 @@ struct BlockStatus {
   Index bytes_out = 0;
   /// Input frames that the writer overran.
   Index frames_lost = 0;
-  /// Those, or a counter `frames_not_kept`, in "frames"; or a counter `lost_npacket`, in "packets".
+  /// Those, or a counter `frames_not_kept` or `frames_incomplete`, in "frames"; or a counter
+  /// `lost_npacket`, in "packets".
   Index lost = 0;
   std::string lost_unit{};
 

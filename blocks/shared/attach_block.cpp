@@ -23,8 +23,17 @@ class AttachBlock final : public SourceBlock {
   std::optional<Header> next_sequence() override {
     // A check must not count as a reader that the writer waits for.
     if (mode() == RunMode::check) return std::nullopt;
-    return until_the_end<std::optional<Header>>([&] { return open_sequence(); });
+    std::optional<Header> header;
+    if (!stop_token().stop_requested())
+      header = until_the_end<std::optional<Header>>([&] { return open_sequence(); });
+    is_in_sequence_ = header.has_value();
+    if (!header) leave();
+    return header;
   }
+
+  void on_sequence_end() override { is_in_sequence_ = false; }
+  // So that it gets to leave after a stop: the writer may be waiting for that.
+  bool holds_data() const override { return reader_ && !is_in_sequence_; }
 
   std::optional<Loan> loan() override {
     return options_.copy ? std::nullopt : std::optional(Loan{&*reader_, origin_});
@@ -34,17 +43,19 @@ class AttachBlock final : public SourceBlock {
     return until_the_end<Index>([&] { return copy_frames(out); });
   }
 
-  // The next blocks may be reading the writer's memory until then.
-  void on_run_end() noexcept override {
-    stopper_.reset();
-    reader_.reset();
-  }
+  // After a failure, the next blocks may be reading the writer's memory until then.
+  void on_run_end() noexcept override { leave(); }
 
   Value::Map counters() const override {
     return {{"frames_copied", ncopied_.load()}, {"frames_not_kept", nlost_.load()}};
   }
 
  private:
+  void leave() {
+    stopper_.reset();
+    reader_.reset();
+  }
+
   template <class Result>
   Result until_the_end(FunctionRef<Result()> read) {
     try {
@@ -53,6 +64,7 @@ class AttachBlock final : public SourceBlock {
       if (cancel_token().stop_requested()) throw;
     } catch (const LeftBehind& error) {
       warn("{}: {}", name(), error.what());
+      nlost_ += error.unread_nbyte() / frame_nbyte_;
       is_left_behind_ = true;
     }
     return Result();
@@ -61,9 +73,9 @@ class AttachBlock final : public SourceBlock {
   void attach() {
     const Waiting waiting(WaitFor::input);
     // A stream that is only looked at must not be held up.
-    AttachRingOptions wish{options_.ring_name, options_.user,
-                           Guarantee{is_guaranteed() && mode() == RunMode::run}, options_.timeout_s,
-                           stop_token()};
+    AttachRingOptions wish{
+        options_.ring_name, options_.user, Guarantee{is_guaranteed() && mode() == RunMode::run},
+        options_.timeout_s, stop_token(),  true};
     try {
       reader_ = attach_ring(wish);
     } catch (const GuaranteeRefused& refusal) {
@@ -77,11 +89,7 @@ class AttachBlock final : public SourceBlock {
 
   std::optional<Header> open_sequence() {
     if (!reader_) attach();
-    std::optional<Index> written;
-    while (!written) {
-      if (!reader_->open_next()) return std::nullopt;
-      written = reader_->written_at_attach();
-    }
+    if (!reader_->open_next()) return std::nullopt;
     nlost_ += reader_->skipped_nframe();
     const SequenceInfo& info = reader_->sequence();
     Header header = concerning(fmt::format("the header in ring '{}'", options_.ring_name),
@@ -89,7 +97,13 @@ class AttachBlock final : public SourceBlock {
     if (header.frame_nbit() != 8 * info.frame_nbyte || header.nringlet() != info.nringlet ||
         header.frame_axis() != info.frame_axis)
       fail("the frames in ring '{}' are not those of {}", options_.ring_name, header.summary());
-    origin_ = *written / info.frame_nbyte;
+    frame_nbyte_ = info.frame_nbyte;
+    origin_ = divide_up(reader_->written_at_attach().value_or(0), frame_nbyte_);
+    if (origin_ > 0) {
+      // The tag may count the first frame, and a file of that name may hold an earlier visit.
+      header.time_tag.reset();
+      header.name += fmt::format("+{}", origin_);
+    }
     if (auto& scale = header.axes[info.frame_axis].scale) scale->offset = scale->at(origin_);
     // The writer has room for a span as large as its own, but perhaps for no more.
     most_nframe_ = std::max<Index>(1, reader_->writer_sizes().span_nbyte / info.frame_nbyte);
@@ -129,6 +143,8 @@ class AttachBlock final : public SourceBlock {
   /// The writer's number of this sequence's first frame.
   Index origin_ = 0;
   Index most_nframe_ = 1;
+  Index frame_nbyte_ = 1;
+  bool is_in_sequence_ = false;
   bool is_left_behind_ = false;
   std::vector<Gap> gaps_;
   std::atomic<Index> ncopied_ = 0;

@@ -34,16 +34,17 @@ std::shared_ptr<Sequence> sequence_from(const Message& message) {
 
 }  // namespace
 
-Guest::Guest(const std::string& ring_name, Descriptor socket, Guarantee guarantee,
-             const std::stop_token& stop)
-    : ReaderState(std::make_shared<RingState>(), guarantee),
+Guest::Guest(const AttachRingOptions& options, Descriptor socket)
+    : ReaderState(std::make_shared<RingState>(), options.guarantee),
       line_(std::move(socket),
             [this] {
               if (is_cancelled || stop_.stop_requested()) throw Cancelled();
             }),
-      stop_(stop) {
-  ring->options.name = ring_name;
-  const Message welcome = ask({{{"version", ring_layout_version}, {"guaranteed", guaranteed}}});
+      stop_(options.stop) {
+  ring->options.name = options.name;
+  const Message welcome = ask({{{"version", ring_layout_version},
+                                {"guaranteed", guaranteed},
+                                {"from_newest", options.from_newest}}});
   stop_ = {};
   if (welcome.flag("refuses_guarantee"))
     throw GuaranteeRefused(fmt::format("ring '{}' lets no reader hold its writer back", name()));
@@ -60,6 +61,7 @@ Guest::Guest(const std::string& ring_name, Descriptor socket, Guarantee guarante
   ring->signals = &ring->guest_area->signals;
   id = static_cast<int>(welcome.integer("id"));
   marks = &ring->guest_area->marks.at(id);
+  ndismissal_before = welcome.integer("ndismissal");
   attach_head = welcome.integer("attach_head");
   attach_index = welcome.integer("attach_index");
 }
@@ -74,31 +76,29 @@ Message Guest::ask(const Message& question) {
   std::optional<Message> answer =
       line_.send(question) ? line_.receive(longest_answer) : std::nullopt;
   is_out_of_step_ = false;
-  if (!answer) throw_writer_gone();
+  if (!answer) throw_cut_off();
   if (const Value& version = find(answer->fields, "version");
       question.fields.contains("version") && version != Value(ring_layout_version)) {
     fail("ring '{}' has layout {}, but this Bifrost reads layout {}: use one release for both",
          name(), version.to_json(), ring_layout_version);
   }
   if (answer->flag("failed")) {
-    throw_if_cancelled();
+    if (marks != nullptr) throw_if_cancelled();
     throw Error(answer->bytes);
   }
   return std::move(*answer);
 }
 
-void Guest::throw_ring_cancelled() const {
-  fail("ring '{}': its writer, process {}, has failed or was cancelled", name(), line_.peer_pid());
-}
-
-void Guest::throw_writer_gone() const {
-  throw_if_cancelled();
-  if (ring->progress->writing_ended) {
-    throw LeftBehind(fmt::format("ring '{}': its writer, process {}, left before all was read",
-                                 name(), line_.peer_pid()));
-  }
-  fail("ring '{}': its writer, process {}, has gone without ending its stream", name(),
-       line_.peer_pid());
+void Guest::throw_cut_off() const {
+  if (is_cancelled) throw Cancelled();
+  const RingProgress& progress = *ring->progress;
+  const std::string writer =
+      fmt::format("ring '{}': its writer, process {},", name(), line_.peer_pid());
+  if (progress.cancelled) fail("{} has failed or was cancelled", writer);
+  if (!progress.writing_ended) fail("{} has gone without ending its stream", writer);
+  if (guaranteed) fail("{} has gone before all was read", writer);
+  throw LeftBehind(writer + " left before all was read",
+                   std::max<Index>(0, progress.head - marks->position));
 }
 
 Opening Guest::try_open(const SequenceChoice& choice) {
@@ -161,7 +161,7 @@ void Guest::fetch_gaps(Range offsets, std::vector<Gap>& gaps) {
 
 void Guest::await_writer(FunctionRef<bool()> is_over) {
   const auto look_for_writer = [&] {
-    if (!is_over() && line_.has_gone()) throw_writer_gone();
+    if (!is_over() && line_.has_gone()) throw_cut_off();
   };
   const InterruptCheck check(look_for_writer);
   ring->signals->data_written.wait(is_over);
@@ -182,8 +182,7 @@ RingReader attach_ring(const AttachRingOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   while (true) {
     if (detail::Descriptor socket = shared::connect_to_ring(owner, options.name)) {
-      return RingReader(std::make_unique<shared::Guest>(options.name, std::move(socket),
-                                                        options.guarantee, options.stop));
+      return RingReader(std::make_unique<shared::Guest>(options, std::move(socket)));
     }
     if (options.stop.stop_requested()) throw Cancelled();
     if (std::chrono::steady_clock::now() - start >=

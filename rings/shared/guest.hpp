@@ -2,14 +2,14 @@
 
 #include <bifrost/rings/reader_state.hpp>
 #include <bifrost/rings/shared/line.hpp>
+#include <bifrost/rings/shared/shared_ring.hpp>
 
 namespace bifrost::detail::shared {
 
 /// A reader in another process than the writer. Its `ring` holds only the mapped control.
 class Guest final : public ReaderState {
  public:
-  Guest(const std::string& ring_name, Descriptor socket, Guarantee guarantee,
-        const std::stop_token& stop);
+  Guest(const AttachRingOptions& options, Descriptor socket);
   ~Guest() override;
 
   Opening try_open(const SequenceChoice& choice) override;
@@ -20,7 +20,7 @@ class Guest final : public ReaderState {
   void fetch_storage() override;
   void fetch_gaps(Range offsets, std::vector<Gap>& gaps) override;
   void await_writer(FunctionRef<bool()> is_over) override;
-  [[noreturn]] void throw_ring_cancelled() const override;
+  [[noreturn]] void throw_cut_off() const override;
   Index oldest_after_reading() override;
 
   /// The most that it can hold and wait for at once. It waits until the ring's size is settled.
@@ -29,7 +29,6 @@ class Guest final : public ReaderState {
  private:
   Message ask(const Message& question);
   Index ask_for_room(Index nbyte);
-  [[noreturn]] void throw_writer_gone() const;
 
   Line line_;
   /// Only while it attaches.

@@ -2,7 +2,6 @@
 #include <bifrost/rings/shared/guest.hpp>
 #include <bifrost/rings/shared/relay.hpp>
 #include <bifrost/rings/writer_state.hpp>
-#include <thread>
 
 namespace bifrost::detail {
 namespace {
@@ -33,6 +32,9 @@ Relay::Relay(RingWriter& writer, RingReader& guest, Index origin)
 bool Relay::fits(Index gulp_nbyte) {
   // The guests of a ring that is shared in its turn need a file of its own.
   if (!guest_.guaranteed || writer_.ring->guest_area != nullptr || writer_.ring->fences)
+    return false;
+  // One that can be overrun may say what it needs at any time.
+  if (has_reader(*writer_.ring, [](const ReaderSlot& slot) { return !slot.guaranteed; }))
     return false;
   await_no_reader(*writer_.ring, [&](const ReaderSlot& slot) {
     return slot.guaranteed && slot.sized_index >= 0 && slot.sized_index < writer_.sequence->index;
@@ -106,14 +108,10 @@ Index Relay::pass_on(Index nbyte) {
 
 void Relay::finish() {
   RingState& ring = *writer_.ring;
-  const Index index = writer_.sequence->index;
+
   writer_.end_sequence();
   if (!adopted_) return;
-  const auto is_behind = [&](const ReaderSlot& slot) { return slot.sequence_index <= index; };
-  await_no_reader(ring, [&](const ReaderSlot& slot) { return slot.guaranteed && is_behind(slot); });
-  // Otherwise those that can be overrun would lose the last gulps of every sequence.
-  for (int nwait = 0; nwait < 100 && has_reader(ring, is_behind); ++nwait)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+
   while (!writer_.try_to_discard(writer_.frontier)) {
     ring.throw_if_cancelled();
     writer_.await_guards(writer_.frontier, [] { return false; });

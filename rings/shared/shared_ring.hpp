@@ -45,6 +45,9 @@ struct AttachRingOptions {
   double timeout_s = 0;
   /// Makes that wait throw `Cancelled`.
   std::stop_token stop{};
+  /// Start with what is written from now on. To protect all that is there, as a reader otherwise
+  /// does, holds the writer of a full ring at once.
+  bool from_newest = false;
 };
 
 /// A reader of another process's ring. It cannot make the ring grow.
@@ -56,10 +59,18 @@ class GuaranteeRefused : public Error {
   using Error::Error;
 };
 
-/// What a reader throws whose writer ended its stream properly, but did not wait for it.
+/// What a reader that can be overrun throws if its writer ended the stream, and did not wait for
+/// it.
 class LeftBehind : public Error {
  public:
-  using Error::Error;
+  LeftBehind(const std::string& message, Index unread_nbyte)
+      : Error(message), unread_nbyte_(unread_nbyte) {}
+
+  /// Per ringlet.
+  Index unread_nbyte() const { return unread_nbyte_; }
+
+ private:
+  Index unread_nbyte_;
 };
 
 }  // namespace bifrost

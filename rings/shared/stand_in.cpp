@@ -77,12 +77,15 @@ Message StandIn::admit(const Message& question, std::vector<int>& files) {
   const bool guaranteed = question.flag("guaranteed");
   if (guaranteed && !admits_guaranteed_)
     return {{{"version", ring_layout_version}, {"refuses_guarantee", true}}};
-  reader_ = std::make_unique<LocalReader>(ring_, Guarantee{guaranteed}, line_.peer_pid());
+  reader_ = std::make_unique<LocalReader>(
+      ring_, Guarantee{guaranteed},
+      LocalReader::Guest{line_.peer_pid(), question.flag("from_newest")});
   is_guaranteed_ = guaranteed;
   is_attached_ = true;
   files = {ring_->progress_memory.descriptor(), ring_->guest_memory.descriptor()};
   return {{{"version", ring_layout_version},
            {"id", reader_->id},
+           {"ndismissal", reader_->ndismissal_before},
            {"attach_head", reader_->attach_head},
            {"attach_index", reader_->attach_index}}};
 }

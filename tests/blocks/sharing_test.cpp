@@ -118,6 +118,7 @@ TEST(Sharing, ALateReaderGetsTrueTimesAndGapsFromTheNewestFrame) {
     written.get();
     const Sequence& seen = collector.sequences.at(0);
     EXPECT_EQ(seen.header.axes[0].scale, (Scale{1100, Rational(1, 3)}));
+    EXPECT_THAT(seen.header.name, testing::EndsWith("+300"));
     EXPECT_EQ(
         difference(
             seen.data,
@@ -171,6 +172,33 @@ TEST(Sharing, AWriterThatMayNotBeHeldOverrunsItsReaderWhichFlagsThat) {
   EXPECT_GT(nflagged, 700);
   EXPECT_EQ(status_of(both.reader, "attach_0").lost, nflagged);
   EXPECT_THAT(both.log.text(), testing::HasSubstr("lets no reader hold its writer back"));
+}
+
+TEST(Sharing, APipelineThatReadsWhatItSharesCanBeStopped) {
+  TwoPipelines both;
+  add_numbered(both.writing, Index{1} << 40, [](Index) {});
+  both.writing.blocks.share({.ring_name = stream_name, .await_readers = 1});
+  both.writing.blocks.attach({stream_name, "", 1e6});
+  both.writing.sink([&](const ReadGulp&) { both.writer.shutdown(); });
+  both.writer.run();
+  EXPECT_GT(status_of(both.writer, "sink_0").frames_in, 0);
+}
+
+TEST(Sharing, WhatAWriterLeavesBehindIsCounted) {
+  TwoPipelines both;
+  std::latch has_begun(1);
+  add_numbered(both.writing, 100, [&](Index frame) {
+    if (frame == 1) has_begun.wait();
+  });
+  both.writing.blocks.share({.ring_name = stream_name, .await_readers = 1});
+  both.reading.blocks.attach({stream_name, "", 1e6}, {.guarantee = false});
+  both.reading.sink([&](const ReadGulp& in) {
+    if (in.first_frame() == 0) has_begun.count_down();
+    wait_until([&] { return both.writer.status().state == "ended"; });
+  });
+  both.run();
+  const Index nread = status_of(both.reader, "sink_0").frames_in;
+  EXPECT_EQ(nread + status_of(both.reader, "attach_0").lost, 100);
 }
 
 TEST(Sharing, AWriterThatFailsFailsItsReader) {

@@ -87,6 +87,12 @@ def test_ranks_run_one_pipeline_after_another():
     assert np.array_equal(np.concatenate([np.load(f"{rank}.npy") for rank in range(3)], 1), values)
 
 
+def test_a_rank_that_skips_a_later_pipeline_is_missed():
+    np.save("all.npy", normal(50, 6, 3))
+    again = "if bf.this_rank() == 1: exit()\nwith bf.Pipeline():" + TURN.replace("\n", "\n    ")
+    assert "rank 1 has ended without running a pipeline" in job(TURN + again, code=1)
+
+
 @pytest.mark.parametrize(
     ("ending", "message"),
     [
@@ -95,7 +101,7 @@ def test_ranks_run_one_pipeline_after_another():
         ("if bf.this_rank() == 2: exit()", "rank 2 has ended without running a pipeline"),
         (
             "if bf.this_rank() == 2: bf.blocks.sink(bf.blocks.source(np.ones(9), 3), lambda _: 1 / 0)",
-            "has failed: function_0: Traceback",
+            "ZeroDivisionError",
         ),
     ],
 )

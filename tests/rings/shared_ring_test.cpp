@@ -111,6 +111,31 @@ TEST_F(SharedRings, AnOverrunGuestLearnsWhatItLost) {
   EXPECT_EQ(ring.status().readers.at(0).lost_nbyte, 2 * page + 104);
 }
 
+TEST_F(SharedRings, AGuestThatStartsAtTheNewestLeavesTheWriterAllOfAFullRing) {
+  begin();
+  for (int i = 0; i < 20; ++i) write_pattern(*writer, page);
+  RingReader guest = attach_ring({.name = shared_name, .from_newest = true});
+  guest.open_next();
+  EXPECT_EQ(guest.written_at_attach(), 20 * page);
+  for (int i = 0; i < 8; ++i) {
+    ASSERT_TRUE(writer->try_reserve(page));
+    write_pattern(*writer, page);
+  }
+  EXPECT_FALSE(writer->try_reserve(page));
+  EXPECT_TRUE(has_pattern(guest.acquire(20 * page, 7 * page)));
+}
+
+TEST_F(SharedRings, AGuestThatIsDismissedGetsNothingOverwritten) {
+  begin();
+  RingReader guest = opened();
+  for (int i = 0; i < 8; ++i) write_pattern(*writer, page);
+  const ReadSpan held = guest.acquire(0, page);
+  shared.reset();
+  for (int i = 0; i < 8; ++i) write_pattern(*writer, page);
+  EXPECT_EQ(held.overwritten_nbyte(), page);
+  EXPECT_ERROR(guest.acquire(page, page), "has gone without ending its stream");
+}
+
 TEST_F(SharedRings, AGuestCannotMakeTheRingGrow) {
   begin();
   RingReader guest = opened();
@@ -130,12 +155,14 @@ TEST_F(SharedRings, EachWayOfEndingHasItsOwnResult) {
   EXPECT_THROW(waiting.get(), Cancelled);
 
   RingReader abandoned = opened();
-  RingReader late = opened();
+  RingReader late = opened(Guarantee::overrunnable);
+  RingReader promised = opened();
   RingReader told = opened();
   shared.reset();
   EXPECT_ERROR(abandoned.acquire(0, page), "has gone without ending its stream");
   writer.reset();
   EXPECT_THROW(late.open_next(), LeftBehind);
+  EXPECT_ERROR(promised.open_next(), "has gone before all was read");
   ring.cancel();
   EXPECT_ERROR(told.acquire(0, page), "has failed or was cancelled");
 }

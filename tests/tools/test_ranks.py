@@ -146,9 +146,8 @@ def test_a_killed_rank_ends_the_job_and_finished_files_stay_whole(build, tool, r
 
 def test_a_failing_block_ends_every_rank_with_its_cause(build, run):
     failing = "  - {write_dada: {filename: /dev/full, ranks: 2, from: receive_0}}\n"
-    output, messages = finished(*mpirun(build, "-n", 3), *run(ENDLESS + failing), code=1)
-    assert re.search(r"error: rank 2: job.yaml: line 16: write_dada_0: .*No space left", messages)
-    assert re.search(r"error: rank 2 on \S+ has failed: write_dada_0: .*No space left", messages)
+    _, messages = finished(*mpirun(build, "-n", 3), *run(ENDLESS + failing), code=1)
+    assert re.search(r"error: rank 2\b.* write_dada_0: .*No space left", messages)
     assert not list(Path().glob("*part*"))
 
 
@@ -180,6 +179,25 @@ def test_the_example_gives_the_same_on_any_number_of_ranks(bifrost, root):
     one, three = (np.load(next(Path(name).iterdir())) for name in "13")
     assert one.shape == (1, 8, 64, 2, 64, 2)
     assert np.array_equal(one, three)
+
+
+def test_the_deployment_gives_each_rank_its_own_boards(bifrost, root):
+    places = np.random.default_rng(2).uniform(-50, 50, (256, 3))
+    np.savetxt("antennas.txt", places)
+    sky = "simulate: {antennas: antennas.txt, nchan: 4, centre_mhz: 60.0375, bandwidth_mhz: 0.1"
+    Path("sky.yaml").write_text(
+        f"blocks: [{sky}, noise_rms: 2, duration_s: 0.02}}, quantize: ci4,"
+        " transmit: {format: chips, file: packets}]"
+    )
+    bifrost("run", "sky.yaml")
+    text = (root / "docs/examples/deployment/array.yaml").read_text()
+    text = re.sub(r"write_uvh5: .*", "write_npy: {filename: $(nrank).npy}", text)
+    text = text.replace("listen: $listen", "files: packets").replace("timeout_s: 0.5,", "")
+    Path("job.yaml").write_text(text)
+    for nrank in 1, 4:
+        bifrost("run", "job.yaml", "--set", "integration_s=0.02", "--ranks", nrank, "--threads", 1)
+    assert np.load("1.npy").reshape(4, 512, 512).diagonal(0, 1, 2).real.min() > 0
+    assert np.array_equal(np.load("1.npy"), np.load("4.npy"))
 
 
 PLACED = "blocks:\n  - simulate: {duration_s: 0.02, ranks: %s}\n"

@@ -127,7 +127,7 @@ std::string PipelineStatus::to_dot() const {
 }
 
 std::string job_to_dot(const std::vector<PipelineStatus>& ranks) {
-  std::string text;
+  std::string text = "  newrank=true;\n";
   std::vector<std::string> links;
   for (const PipelineStatus& status : ranks) {
     const std::string prefix = fmt::format("r{}", status.rank.number);

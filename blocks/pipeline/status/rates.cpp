@@ -42,7 +42,8 @@ void count_loss(BlockStatus& block) {
   block.lost_unit = captures ? "packets" : "frames";
   block.lost = captures
                    ? whole_counter(block.counters, "lost_npacket")
-                   : std::max(block.frames_lost, whole_counter(block.counters, "frames_not_kept"));
+                   : std::max({block.frames_lost, whole_counter(block.counters, "frames_not_kept"),
+                               whole_counter(block.counters, "frames_incomplete")});
 }
 
 std::string bottleneck_of(const std::vector<BlockStatus>& blocks) {

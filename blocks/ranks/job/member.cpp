@@ -6,6 +6,7 @@
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <set>
 
 namespace bifrost {
 namespace detail::ranks {
@@ -16,7 +17,7 @@ constexpr double farewell_s = 5;
 
 double rank_timeout_s() {
   const std::string text = environment("BIFROST_RANK_TIMEOUT");
-  const double seconds = text.empty() ? 30 : parse_number(text).value_or(0);
+  const double seconds = text.empty() ? 10 : parse_number(text).value_or(0);
   if (seconds < 2) fail("BIFROST_RANK_TIMEOUT is '{}', but must be 2 seconds or more", text);
   return seconds;
 }
@@ -80,14 +81,23 @@ Member::Member(Graph& graph, std::shared_ptr<Transport> transport)
       inbox_(*transport_, 0, order_tag),
       place_{transport_->rank(), transport_->nrank(), host_name(), getpid()} {}
 
-void Member::declare(const LinkEnd& end) {
+void Member::declare(LinkEnd end) {
   for (const LinkEnd& other : ends_) {
     if (other.link == end.link && other.sends() == end.sends()) {
       fail("{} already {} link '{}' on this rank: give each link a name of its own", other.block,
            end.sends() ? "sends" : "receives", end.link);
     }
   }
-  ends_.push_back(end);
+  // A block comes after those that feed it, and the one that declares is the last so far.
+  std::set<const Node*> upstream{&graph_.nodes.back()};
+  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    if (!upstream.contains(&*node)) continue;
+    for (const Edge& edge : node->inputs) upstream.insert(edge.from);
+    if (const auto source = std::ranges::find(ends_, node->name, &LinkEnd::block);
+        source != ends_.end())
+      end.sources.push_back(source->link);
+  }
+  ends_.push_back(std::move(end));
 }
 
 Link Member::await_link(const std::string& name) {
@@ -210,7 +220,7 @@ bool Member::look(bool have_blocks_finished) {
   if (coordinator_) final_statuses_ = coordinator_->statuses();
   coordinator_.reset();
   if (has_joined_)
-    transport_->use = knows_of_failure_ ? Transport::Use::failed : Transport::Use::between_runs;
+    transport_->use = knows_of_failure_ ? Transport::Use::failed : Transport::Use::idle;
   return true;
 }
 

@@ -16,7 +16,7 @@ class Member final : public Partner {
 
   Transport& transport() const { return *transport_; }
   /// Before the run.
-  void declare(const LinkEnd& end);
+  void declare(LinkEnd end);
   /// Waits until all ranks have declared theirs. Throws `Cancelled` if the job fails first.
   Link await_link(const std::string& name);
 

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/ranks/job/roster.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <set>
 
 namespace bifrost::detail::ranks {
 namespace {
@@ -31,6 +32,26 @@ void check_link(const std::string& name, RanksByKind kinds, const Roster& roster
   }
 }
 
+// No header could ever come round a loop.
+void check_for_loops(const std::vector<std::vector<LinkEnd>>& ends) {
+  std::map<std::string, std::set<std::string>> unstarted;
+  for (const std::vector<LinkEnd>& of_rank : ends) {
+    for (const LinkEnd& end : of_rank)
+      unstarted[end.link].insert(end.sources.begin(), end.sources.end());
+  }
+  const auto can_start = [&](const auto& entry) {
+    return std::ranges::none_of(entry.second,
+                                [&](const auto& link) { return unstarted.contains(link); });
+  };
+  for (auto next = unstarted.begin();
+       (next = std::ranges::find_if(unstarted, can_start)) != unstarted.end();)
+    unstarted.erase(next);
+  std::vector<std::string> names;
+  names.reserve(unstarted.size());
+  for (const auto& entry : unstarted) names.push_back("'" + entry.first + "'");
+  if (!names.empty()) fail("there is a loop among the links {}", join(names));
+}
+
 }  // namespace
 
 Roster roster_of(const std::vector<std::vector<LinkEnd>>& ends) {
@@ -47,12 +68,15 @@ Roster roster_of(const std::vector<std::vector<LinkEnd>>& ends) {
     check_link(name, kinds[name], roster);
     link.tag = tag++;
   }
+  check_for_loops(ends);
   return roster;
 }
 
 Value to_value(const std::vector<LinkEnd>& ends) {
   Value::List list;
-  for (const LinkEnd& end : ends) list.emplace_back(Value::List{end.link, end.kind, end.block});
+  for (const LinkEnd& end : ends)
+    list.emplace_back(Value::List{end.link, end.kind, end.block,
+                                  Value::List(end.sources.begin(), end.sources.end())});
   return list;
 }
 
@@ -60,7 +84,8 @@ std::vector<LinkEnd> ends_from(const Value& value) {
   std::vector<LinkEnd> ends;
   for (const Value& entry : value.as_list()) {
     const Value::List& parts = entry.as_list();
-    ends.push_back({parts.at(0).as_text(), parts.at(1).as_text(), parts.at(2).as_text()});
+    ends.push_back({parts.at(0).as_text(), parts.at(1).as_text(), parts.at(2).as_text(),
+                    ParameterType<std::vector<std::string>>::read(parts.at(3))});
   }
   return ends;
 }

@@ -10,6 +10,8 @@ struct LinkEnd {
   /// "send", "scatter", "receive" or "gather".
   std::string kind;
   std::string block;
+  /// Of one that sends: the links from which its stream comes.
+  std::vector<std::string> sources{};
 
   bool sends() const { return kind == "send" || kind == "scatter"; }
 };

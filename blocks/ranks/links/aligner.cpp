@@ -1,5 +1,4 @@
 #include <bifrost/blocks/ranks/links/aligner.hpp>
-#include <bifrost/blocks/ranks/links/pieces.hpp>
 #include <bifrost/blocks/ranks/transport/polling.hpp>
 #include <bifrost/core/host/fail.hpp>
 
@@ -8,172 +7,265 @@ namespace {
 
 using Phase = Lane::Phase;
 
-constexpr Index far_nframe = Index{1} << 60;
+constexpr double usual_header_wait_s = 10;
+// Under a timeout, a sender that is further ahead than this is taken to have a wrong clock.
+constexpr double most_lead_s = 60;
 
-// Files of spectra often hold their start as a day number, which is good to a microsecond only.
-double grid_tolerance(const Header& header) {
-  return header.dtype.is_complex() || holds_real_voltages(header) ? 1e-6 : 0.05;
-}
-
-bool starts_before(const Header& one, const Header& other) {
-  const std::array clocks{clock_of(one), clock_of(other)};
-  return clocks[0] && clocks[1] && (clocks[0]->offset - clocks[1]->offset) / clocks[1]->step < 0;
+// Whether that much has passed since `start`, which is now if it is not set.
+bool has_passed(std::optional<std::chrono::steady_clock::time_point>& start, double seconds) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!start) start = now;
+  return now - *start >= std::chrono::duration<double>(seconds);
 }
 
 }  // namespace
 
 Aligner::Aligner(Transport& transport, const Link& link, Settings settings, Totals& totals)
     : settings_(std::move(settings)), totals_(totals) {
-  for (const int rank : link.senders) tracks_.push_back({Lane(transport, rank, link.tag)});
+  for (const int rank : link.senders) tracks_.emplace_back(Lane(transport, rank, link.tag));
+}
+
+bool Aligner::any_in(Phase phase) const {
+  return std::ranges::any_of(tracks_,
+                             [&](const Track& each) { return each.lane.phase() == phase; });
 }
 
 bool Aligner::have_all_come(FunctionRef<bool(const Track&)> is_ready) {
   const auto is_awaited = [&](const Track& track) { return !track.is_late && !is_ready(track); };
   if (std::ranges::none_of(tracks_, is_awaited)) return true;
-  if (!settings_.timeout_s) return false;
-  const auto now = std::chrono::steady_clock::now();
-  if (!held_up_since_) held_up_since_ = now;
-  if (now - *held_up_since_ < std::chrono::duration<double>(*settings_.timeout_s)) return false;
   // Until a rank's first header, the size of its piece is unknown.
-  for (Track& track : tracks_)
-    track.is_late = track.is_late || (is_awaited(track) && track.lane.header() != nullptr);
-  return std::ranges::none_of(tracks_, is_awaited);
+  if (!settings_.timeout_s || !has_begun_ || !has_passed(held_up_since_, *settings_.timeout_s))
+    return false;
+  for (Track& track : tracks_) track.is_late = track.is_late || is_awaited(track);
+  return true;
 }
 
 void Aligner::await_headers() {
   const auto has_answered = [](const Track& track) { return track.lane.phase() != Phase::between; };
   held_up_since_.reset();
   const Waiting waiting(WaitFor::input);
+  std::optional<std::chrono::steady_clock::time_point> first_came_at;
+  bool has_told = false;
   poll_until(
       [&] {
-        for (Track& track : tracks_) track.lane.advance(0);
-        if (std::ranges::count(tracks_, Phase::announced,
-                               [](const Track& track) { return track.lane.phase(); }) == 0)
-          return std::ranges::all_of(tracks_, has_answered);
-        return have_all_come(has_answered);
+        for (Track& track : tracks_) totals_.ndropped += track.lane.advance(reached_);
+        if (!next_leader_ && !earliest())
+          return !any_in(Phase::between) && !any_in(Phase::streaming);
+        if (have_all_come(has_answered)) return true;
+        if (has_passed(first_came_at, usual_header_wait_s) && !std::exchange(has_told, true)) {
+          std::vector<int> awaited;
+          for (const Track& track : tracks_) {
+            if (!has_answered(track)) awaited.push_back(track.lane.rank());
+          }
+          warn("{}: waiting for a sequence from {}", settings_.name, ranks_text(awaited));
+        }
+        return false;
       },
       settings_.cancel);
 }
 
-std::optional<Header> Aligner::next_sequence() {
-  await_headers();
-  const Lane* first = nullptr;
-  std::vector<Piece> pieces;
+std::optional<Aligner::Leader> Aligner::earliest() const {
+  std::optional<Leader> first;
+  std::optional<Scale> first_times;
   for (const Track& track : tracks_) {
     const Lane& lane = track.lane;
-    pieces.push_back({lane.rank(), lane.header()});
-    if (lane.phase() == Phase::announced &&
-        (first == nullptr || starts_before(*lane.header(), *first->header())))
-      first = &lane;
+    const bool is_announced = lane.phase() == Phase::announced;
+    if (!is_announced && (lane.nframe_held() == 0 || track.is_discarded())) continue;
+    const Leader candidate{&track, is_announced ? 0 : lane.position() - lane.origin()};
+    std::optional<Scale> times = clock_of(*lane.header());
+    if (times) times->offset = times->at(candidate.nframe_past);
+    if (first && !(times && first_times && (times->offset - first_times->offset) / times->step < 0))
+      continue;
+    first = candidate;
+    first_times = times;
   }
-  if (first == nullptr) return std::nullopt;
-  if (const auto silent = std::ranges::find(pieces, nullptr, &Piece::header);
-      silent != pieces.end()) {
-    if (settings_.is_check) return std::nullopt;
-    fail("rank {} has ended without data, so the others' cannot be joined", silent->rank);
-  }
+  return first;
+}
 
-  Joined whole{*first->header(), {0}};
-  axis_ = whole.header.frame_axis();
-  if (settings_.axis) {
-    axis_ = cutting_axis(whole.header, *settings_.axis);
-    whole = joined(pieces, {first->rank(), first->header()}, axis_);
+void Aligner::give_up_without(const Lane& silent) {
+  if (settings_.is_check) return;
+  const std::string problem =
+      fmt::format("rank {} has ended without data, so the others' cannot be joined", silent.rank());
+  if (!silent.was_stopped()) throw Error(problem);
+  warn("{}: {}", settings_.name, problem);
+  poll_until(
+      [&] {
+        for (Track& track : tracks_) {
+          if (track.lane.phase() == Phase::announced) track.discard();
+          totals_.ndropped += track.lane.advance(0);
+        }
+        return !any_in(Phase::announced) && !any_in(Phase::streaming) && !any_in(Phase::between);
+      },
+      settings_.cancel);
+}
+
+Joined Aligner::join(const std::vector<Header>& headers, const Track& first) const {
+  const Header& leading = headers[&first - tracks_.data()];
+  if (!settings_.axis) return {leading, {0}};
+  std::vector<Piece> pieces;
+  pieces.reserve(headers.size());
+  for (const Track& track : tracks_) pieces.push_back({track.lane.rank(), &headers[pieces.size()]});
+  return joined(pieces, {first.lane.rank(), &leading}, axis_);
+}
+
+std::vector<Header> Aligner::pieces_beside(const Track& first) const {
+  std::vector<Header> headers;
+  headers.reserve(tracks_.size());
+  for (const Track& track : tracks_) headers.push_back(*track.lane.header());
+  const Header& leading = *first.lane.header();
+  try {
+    join(headers, first);
+    return headers;
+  } catch (const Error&) {
+    if (!has_begun_ || !clock_of(leading) || leading.labels() != first.piece.labels() ||
+        leading.axes[axis_].length != first.piece.axes[axis_].length)
+      throw;
   }
-  first_rank_ = first->rank();
-  clock_ = clock_of(whole.header);
+  const Axis& own = leading.axes[axis_];
+  const bool has_moved = own.scale && own.scale != first.piece.axes[axis_].scale;
   for (std::size_t i = 0; i < tracks_.size(); ++i) {
-    Track& track = tracks_[i];
-    track.piece = *track.lane.header();
-    track.place = whole.places[i];
-    track.earliest_start = -far_nframe;
-    if (track.lane.phase() != Phase::announced) continue;
-    track.is_late = false;
-    if (settings_.is_check) check_grid(track);
-    if (!clock_) track.lane.begin(0);
+    Header stand_in = leading;
+    Axis& part = stand_in.axes[axis_];
+    if (&tracks_[i] != &first) part = tracks_[i].piece.axes[axis_];
+    if (has_moved)
+      part.scale = Scale{own.scale->at(tracks_[i].place - first.place), own.scale->step};
+    if (!tracks_[i].fits(stand_in, axis_)) headers[i] = std::move(stand_in);
   }
+  return headers;
+}
+
+std::optional<Header> Aligner::next_sequence() {
+  await_headers();
+  const std::optional<Leader> leader = next_leader_ ? std::exchange(next_leader_, {}) : earliest();
+  if (!leader) return std::nullopt;
+  for (const Track& track : tracks_) {
+    if (track.lane.header() != nullptr) continue;
+    give_up_without(track.lane);
+    return std::nullopt;
+  }
+  const Track& first = *leader->track;
+  const int frame_axis = first.lane.header()->frame_axis();
+  axis_ = settings_.axis ? cutting_axis(*first.lane.header(), *settings_.axis) : frame_axis;
+  std::vector<Header> pieces = pieces_beside(first);
+  Joined whole = join(pieces, first);
+  if (auto& times = whole.header.axes[frame_axis].scale; times && leader->nframe_past > 0) {
+    times->offset = times->at(leader->nframe_past);
+    whole.header.time_tag.reset();
+  }
+  first_rank_ = first.lane.rank();
+  clock_ = clock_of(whole.header);
+  if (!clock_ && settings_.timeout_s)
+    fail("timeout_s needs frames with times, to put a rank that is back in its place");
+  for (std::size_t i = 0; i < tracks_.size(); ++i) {
+    // Frames of the leader's that are past are dropped, as those of a late sender are.
+    if (&tracks_[i] == &first && first.lane.phase() == Phase::announced) tracks_[i].is_late = true;
+    tracks_[i].enter(std::move(pieces[i]), axis_, whole.places[i], clock_);
+    if (settings_.is_check) check_grid(tracks_[i]);
+  }
+  has_begun_ = true;
   begin_those_due(0);
   return whole.header;
 }
 
-std::optional<Index> Aligner::start_of(const Track& track) const {
-  if (track.lane.phase() != Phase::announced || !clock_) return std::nullopt;
-  const std::optional<Scale> own = clock_of(*track.lane.header());
-  if (!own) return std::nullopt;
-  const Index start =
-      std::clamp<Rational>((own->offset - clock_->offset) / clock_->step, -far_nframe, far_nframe)
-          .round();
-  return start >= track.earliest_start ? std::optional(start) : std::nullopt;
-}
-
 void Aligner::check_grid(const Track& track) const {
-  const std::optional<Index> start = start_of(track);
-  if (!start) return;
-  const Header& header = *track.lane.header();
-  const double off = ((clock_of(header)->offset - clock_->at(*start)) / clock_->step).to_double();
-  if (std::abs(off) <= grid_tolerance(header)) return;
+  const double off = track.off_grid();
+  if (off == 0) return;
   fail(
       "the frames of rank {} start {:.3g} of a frame {} those of rank {}, so they cannot be joined",
       track.lane.rank(), std::abs(off), off < 0 ? "before" : "after", first_rank_);
 }
 
-void Aligner::begin_those_due(Index frame) {
-  for (Track& track : tracks_) {
-    const std::optional<Index> start = start_of(track);
-    if (!start || *start > frame) continue;
-    const Header& header = *track.lane.header();
-    if (!mismatch(track.piece, header, axis_).empty() ||
-        (settings_.axis && header.axes[axis_] != track.piece.axes[axis_])) {
-      fail("the stream of rank {} has changed its layout or its coordinates, while others go on",
-           track.lane.rank());
-    }
+bool Aligner::begin_those_due(Index frame) {
+  const auto is_due = [&](const Track& track) {
+    return track.lane.phase() == Phase::announced &&
+           track.next_frame().value_or(frame + 1) <= frame;
+  };
+  for (const Track& track : tracks_) {
+    if (!is_due(track)) continue;
     check_grid(track);
-    track.lane.begin(*start);
+    if (track.lane.header()->keys == track.piece.keys) continue;
+    next_leader_ = Leader{&track, frame - *track.next_frame()};
+    return false;
   }
+  for (Track& track : tracks_) {
+    if (!is_due(track)) continue;
+    track.lane.begin(*track.next_frame());
+    if (track.lane.position() < frame) continue;
+    track.is_late = false;
+    held_up_since_.reset();
+  }
+  return true;
 }
 
-bool Aligner::advance(const WriteGulp& out) {
+void Aligner::advance(Track& track, const WriteGulp& out) {
   const Index frame = out.first_frame();
-  const auto has_frames = [](const Track& track) { return track.lane.nframe_held() > 0; };
-  for (Track& track : tracks_) {
-    const bool was_streaming = track.lane.phase() == Phase::streaming;
-    if (const Index nlate = track.lane.advance(frame, tracks_.size() == 1 ? &out : nullptr))
-      totals_.nlate += nlate;
-    if (was_streaming) track.earliest_start = track.lane.position();
-    if (has_frames(track)) track.is_late = false;
-  }
-  if (std::ranges::none_of(tracks_, has_frames)) {
-    return std::ranges::none_of(
-        tracks_, [](const Track& track) { return track.lane.phase() == Phase::streaming; });
-  }
-  begin_those_due(frame);
-  return have_all_come([&](const Track& track) {
-    const Phase phase = track.lane.phase();
-    return has_frames(track) || phase == Phase::announced || phase == Phase::ended;
-  });
+  const Index ndropped = track.advance(frame, tracks_.size() == 1 ? &out : nullptr);
+  if (ndropped > 0) totals_.ndropped += ndropped;
+  if (!track.is_late || (ndropped == 0 && track.lane.nframe_held() == 0)) return;
+  // Unless it is waited for again, one that keeps pace a little behind would never get back in.
+  const auto lag = static_cast<double>(frame - track.lane.position());
+  if (lag > static_cast<double>(out.nframe()) &&
+      lag * clock_->step.abs().to_double() > settings_.timeout_s.value_or(0))
+    return;
+  track.is_late = false;
+  held_up_since_.reset();
+}
+
+bool Aligner::advance_all(const WriteGulp& out) {
+  const Index frame = out.first_frame();
+  for (Track& track : tracks_) advance(track, out);
+  const auto is_held = [&](const Track& track) { return track.is_held(frame); };
+  const auto is_heard = [&](const Track& track) {
+    return track.has_frame(frame) || is_held(track) || track.lane.phase() == Phase::ended;
+  };
+  if (std::ranges::any_of(tracks_, [&](const Track& track) { return track.has_frame(frame); }))
+    return have_all_come(is_heard) && (!begin_those_due(frame) || have_all_come(is_heard));
+  const auto is_through = [&](const Track& track) {
+    return track.lane.phase() != Phase::streaming || is_held(track);
+  };
+  return std::ranges::any_of(tracks_, is_held) ? have_all_come(is_through)
+                                               : std::ranges::all_of(tracks_, is_through);
+}
+
+// Otherwise a sender would be held until the others' sequences end, which live ones never do.
+void Aligner::discard_if_stranded(Track& track, Index frame) {
+  const std::optional<Index> next = track.next_frame();
+  const bool is_stranded =
+      settings_.timeout_s && track.is_held(frame) &&
+      (!next || static_cast<double>(*next - frame) * clock_->step.abs().to_double() > most_lead_s);
+  if (!is_stranded) return track.stranded_since.reset();
+  if (!has_passed(track.stranded_since, *settings_.timeout_s)) return;
+  warn("{}: a sequence of rank {} fits in nowhere, and is dropped", settings_.name,
+       track.lane.rank());
+  track.stranded_since.reset();
+  track.discard();
 }
 
 void Aligner::flag_missing(Track& track, Index nframe, WriteGulp& out) {
+  const Index frame = out.first_frame();
   out.flag({out.box()
-                .with(track.piece.frame_axis(), out.first_frame(), nframe)
+                .with(track.piece.frame_axis(), frame, nframe)
                 .with(axis_, track.place, track.piece.axes[axis_].length)});
   if (std::exchange(track.has_warned, true)) return;
-  const std::optional<Index> start = start_of(track);
-  const std::string why =
-      track.is_late ? fmt::format("has sent nothing for {:g} s", *settings_.timeout_s)
-      : start       ? fmt::format("starts {} frames ({:.6g} s) later", *start - out.first_frame(),
-                                  (clock_->step * (*start - out.first_frame())).to_double())
-                    : "has ended before the others";
-  warn("{}: from frame {}, the part of rank {} is flagged, because it {}", settings_.name,
-       out.first_frame(), track.lane.rank(), why);
+  std::string why = track.is_late ? "is too late" : "has ended before the others";
+  if (const std::optional<Index> next = track.next_frame(); next && *next > frame) {
+    why = fmt::format("starts {} frames ({:.6g} s) later", *next - frame,
+                      (clock_->step * (*next - frame)).to_double());
+  } else if (track.is_held(frame) && clock_) {
+    why = track.fits(track.piece, axis_) ? "has gone back in time" : "has another layout or tuning";
+  }
+  warn("{}: from frame {}, the part of rank {} is flagged, because it {}", settings_.name, frame,
+       track.lane.rank(), why);
 }
 
 Index Aligner::fill(WriteGulp& out) {
+  const Index frame = reached_ = out.first_frame();
   held_up_since_.reset();
   // Only the time in which nothing is on its way counts as waiting.
   std::optional<Waiting> waiting;
   poll_until(
       [&] {
-        if (advance(out)) return true;
+        if (advance_all(out)) return true;
         if (std::ranges::any_of(tracks_,
                                 [](const Track& each) { return each.lane.is_receiving(); }))
           waiting.reset();
@@ -187,20 +279,21 @@ Index Aligner::fill(WriteGulp& out) {
   Index nframe = out.nframe();
   std::size_t nholder = 0;
   for (const Track& track : tracks_) {
-    if (const Index nheld = track.lane.nframe_held(); nheld > 0) {
-      nframe = std::min(nframe, nheld);
+    if (track.has_frame(frame)) {
+      nframe = std::min(nframe, track.lane.nframe_held());
       ++nholder;
-    } else if (const std::optional<Index> start = start_of(track)) {
-      nframe = std::min(nframe, *start - out.first_frame());
+    } else if (const Index next = track.next_frame().value_or(frame); next > frame) {
+      nframe = std::min(nframe, next - frame);
     }
   }
-  if (nholder == 0) return 0;
+  if (next_leader_ || nholder == 0) return 0;
   if (nholder < tracks_.size()) totals_.nincomplete += nframe;
   for (Track& track : tracks_) {
-    if (track.lane.nframe_held() > 0) {
+    if (track.has_frame(frame)) {
       track.lane.give(nframe, out, axis_, track.place);
     } else {
       flag_missing(track, nframe, out);
+      discard_if_stranded(track, frame);
     }
   }
   return nframe;

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <bifrost/blocks/ranks/links/lane.hpp>
+#include <bifrost/blocks/ranks/links/pieces.hpp>
+#include <bifrost/blocks/ranks/links/track.hpp>
 
 namespace bifrost::detail::ranks {
 
 /// Lays the streams of a link's senders side by side, frame by frame at equal times. A sequence
-/// starts with the earliest of theirs, and goes on while any has frames. The parts that others lack
-/// meanwhile are flagged.
+/// starts with the earliest of theirs, and goes on while any has frames and none changes the keys
+/// of its header. The parts that others lack meanwhile are flagged.
 class Aligner {
  public:
   struct Settings {
@@ -22,8 +23,8 @@ class Aligner {
   struct Totals {
     /// Frames that lack a sender's part.
     std::atomic<Index> nincomplete = 0;
-    /// Frames of one sender that came after their time was over.
-    std::atomic<Index> nlate = 0;
+    /// Frames of one sender that found no place.
+    std::atomic<Index> ndropped = 0;
   };
 
   Aligner(Transport& transport, const Link& link, Settings settings, Totals& totals);
@@ -33,35 +34,42 @@ class Aligner {
   Index fill(WriteGulp& out);
 
  private:
-  struct Track {
-    Lane lane;
-    /// Its piece of the present sequence, and where that lies.
-    Header piece{};
-    Index place = 0;
-    /// The least frame at which its next sequence continues this one.
-    Index earliest_start = 0;
-    /// It has used up the timeout, and is not waited for until it has caught up.
-    bool is_late = false;
-    bool has_warned = false;
+  /// The sender whose frames start a sequence, and how many of its own are past by then.
+  struct Leader {
+    const Track* track;
+    Index nframe_past;
   };
 
-  void await_headers();
+  bool any_in(Lane::Phase phase) const;
   /// Whether those that `is_ready` finds wanting are to be waited for no longer.
   bool have_all_come(FunctionRef<bool(const Track&)> is_ready);
-  /// Where its announced sequence starts, rounded. Nothing if that cannot be part of this one.
-  std::optional<Index> start_of(const Track& track) const;
+  void await_headers();
+  std::optional<Leader> earliest() const;
+  void give_up_without(const Lane& silent);
+  /// Each sender's header, or where that is from before or after a retuning, a stand-in.
+  std::vector<Header> pieces_beside(const Track& first) const;
+  Joined join(const std::vector<Header>& headers, const Track& first) const;
+
   void check_grid(const Track& track) const;
-  void begin_those_due(Index frame);
+  /// Returns false if one has keys that end the sequence there.
+  bool begin_those_due(Index frame);
+  void advance(Track& track, const WriteGulp& out);
   /// Returns whether it is known what the gulp's first frame holds.
-  bool advance(const WriteGulp& out);
+  bool advance_all(const WriteGulp& out);
+  void discard_if_stranded(Track& track, Index frame);
   void flag_missing(Track& track, Index nframe, WriteGulp& out);
 
   Settings settings_;
   Totals& totals_;
   std::vector<Track> tracks_;
+  bool has_begun_ = false;
   int axis_ = 0;
   int first_rank_ = 0;
   std::optional<Scale> clock_;
+  /// Set where new keys have ended a sequence.
+  std::optional<Leader> next_leader_;
+  /// The frame that the last sequence reached.
+  Index reached_ = 0;
   /// Since when some have had data, and others not.
   std::optional<std::chrono::steady_clock::time_point> held_up_since_;
 };

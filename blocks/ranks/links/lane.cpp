@@ -10,6 +10,11 @@ void Lane::begin(Index origin) {
   message_ = {origin, origin};
 }
 
+void Lane::move_origin(Index origin) {
+  const Index shift = origin - origin_;
+  for (Index* frame : {&origin_, &position_, &message_.begin, &message_.end}) *frame += shift;
+}
+
 void Lane::take_note(const Note& note) {
   if (note.contains("gaps")) {
     next_gaps_ = gaps_from_value(note.at("gaps"));
@@ -18,6 +23,7 @@ void Lane::take_note(const Note& note) {
     phase_ = Phase::announced;
   } else {
     phase_ = find(note, "end") == Value("stream") ? Phase::ended : Phase::between;
+    was_stopped_ = find(note, "stopped") == Value(true);
   }
 }
 

@@ -19,6 +19,11 @@ class Lane {
 
   /// Starts the sequence that is announced, at that frame.
   void begin(Index origin);
+  /// Gives the frames of the sequence under way other numbers.
+  void move_origin(Index origin);
+  Index origin() const { return origin_; }
+  /// Whether it has ended because the job was stopped.
+  bool was_stopped() const { return was_stopped_; }
   /// The frame after the last that has been taken from it.
   Index position() const { return position_; }
 
@@ -47,6 +52,7 @@ class Lane {
 
   std::unique_ptr<Transfer> transfer_;
   bool awaits_note_ = false;
+  bool was_stopped_ = false;
   /// The frames of the latest message.
   Range message_;
   bool is_in_place_ = false;

@@ -61,7 +61,7 @@ class Receiver : public Kind {
   Value::Map counters() const override {
     if (!axis_) return {};
     return {{"frames_incomplete", totals_.nincomplete.load()},
-            {"frames_not_kept", totals_.nlate.load()}};
+            {"frames_not_kept", totals_.ndropped.load()}};
   }
 
  private:

@@ -37,7 +37,9 @@ std::vector<std::size_t> order_by_coordinates(const std::vector<Piece>& pieces, 
   for (std::size_t k = 0; k < order.size(); place += axis(order[k++]).length) {
     if (lies_at(axis(order[k]), axis(order[0]), place)) continue;
     // Without a unit it is only a count, which each rank may start afresh.
-    if (axis(0).unit.empty()) return {};
+    if (axis(0).unit.empty() &&
+        std::ranges::all_of(order, [&](std::size_t i) { return axis(i).scale == axis(0).scale; }))
+      return {};
     const std::size_t before = order[k - 1];
     fail("its pieces do not follow one another on axis '{}': rank {} has {}, and rank {} has {}",
          axis(0).label, pieces[before].rank, coordinates_of(axis(before)), pieces[order[k]].rank,
@@ -120,7 +122,7 @@ Joined joined(const std::vector<Piece>& pieces, const Piece& first, int axis) {
   if (order.empty()) {
     order.resize(pieces.size());
     std::iota(order.begin(), order.end(), 0);
-    if (whole.scale) whole.scale = Scale{0, 1};
+
   } else {
     whole.scale = pieces[order[0]].header->axes[axis].scale;
   }

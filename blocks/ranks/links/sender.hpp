@@ -37,7 +37,9 @@ class Sender final : public SinkBlock {
   void on_data(const ReadGulp& in) override;
   void on_lost_data(const ReadGulp& in) override { on_data(in); }
   void on_sequence_end() override { tell_all({{"end", "sequence"}}); }
-  void on_input_end() override { tell_all({{"end", "stream"}}); }
+  void on_input_end() override {
+    tell_all({{"end", "stream"}, {"stopped", stop_token().stop_requested()}});
+  }
   void on_abort() noexcept override;
 
  private:

@@ -127,12 +127,15 @@ class MpiTransport final : public Transport {
     return transfer;
   }
 
-  void finish() override {
-    if (!is_ours_ || use == Use::failed || use == Use::in_run) return;
-    const std::lock_guard lock(mpi_mutex);
+  bool needs_finishing() const override {
     int is_finished = 0;
     MPI_Finalized(&is_finished);
-    if (is_finished == 0) MPI_Finalize();
+    return is_ours_ && is_finished == 0;
+  }
+
+  void finish() override {
+    const std::lock_guard lock(mpi_mutex);
+    MPI_Finalize();
   }
 
  private:

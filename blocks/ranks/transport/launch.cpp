@@ -8,6 +8,7 @@
 #include <bifrost/core/host/module.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cstdlib>
+#include <list>
 
 namespace bifrost {
 namespace detail::ranks {
@@ -23,22 +24,32 @@ bool has_launcher() {
   return false;
 }
 
-// The others would wait for ever for a rank that only called MPI_Finalize.
-void say_absent(Transport& transport) {
+// Any that starts another run would wait for ever for a rank that only called MPI_Finalize.
+void exchange_farewells(Transport& transport) {
+  const bool leads = transport.rank() == 0;
   Outbox outbox(transport);
-  if (transport.rank() != 0) outbox.post(0, report_tag, {{"absent", true}});
-  for (int rank = 1; rank < transport.nrank() && transport.rank() == 0; ++rank)
-    outbox.post(rank, order_tag, {{"absent", true}});
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  poll_until([&] { return outbox.is_empty() || std::chrono::steady_clock::now() > limit; });
+  std::list<Inbox> awaited;
+  for (int rank = leads ? 1 : 0; rank < (leads ? transport.nrank() : 1); ++rank) {
+    outbox.post(rank, leads ? order_tag : report_tag, {{"absent", true}});
+    awaited.emplace_back(transport, rank, leads ? report_tag : order_tag);
+  }
+  poll_until([&] {
+    awaited.remove_if(
+        [](Inbox& inbox) { return inbox.take().value_or(Note()).contains("absent"); });
+    return outbox.is_empty() && awaited.empty();
+  });
 }
 
 // A process that fails must not wait for the others: its exit makes the launcher end them.
 void leave_at_exit(int status, void* argument) {
   auto& [transport, pid] = *static_cast<std::pair<Transport*, int>*>(argument);
-  if (status != 0 || pid != getpid()) return;
+  if (status != 0 || pid != getpid() || transport->use != Transport::Use::idle ||
+      !transport->needs_finishing())
+    return;
   try {
-    if (transport->use == Transport::Use::unused) say_absent(*transport);
+    // The C library would do so only after this wait.
+    std::fflush(nullptr);
+    exchange_farewells(*transport);
     transport->finish();
   } catch (const std::exception& error) {
     warn("{}", error.what());

@@ -34,11 +34,12 @@ class Transport {
   /// Of a message that `probe` has found.
   virtual std::unique_ptr<Transfer> receive(int from, int tag, std::span<std::byte> bytes,
                                             std::shared_ptr<const void> owner) = 0;
-  /// Leaves the job properly, unless a run has failed or is under way. It may wait for the others.
+  /// Whether it falls to us to call `finish`, which waits for the other ranks.
+  virtual bool needs_finishing() const { return false; }
   virtual void finish() {}
 
-  enum class Use : std::uint8_t { unused, in_run, between_runs, failed };
-  std::atomic<Use> use = Use::unused;
+  enum class Use : std::uint8_t { idle, in_run, failed };
+  std::atomic<Use> use = Use::idle;
 };
 
 /// The table of the module.
