@@ -190,9 +190,7 @@ bool Aligner::begin_those_due(Index frame) {
   for (Track& track : tracks_) {
     if (!is_due(track)) continue;
     track.lane.begin(*track.next_frame());
-    if (track.lane.position() < frame) continue;
-    track.is_late = false;
-    held_up_since_.reset();
+    await_again_if_near(track, frame, 0);
   }
   return true;
 }
@@ -201,12 +199,14 @@ void Aligner::advance(Track& track, const WriteGulp& out) {
   const Index frame = out.first_frame();
   const Index ndropped = track.advance(frame, tracks_.size() == 1 ? &out : nullptr);
   if (ndropped > 0) totals_.ndropped += ndropped;
-  if (!track.is_late || (ndropped == 0 && track.lane.nframe_held() == 0)) return;
-  // Unless it is waited for again, one that keeps pace a little behind would never get back in.
-  const auto lag = static_cast<double>(frame - track.lane.position());
-  if (lag > static_cast<double>(out.nframe()) &&
-      lag * clock_->step.abs().to_double() > settings_.timeout_s.value_or(0))
-    return;
+  if (ndropped > 0 || track.lane.nframe_held() > 0) await_again_if_near(track, frame, out.nframe());
+}
+
+// Otherwise one that keeps pace a little behind would never get back in.
+void Aligner::await_again_if_near(Track& track, Index frame, Index gulp_nframe) {
+  if (!track.is_late) return;
+  const Index lag = frame - track.lane.position();
+  if (lag > gulp_nframe && seconds_of(lag) > settings_.timeout_s.value_or(0)) return;
   track.is_late = false;
   held_up_since_.reset();
 }
@@ -230,9 +230,8 @@ bool Aligner::advance_all(const WriteGulp& out) {
 // Otherwise a sender would be held until the others' sequences end, which live ones never do.
 void Aligner::discard_if_stranded(Track& track, Index frame) {
   const std::optional<Index> next = track.next_frame();
-  const bool is_stranded =
-      settings_.timeout_s && track.is_held(frame) &&
-      (!next || static_cast<double>(*next - frame) * clock_->step.abs().to_double() > most_lead_s);
+  const bool is_stranded = settings_.timeout_s && track.is_held(frame) &&
+                           (!next || seconds_of(*next - frame) > most_lead_s);
   if (!is_stranded) return track.stranded_since.reset();
   if (!has_passed(track.stranded_since, *settings_.timeout_s)) return;
   warn("{}: a sequence of rank {} fits in nowhere, and is dropped", settings_.name,
@@ -249,8 +248,8 @@ void Aligner::flag_missing(Track& track, Index nframe, WriteGulp& out) {
   if (std::exchange(track.has_warned, true)) return;
   std::string why = track.is_late ? "is too late" : "has ended before the others";
   if (const std::optional<Index> next = track.next_frame(); next && *next > frame) {
-    why = fmt::format("starts {} frames ({:.6g} s) later", *next - frame,
-                      (clock_->step * (*next - frame)).to_double());
+    why =
+        fmt::format("starts {} frames ({:.6g} s) later", *next - frame, seconds_of(*next - frame));
   } else if (track.is_held(frame) && clock_) {
     why = track.fits(track.piece, axis_) ? "has gone back in time" : "has another layout or tuning";
   }

@@ -40,6 +40,9 @@ class Aligner {
     Index nframe_past;
   };
 
+  double seconds_of(Index nframe) const {
+    return static_cast<double>(nframe) * clock_->step.abs().to_double();
+  }
   bool any_in(Lane::Phase phase) const;
   /// Whether those that `is_ready` finds wanting are to be waited for no longer.
   bool have_all_come(FunctionRef<bool(const Track&)> is_ready);
@@ -54,6 +57,7 @@ class Aligner {
   /// Returns false if one has keys that end the sequence there.
   bool begin_those_due(Index frame);
   void advance(Track& track, const WriteGulp& out);
+  void await_again_if_near(Track& track, Index frame, Index gulp_nframe);
   /// Returns whether it is known what the gulp's first frame holds.
   bool advance_all(const WriteGulp& out);
   void discard_if_stranded(Track& track, Index frame);
