@@ -100,7 +100,8 @@ def test_a_rank_that_skips_a_later_pipeline_is_missed():
         ("if bf.this_rank() == 0: exit()", "rank 0 has ended without running a pipeline"),
         ("if bf.this_rank() == 2: exit()", "rank 2 has ended without running a pipeline"),
         (
-            "if bf.this_rank() == 2: bf.blocks.sink(bf.blocks.source(np.ones(9), 3), lambda _: 1 / 0)",
+            "if bf.this_rank() == 2:\n"
+            "    bf.blocks.sink(bf.blocks.source(np.ones(9), 3), lambda _: 1 / 0)",
             "ZeroDivisionError",
         ),
     ],

@@ -68,9 +68,8 @@ class Cluster:
         )
         cases = ""
         for number, host in enumerate(self.hosts):
-            self.hub.configure(
-                f"link add port{number} up master hub type veth peer name wire netns {host.holder.pid}"
-            )
+            far_end = f"peer name wire netns {host.holder.pid}"
+            self.hub.configure(f"link add port{number} up master hub type veth {far_end}")
             host.configure(
                 "link set lo up",
                 "link set wire up",

@@ -93,8 +93,7 @@ void FileJobs::run() {
   }
   threads.clear();
   std::erase(failures, nullptr);
-  std::ranges::stable_sort(failures, {}, is_hearsay);
-  if (!failures.empty()) std::rethrow_exception(failures.front());
+  if (!failures.empty()) std::rethrow_exception(std::ranges::min(failures, {}, is_hearsay));
 }
 
 std::vector<PipelineStatus> FileJobs::statuses() {

@@ -80,8 +80,9 @@ std::set<std::string> read_reports(const std::filesystem::path& folder, Process&
       continue;
     }
   }
-  std::ranges::stable_sort(process.reports, {},
-                           [](const Report& report) { return report.status.rank.number; });
+  std::ranges::sort(process.reports, {}, [](const Report& report) {
+    return std::tie(report.status.rank.number, report.status.name);
+  });
   return covered;
 }
 

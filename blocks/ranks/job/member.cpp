@@ -6,6 +6,7 @@
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <ranges>
 #include <set>
 
 namespace bifrost {
@@ -90,10 +91,10 @@ void Member::declare(LinkEnd end) {
   }
   // A block comes after those that feed it, and the one that declares is the last so far.
   std::set<const Node*> upstream{&graph_.nodes.back()};
-  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-    if (!upstream.contains(&*node)) continue;
-    for (const Edge& edge : node->inputs) upstream.insert(edge.from);
-    if (const auto source = std::ranges::find(ends_, node->name, &LinkEnd::block);
+  for (const Node& node : std::views::reverse(graph_.nodes)) {
+    if (!upstream.contains(&node)) continue;
+    for (const Edge& edge : node.inputs) upstream.insert(edge.from);
+    if (const auto source = std::ranges::find(ends_, node.name, &LinkEnd::block);
         source != ends_.end())
       end.sources.push_back(source->link);
   }

@@ -31,8 +31,8 @@ std::vector<std::size_t> order_by_coordinates(const std::vector<Piece>& pieces, 
   if (!std::ranges::all_of(order, [&](std::size_t i) { return axis(i).scale.has_value(); }))
     return {};
   const int direction = axis(0).scale->step < 0 ? -1 : 1;
-  std::ranges::stable_sort(order, {},
-                           [&](std::size_t i) { return axis(i).scale->offset * direction; });
+  std::ranges::sort(order, {},
+                    [&](std::size_t i) { return std::pair(axis(i).scale->offset * direction, i); });
   Index place = 0;
   for (std::size_t k = 0; k < order.size(); place += axis(order[k++]).length) {
     if (lies_at(axis(order[k]), axis(order[0]), place)) continue;
