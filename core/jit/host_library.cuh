@@ -42,6 +42,7 @@ extern "C" void* memset(void*, int, size_t) noexcept;
   extern "C" Double name doubles noexcept;                         \
   __forceinline__ Single name singles { return name##f(__VA_ARGS__); }
 
+// The formatter takes the lists of macros from here on for one statement.
 // clang-format off
 BIFROST_UNARY(sin, BIFROST_SINCE_22) BIFROST_UNARY(cos, BIFROST_SINCE_22)
 BIFROST_UNARY(exp, BIFROST_SINCE_22) BIFROST_UNARY(log, BIFROST_SINCE_22)
@@ -78,7 +79,6 @@ BIFROST_OTHER(long, long, lrint, (float x), (double), x)
 BIFROST_OTHER(long, long, lround, (float x), (double), x)
 BIFROST_OTHER(long long, long long, llrint, (float x), (double), x)
 BIFROST_OTHER(long long, long long, llround, (float x), (double), x)
-// clang-format on
 
 // What the C library lacks, or has only in a form that does not vectorise.
 #define BIFROST_COMPOSED(T, f)                                                                   \
@@ -96,11 +96,9 @@ BIFROST_OTHER(long long, long long, llround, (float x), (double), x)
   }                                                                                              \
   static __forceinline__ T sinpi##f(T x, T s = 0, T c = 0) { return sincospi##f(x, &s, &c), s; } \
   static __forceinline__ T cospi##f(T x, T s = 0, T c = 0) { return sincospi##f(x, &s, &c), c; }
-                                                                            BIFROST_COMPOSED(
-                                                                                float,
-                                                                                f) BIFROST_COMPOSED(float, )
-                                                                                BIFROST_COMPOSED(
-                                                                                    double, )
+BIFROST_COMPOSED(float, f)
+BIFROST_COMPOSED(float, )
+BIFROST_COMPOSED(double, )
 
 #define BIFROST_FLOATING(T)                                           \
   __forceinline__ T min(T x, T y) { return fmin(x, y); }              \
@@ -110,10 +108,8 @@ BIFROST_OTHER(long long, long long, llround, (float x), (double), x)
   __forceinline__ int isinf(T x) { return __builtin_isinf(x); }       \
   __forceinline__ int isfinite(T x) { return __builtin_isfinite(x); } \
   __forceinline__ int signbit(T x) { return __builtin_signbit(x) != 0; }
-                                                                                    BIFROST_FLOATING(
-                                                                                        float)
-                                                                                        BIFROST_FLOATING(
-                                                                                            double)
+BIFROST_FLOATING(float)
+BIFROST_FLOATING(double)
 
 #define BIFROST_INTEGER(T)                                                             \
   __forceinline__ T min(T x, T y) { return x < y ? x : y; }                            \
@@ -121,12 +117,9 @@ BIFROST_OTHER(long long, long long, llround, (float x), (double), x)
   __forceinline__ unsigned T min(unsigned T x, unsigned T y) { return x < y ? x : y; } \
   __forceinline__ unsigned T max(unsigned T x, unsigned T y) { return x > y ? x : y; } \
   __forceinline__ T abs(T x) { return x < 0 ? -x : x; }
-                                                                                            BIFROST_INTEGER(
-                                                                                                int)
-                                                                                                BIFROST_INTEGER(
-                                                                                                    long)
-                                                                                                    BIFROST_INTEGER(
-                                                                                                        long long)
+BIFROST_INTEGER(int)
+BIFROST_INTEGER(long)
+BIFROST_INTEGER(long long)
 
 #define __sinf sinf
 #define __cosf cosf
@@ -146,10 +139,7 @@ BIFROST_OTHER(long long, long long, llround, (float x), (double), x)
 #define __int_as_float(x) __builtin_bit_cast(float, static_cast<int>(x))
 #define __uint_as_float(x) __builtin_bit_cast(float, static_cast<unsigned>(x))
 #define __ldg(pointer) (*(pointer))
-                                                                                                        __forceinline__
-    float __fdividef(float x, float y) {
-  return x / y;
-}
+__forceinline__ float __fdividef(float x, float y) { return x / y; }
 __forceinline__ float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 __forceinline__ int __float2int_rn(float x) { return static_cast<int>(rintf(x)); }
 __forceinline__ int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
@@ -178,7 +168,6 @@ BIFROST_ATOMICS(unsigned long long)
 BIFROST_ATOMIC(atomicAdd, float, before + value)
 BIFROST_ATOMIC(atomicAdd, double, before + value)
 
-// clang-format off
 #define BIFROST_TUPLES(name, T)                                                    \
   struct name##2 { T x, y; };                                                      \
   struct name##3 { T x, y, z; };                                                   \
@@ -189,4 +178,3 @@ BIFROST_ATOMIC(atomicAdd, double, before + value)
 BIFROST_TUPLES(char, signed char) BIFROST_TUPLES(uchar, unsigned char)
 BIFROST_TUPLES(short, short) BIFROST_TUPLES(int, int) BIFROST_TUPLES(uint, unsigned)
 BIFROST_TUPLES(float, float) BIFROST_TUPLES(double, double)
-    // clang-format on

@@ -38,6 +38,7 @@ class Writer {
     // The user's text comes last, so that its macros and mistakes touch nothing of ours.
     if (!spec_.on_gpu) add("#include <bifrost/core/jit/host_library.cuh>");
     add("#include <bifrost/core/jit/complex.cuh>\n#include <bifrost/core/jit/indexing.cuh>");
+    add("#include <bifrost/core/jit/special.cuh>");
     declare_arguments();
     list_operands();
     add("{};", signature());

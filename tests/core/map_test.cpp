@@ -253,6 +253,11 @@ TEST_F(Map, MathematicsAgreesWithTheStandardLibrary) {
        [](double x) { return sin(M_PI * x) + 2 * cos(M_PI * x) + atan2(x, -1); }},
       {"erf(x) + normcdf(x) + tanh(x) + M_PI",
        [](double x) { return erf(x) + erfc(-x / M_SQRT2) / 2 + tanh(x) + M_PI; }},
+      {"log_ndtr(x) + expn(2, 1 + x * x) + expn(3, 0)",
+       [](double x) {
+         const double t = 1 + x * x;
+         return log(erfc(-x / M_SQRT2) / 2) + exp(-t) + t * std::expint(-t) + 0.5;
+       }},
       {"isnan(log(x)) + 2 * isinf(1 / x) + fmax(NAN, x)",
        [](double x) { return (x < 0) + 2 * (x == 0) + x; }},
       {"__fdividef(x, 2) + __popc(7) + make_float2(x, 1).y", [](double x) { return x / 2 + 4; }}};
