@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 file(STRINGS core/host/version.hpp version REGEX "define BIFROST_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version}")
-project(bifrost VERSION ${version} LANGUAGES CXX
+project(bifrost VERSION ${version} LANGUAGES CXX C
         DESCRIPTION "Real-time stream processing for radio telescopes")
 
 option(BIFROST_TESTS "Build the tests and examples" OFF)
@@ -40,6 +40,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Boost REQUIRED)
+find_path(DLPACK_HEADERS dlpack/dlpack.h REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
@@ -52,7 +53,7 @@ pkg_check_modules(ERFA REQUIRED IMPORTED_TARGET erfa)
 # Headers are spelled <bifrost/...> here as they are once installed.
 set(include_root ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${include_root}/bifrost)
-foreach(part core rings blocks python tools tests blocks/bifrost.hpp)
+foreach(part core rings blocks python tools tests blocks/bifrost.hpp core/c/array.h)
   cmake_path(GET part FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${include_root}/bifrost/${name} SYMBOLIC)
 endforeach()
@@ -100,6 +101,7 @@ target_compile_options(bifrost PRIVATE -fno-semantic-interposition)
 target_link_options(bifrost PRIVATE LINKER:-Bsymbolic-functions)
 target_include_directories(bifrost PUBLIC $<BUILD_INTERFACE:${include_root}>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(bifrost SYSTEM PRIVATE ${DLPACK_HEADERS})
 target_link_libraries(bifrost PUBLIC Threads::Threads
                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json Boost::headers
                               PkgConfig::HIGHWAY PkgConfig::FFTW PkgConfig::HWLOC

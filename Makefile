@@ -7,10 +7,11 @@ PEERS = $(abspath $(BUILD))/peers
 READERS = $(abspath $(BUILD))/readers
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools
 WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/python
-CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_WITHOUT=$(WITHOUT)' \
   '-DBIFROST_PSRHOME=$(PSRHOME)'
 LIBRARIES = build $(filter-out $(WITHOUT),blas fits hdf5 mpi sound)
+SPACES = system cuda cuda_host cuda_managed
 MEMORY_SANITIZERS = address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 
@@ -72,6 +73,8 @@ test-programs: python-tools
 
 test-native: test-programs
 	$(BUILD)/bin/bifrost_tests --gtest_brief=1
+	$(BUILD)/bin/c_array_test $(SPACES)
+	$(call emulated,$(BUILD)) $(BUILD)/bin/c_array_test $(SPACES)
 	@rm -rf $(BUILD)/emulator/sources
 	$(call emulated,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1
 	$(call with_cuda,$(BUILD)) $(RECORDED) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='Nvrtc.*'
@@ -100,6 +103,7 @@ test-memory: python-tools readers
 	$(call build,$(BUILD)/asan,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(MEMORY_SANITIZERS) $(WITH_PACKAGE),all)
 	setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
 	$(call emulated,$(BUILD)/asan) setarch -R $(BUILD)/asan/bin/bifrost_tests --gtest_brief=1
+	setarch -R $(BUILD)/asan/bin/c_array_test $(SPACES)
 	BIFROST_BUILD=$(BUILD)/asan setarch -R $(PYTHON) -m pytest -m 'not long and not unsanitized'
 	$(call readers_tests,$(BUILD)/asan)
 	tools/dev/with-asan $(call package_tests,$(BUILD)/asan) -m 'not long and not unsanitized'

@@ -10,6 +10,11 @@ target_precompile_headers(bifrost_tests PRIVATE ${common_headers} <gmock/gmock.h
 target_link_libraries(bifrost_tests PRIVATE bifrost GTest::gmock rapidcheck fmt::fmt
                                             PkgConfig::HIGHWAY)
 
+add_executable(c_array_test c/array_test.c)
+set_target_properties(c_array_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+target_link_libraries(c_array_test PRIVATE bifrost)
+add_dependencies(c_array_test modules)
+
 if(cuda_headers)
   add_subdirectory(emulator)
   add_dependencies(bifrost_tests emulator)

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/placement.hpp>
@@ -8,6 +9,34 @@
 namespace bifrost {
 
 using detail::fail;
+
+namespace {
+
+std::atomic<Index> nallocation = 0;
+
+class CountedMemory {
+ public:
+  explicit CountedMemory(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {
+    ++nallocation;
+  }
+  ~CountedMemory() { --nallocation; }
+  CountedMemory(const CountedMemory&) = delete;
+  CountedMemory& operator=(const CountedMemory&) = delete;
+
+  std::byte* data() const { return memory_.get(); }
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+};
+
+}  // namespace
+
+Index outstanding_allocations() { return nallocation; }
+
+std::shared_ptr<std::byte> detail::allocate_counted(Index nbyte, Space space) {
+  const auto counted = std::make_shared<CountedMemory>(allocate(nbyte, space));
+  return {counted, counted->data()};
+}
 
 ArrayView::ArrayView(void* data, DType dtype, const Shape& shape, Space space)
     : ArrayView(data, dtype, shape, detail::dense_strides(shape), space) {}
@@ -24,6 +53,13 @@ bool ArrayView::is_contiguous() const {
     expected *= shape_[axis];
   }
   return bit_offset_ == 0;
+}
+
+bool ArrayView::is_fortran_contiguous() const {
+  ArrayView mirrored = *this;
+  std::ranges::reverse(mirrored.shape_);
+  std::ranges::reverse(mirrored.strides_);
+  return mirrored.is_contiguous();
 }
 
 std::byte* ArrayView::check_access(DType type, bool write, const Shape* position) const {
@@ -91,6 +127,18 @@ ArrayView ArrayView::transposed(const Shape& order) const {
   return restrided(shape_.permuted(order), strides_.permuted(order));
 }
 
+ArrayView ArrayView::broadcast(const Shape& shape) const {
+  Shape strides = Shape::filled(shape.rank(), 0);
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape_[axis] == 1) continue;
+    const int place = axis + shape.rank() - rank();
+    if (place < 0 || shape[place] != shape_[axis])
+      fail("shape {} cannot be broadcast to {}", shape_.to_string(), shape.to_string());
+    strides[place] = strides_[axis];
+  }
+  return restrided(shape, strides).read_only();
+}
+
 ArrayView ArrayView::split(int axis, Index inner) const {
   check_axis(axis);
   if (inner < 1 || shape_[axis] % inner != 0) {
@@ -128,7 +176,7 @@ ArrayView ArrayView::reinterpreted(DType dtype, const Shape& shape) const {
 }
 
 Array::Array(DType dtype, const Shape& shape, Space space)
-    : memory_(detail::allocate(nbyte_of(dtype, shape), space)) {
+    : memory_(detail::allocate_counted(nbyte_of(dtype, shape), space)) {
   ArrayView::operator=(ArrayView(memory_.get(), dtype, shape, space));
 }
 

@@ -35,6 +35,8 @@ class ArrayView {
   Index nbyte() const { return (size() * dtype_.element_nbit() + 7) / 8; }
   bool is_writable() const { return writable_; }
   bool is_contiguous() const;
+  /// The same with the first axis fastest.
+  bool is_fortran_contiguous() const;
 
   /// The byte that holds the first element. Write through it only if `is_writable`.
   std::byte* data() const { return data_; }
@@ -74,6 +76,8 @@ class ArrayView {
   ArrayView reversed(int axis) const;
   /// Axis `i` of the result is axis `order[i]` of this.
   ArrayView transposed(const Shape& order) const;
+  /// Repeats it to that shape as NumPy does, and so is read-only. Throws if it cannot be.
+  ArrayView broadcast(const Shape& shape) const;
   /// Splits `axis` in two, of which the second has length `inner`.
   ArrayView split(int axis, Index inner) const;
   /// Joins `axis` and the next, if their strides allow it.
@@ -104,10 +108,24 @@ class Array : public ArrayView {
   Array(DType dtype, const Shape& shape, Space space = Space::system);
   /// A contiguous copy of what `source` shows: the way to keep a gulp.
   explicit Array(const ArrayView& source);
+  /// Memory from elsewhere, which `owner` keeps.
+  Array(const ArrayView& view, const std::shared_ptr<void>& owner)
+      : ArrayView(view), memory_(owner, view.data()) {}
+
+  /// A view of this, such as a slice, that keeps the memory too.
+  Array showing(const ArrayView& view) const { return {view, memory_}; }
 
  private:
   std::shared_ptr<std::byte> memory_;
 };
+
+/// How many arrays' memory is allocated now, in all spaces. A plan or a block may hold some.
+Index outstanding_allocations();
+
+namespace detail {
+/// `allocate`, as one of those.
+std::shared_ptr<std::byte> allocate_counted(Index nbyte, Space space);
+}  // namespace detail
 
 /// The size of a contiguous array. Throws if a length is negative or the size overflows.
 Index nbyte_of(DType dtype, const Shape& shape);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/ops/copy/assign.hpp>
 #include <bifrost/core/ops/copy/copy.hpp>
 #include <bifrost/core/ops/delay/fdmt.hpp>
 #include <bifrost/core/ops/detect/detect.hpp>

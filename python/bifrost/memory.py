@@ -21,6 +21,11 @@ def alignment() -> int:
     return _native.ALIGNMENT
 
 
+def outstanding_allocations() -> int:
+    """How many arrays' memory is allocated now, in all spaces. A plan or a block may hold some."""
+    return _native.outstanding_allocations()
+
+
 def raw_malloc(size: int, space: str) -> int:
     region = _native.allocate(size or 1, _creation.checked_space(space))
     _allocations[region.address] = region

@@ -34,7 +34,8 @@ Region allocate_region(Index nbyte, const std::string& space_name) {
   if (nbyte < 0 || nbyte > Index{1} << 60) fail("cannot allocate {} bytes", nbyte);
   const Space space = parse_space(space_name);
   const Index alignment = space == Space::cuda ? 1 : host_alignment;
-  const auto memory = without_gil([&] { return detail::allocate(nbyte + alignment - 1, space); });
+  const auto memory =
+      without_gil([&] { return detail::allocate_counted(nbyte + alignment - 1, space); });
   const auto start = static_cast<Index>(address_of(memory.get()));
   return {memory, memory.get() + (detail::round_up(start, alignment) - start), space, true, nbyte};
 }
@@ -125,6 +126,7 @@ void bind_regions(nb::module_& module) {
         return gaps;
       });
   module.def("allocate", allocate_region);
+  module.def("outstanding_allocations", outstanding_allocations);
   module.attr("ALIGNMENT") = host_alignment;
   module.def("space_of", [](std::uintptr_t address) {
     return std::string(

@@ -429,3 +429,12 @@ def test_device_arrays_take_numpys_orders_and_a_new_type():
     assert host(array[:, ::2].ravel("F")).tolist() == values[:, ::2].ravel("F").tolist()
     array.dtype = np.int32
     assert host(array).tolist() == values.view(np.int32).tolist()
+
+
+def test_an_allocation_is_counted_until_its_last_view_goes(space):
+    gc.collect()
+    before = bf.memory.outstanding_allocations()
+    part = bf.zeros((4, 4), space=space)[1:, 2]
+    assert bf.memory.outstanding_allocations() == before + 1
+    del part
+    assert bf.memory.outstanding_allocations() == before

@@ -106,6 +106,8 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
         "plain",
     )
     assert run("./plain").split() == expected
+    run("gcc", "-std=c99", "-Werror", root / "tests/c/array_test.c", *flags, "-o", "from_c")
+    run("./from_c", "system")
     shutil.copytree(root / "docs/examples/plugin", "plugin")
     run(
         "cmake",

@@ -11,6 +11,7 @@ LAYERS = (
     "core/header/",
     "core/jit/",
     "core/ops/",
+    "core/c/",
     "rings/",
     "blocks/pipeline/",
     "blocks/",

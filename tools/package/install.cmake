@@ -5,8 +5,8 @@ install(TARGETS bifrost_command)
 install(PROGRAMS ${monitors} TYPE BIN)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples/pipelines DESTINATION ${CMAKE_INSTALL_DATADIR}/bifrost)
 
-# The public headers are bifrost.hpp and whatever it includes.
-install(FILES ${PROJECT_SOURCE_DIR}/blocks/bifrost.hpp
+# The public headers are array.h, bifrost.hpp and whatever that includes.
+install(FILES ${PROJECT_SOURCE_DIR}/blocks/bifrost.hpp ${PROJECT_SOURCE_DIR}/core/c/array.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/bifrost)
 set(unread blocks/bifrost.hpp)
 set(public_headers)
