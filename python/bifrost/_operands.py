@@ -6,7 +6,7 @@ import numpy as np
 
 from bifrost._arrays import dtype_of, space_of
 from bifrost._transfers import wrapped
-from bifrost.ndarray import asarray
+from bifrost.ndarray import asarray, zeros
 
 
 def numbers(function: str, name: str, value: Any, kinds: str = "biuf") -> Any:
@@ -25,6 +25,11 @@ def common_space(*arrays: Any) -> str:
 
 def placed(array: Any, space: str, dtype: Any) -> Any:
     """With that type, and with the values that its flags stand for."""
-    if array.dtype != np.dtype(dtype) or array.bf.conjugated:
+    if array.bf.conjugated:
+        # Unlike a conversion, assignment heeds the flag.
+        plain = zeros(array.shape, np.dtype(dtype), space)
+        plain[...] = array
+        return plain
+    if array.dtype != np.dtype(dtype):
         array = array.astype(np.dtype(dtype))
     return asarray(array, space)

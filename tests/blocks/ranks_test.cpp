@@ -391,7 +391,7 @@ class TwoLanes : public testing::Test {
                                    {"gather", "station", timeout_s, {}, false}, totals);
     Pipeline pipeline;
     BlockChainer chain(pipeline);
-    chain.add<AlignerSource>(aligner, before);
+    chain.add<AlignerSource>(aligner, before, nsequence_ended);
     const Collector& collector = chain.add<Collector>();
     pipeline.run();
     std::vector<std::string> result;
@@ -420,12 +420,15 @@ class TwoLanes : public testing::Test {
 
   CapturedLog log;
   detail::ranks::Aligner::Totals totals;
+  std::atomic<int> nsequence_ended = 0;
 
  private:
   class AlignerSource final : public SourceBlock {
    public:
-    AlignerSource(detail::ranks::Aligner& aligner, std::function<void(Index)> before)
-        : aligner_(aligner), before_(std::move(before)) {}
+    AlignerSource(detail::ranks::Aligner& aligner, std::function<void(Index)> before,
+                  std::atomic<int>& nended)
+        : aligner_(aligner), before_(std::move(before)), nended_(nended) {}
+    void on_sequence_end() override { ++nended_; }
     std::optional<Header> next_sequence() override { return aligner_.next_sequence(); }
     Index on_data(WriteGulp& out) override {
       if (before_ && std::exchange(told_, nframe_) != nframe_) before_(nframe_);
@@ -437,6 +440,7 @@ class TwoLanes : public testing::Test {
    private:
     detail::ranks::Aligner& aligner_;
     std::function<void(Index)> before_;
+    std::atomic<int>& nended_;
     Index nframe_ = 0;
     Index told_ = -1;
   };
@@ -532,6 +536,78 @@ TEST_F(TwoLanes, UnderATimeoutASequenceWithAWrongClockIsDropped) {
   const auto pause = [](Index) { std::this_thread::sleep_for(std::chrono::milliseconds(2)); };
   EXPECT_THAT(gathered(0.001, pause), ElementsAre("0 80 \"ours\" BB0000BB"));
   EXPECT_EQ(totals.ndropped, 2);
+}
+
+TEST_F(TwoLanes, ALateRanksBacklogIsNotGivenAsASequenceOfThePast) {
+  announce(1, 0);
+  for (const Index start : {0, 10}) {
+    announce(0, start);
+    send(0, 2);
+    end(0);
+  }
+  end(0, "stream");
+  const auto come_back = [&](Index nframe) {
+    if (nframe != 4) return;
+    end(1);
+    announce(1, 10);
+    send(1, 4);
+    finish(1);
+  };
+  EXPECT_THAT(gathered(0.001, come_back),
+              ElementsAre("0 80 \"ours\" 00", "10 80 \"ours\" 00", "12 80 \"ours\" 11"));
+  EXPECT_EQ(totals.ndropped, 2);
+}
+
+TEST_F(TwoLanes, ADroppedSequenceGoesOnOnceTheOthersHaveEnded) {
+  announce(0, 0);
+  announce(1, 0);
+  send(0, 1);
+  end(0);
+  announce(0, 1, retune);
+  send(0, 2);
+  send(1, 5);
+  finish(1);
+  std::jthread live([&] {
+    wait_until([&] { return nsequence_ended == 1; });
+    send(0, 3);
+    finish(0);
+  });
+  const auto pause = [](Index) { std::this_thread::sleep_for(std::chrono::milliseconds(2)); };
+  EXPECT_THAT(gathered(0.001, pause), ElementsAre("0 80 \"ours\" B1111", "3 90 \"ours\" 000"));
+}
+
+TEST_F(TwoLanes, ARankThatHasEndedTakesNoKeyFromLaterSequences) {
+  for (const int rank : {0, 1}) {
+    announce(rank, 0);
+    send(rank, 2);
+    end(rank);
+  }
+  end(1, "stream");
+  announce(0, 5, rename);
+  send(0, 2);
+  finish(0);
+  EXPECT_THAT(gathered({}), ElementsAre("0 80 \"ours\" BB", "5 80 \"new\" 00"));
+}
+
+TEST_F(TwoLanes, ALateRankFindsItsPlaceInABandThatHasStepped) {
+  const auto at = [](Rational place) {
+    return [=](Header& header) { header.axes[2] = {"station", 1, Scale{place, 1}, "m"}; };
+  };
+  for (const int rank : {0, 1}) {
+    announce(rank, 0, at(rank));
+    send(rank, 1);
+    end(rank);
+  }
+  announce(0, 1, at(2));
+  send(0, 3);
+  finish(0);
+  const auto come_back = [&](Index nframe) {
+    if (nframe != 2) return;
+    announce(1, 1, at(3 + Rational(1, 1'000'000)));
+    send(1, 3);
+    finish(1);
+  };
+  EXPECT_THAT(gathered(0.001, come_back), ElementsAre("0 80 \"ours\" B", "1 80 \"ours\" 0BB"));
 }
 
 TEST_F(TwoLanes, AStopBeforeARanksFirstHeaderIsNoFailure) {

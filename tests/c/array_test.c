@@ -123,6 +123,7 @@ static void test_refusals(const char* space) {
   REFUSED(bf_array_zeros("f33", 0, NULL, space) == NULL, "f33");
   REFUSED(bf_array_zeros("f32", 9, NULL, space) == NULL, "the rank is 9");
   REFUSED(bf_array_zeros("f32", 1, (int64_t[]){-2}, space) == NULL, "negative length");
+  REFUSED(bf_array_ones("i1", 0, NULL, space) == NULL, "holds only signs");
   REFUSED(bf_array_copy(values, "gpu") == NULL, "no memory space 'gpu'");
   REFUSED(bf_array_rank(NULL) == -1, "the array is NULL");
   REFUSED(bf_array_slice(values, 1, 1, 2, 2) == NULL, "no part of an axis of 3");

@@ -46,6 +46,15 @@ def test_any_layout_gives_what_scipy_does(space, kind):
         assert not host(ours.derivative(placed[2], 10**9)).any()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_a_lazy_conjugate_is_heeded(space, kind, dtype):
+    values = bf.asarray(np.array([1j, 2 + 3j], dtype), space).conj()
+    result = getattr(bf.interpolate, kind)([0, 1], values)([0.5])
+    assert not result.bf.conjugated
+    assert_near(result, np.array([1 - 2j]))
+
+
 def test_repeated_nodes_give_derivatives(space):
     known = Polynomial([3, -1, 0.5, 2, -4, 1, 0.25])
     nodes = np.array([1.0, 1, 1, -2, 0, 0, 2])

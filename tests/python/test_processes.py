@@ -90,15 +90,15 @@ def test_ranks_run_one_pipeline_after_another():
 def test_a_rank_that_skips_a_later_pipeline_is_missed():
     np.save("all.npy", normal(50, 6, 3))
     again = "if bf.this_rank() == 1: exit()\nwith bf.Pipeline():" + TURN.replace("\n", "\n    ")
-    assert "rank 1 has ended without running a pipeline" in job(TURN + again, code=1)
+    assert "rank 1 has ended without running this pipeline" in job(TURN + again, code=1)
 
 
 @pytest.mark.parametrize(
     ("ending", "message"),
     [
         ("if bf.this_rank() == 1: raise KeyError('early')", "KeyError: 'early'"),
-        ("if bf.this_rank() == 0: exit()", "rank 0 has ended without running a pipeline"),
-        ("if bf.this_rank() == 2: exit()", "rank 2 has ended without running a pipeline"),
+        ("if bf.this_rank() == 0: exit()", "rank 0 has ended without running this pipeline"),
+        ("if bf.this_rank() == 2: exit()", "rank 2 has ended without running this pipeline"),
         (
             "if bf.this_rank() == 2:\n"
             "    bf.blocks.sink(bf.blocks.source(np.ones(9), 3), lambda _: 1 / 0)",

@@ -88,6 +88,10 @@ def test_arguments_are_taken_as_scipy_takes_them(space):
     out = bf.asarray(np.array([-30.0, 2.0]), space)
     assert bf.special.log_ndtr(out, out=out) is out
     assert_relative(out, special.log_ndtr([-30, 2]), 1e-14, 0)
+    row = bf.asarray(np.arange(4.0), space)
+    bf.special.log_ndtr(row[:-1], out=(row[1:],))
+    assert_relative(row[1:], special.log_ndtr([0, 1, 2]), 1e-14, 0)
+    assert bf.special.log_ndtr(np.ones(2, ">f4")).dtype == np.float32
 
 
 def test_a_maps_own_function_of_that_name_wins(space):

@@ -91,7 +91,7 @@ void Coordinator::hear(int rank, const Note& report) {
   if (report.contains("stop") && !std::exchange(is_stopping_, true)) order_all(report);
   if (report.contains("done")) peer.stage = Stage::done;
   if (report.contains("bye") || report.contains("absent")) peer.stage = Stage::gone;
-  if (report.contains("absent")) fail_job("has ended without running a pipeline in the job", rank);
+  if (report.contains("absent")) fail_job("has ended without running this pipeline", rank);
 }
 
 void Coordinator::start() {

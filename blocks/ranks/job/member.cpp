@@ -156,7 +156,7 @@ void Member::obey(const Note& order) {
   if (order.contains("failed")) fail_for_job(order.at("failed").as_text());
   if (order.contains("absent")) {
     is_cut_off_ = true;
-    fail_for_job("rank 0 has ended without running a pipeline in the job");
+    fail_for_job("rank 0 has ended without running this pipeline");
   }
   if (order.contains("over")) {
     is_over_ = true;

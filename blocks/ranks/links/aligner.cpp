@@ -30,6 +30,12 @@ bool Aligner::any_in(Phase phase) const {
                              [&](const Track& each) { return each.lane.phase() == phase; });
 }
 
+bool Aligner::are_only_discarded_left() const {
+  return std::ranges::all_of(tracks_, [](const Track& track) {
+    return track.lane.phase() == Phase::ended || track.is_discarded();
+  });
+}
+
 bool Aligner::have_all_come(FunctionRef<bool(const Track&)> is_ready) {
   const auto is_awaited = [&](const Track& track) { return !track.is_late && !is_ready(track); };
   if (std::ranges::none_of(tracks_, is_awaited)) return true;
@@ -48,7 +54,9 @@ void Aligner::await_headers() {
   bool has_told = false;
   poll_until(
       [&] {
-        for (Track& track : tracks_) totals_.ndropped += track.lane.advance(reached_);
+        if (are_only_discarded_left() && any_in(Phase::streaming))
+          std::ranges::find_if(tracks_, &Track::is_discarded)->resume(reached_);
+        for (Track& track : tracks_) totals_.ndropped += track.catch_up(reached_);
         if (!next_leader_ && !earliest())
           return !any_in(Phase::between) && !any_in(Phase::streaming);
         if (have_all_come(has_answered)) return true;
@@ -111,25 +119,36 @@ Joined Aligner::join(const std::vector<Header>& headers, const Track& first) con
 std::vector<Header> Aligner::pieces_beside(const Track& first) const {
   std::vector<Header> headers;
   headers.reserve(tracks_.size());
-  for (const Track& track : tracks_) headers.push_back(*track.lane.header());
   const Header& leading = *first.lane.header();
-  try {
-    join(headers, first);
-    return headers;
-  } catch (const Error&) {
-    if (!has_begun_ || !clock_of(leading) || leading.labels() != first.piece.labels() ||
-        leading.axes[axis_].length != first.piece.axes[axis_].length)
-      throw;
+  for (const Track& track : tracks_) {
+    headers.push_back(*track.lane.header());
+    // The keys of a sequence that has ended say nothing of this one.
+    if (track.lane.phase() == Phase::between || track.lane.phase() == Phase::ended)
+      headers.back().keys = leading.keys;
   }
+  if (!has_begun_ || !clock_of(leading) || leading.labels() != first.piece.labels() ||
+      leading.axes[axis_].length != first.piece.axes[axis_].length)
+    return headers;
+
   const Axis& own = leading.axes[axis_];
-  const bool has_moved = own.scale && own.scale != first.piece.axes[axis_].scale;
-  for (std::size_t i = 0; i < tracks_.size(); ++i) {
+  const bool has_moved = own.scale && !is_same_part(own, first.piece.axes[axis_]);
+  const auto stand_in_for = [&](std::size_t i) {
     Header stand_in = leading;
     Axis& part = stand_in.axes[axis_];
-    if (&tracks_[i] != &first) part = tracks_[i].piece.axes[axis_];
+    part = tracks_[i].piece.axes[axis_];
     if (has_moved)
       part.scale = Scale{own.scale->at(tracks_[i].place - first.place), own.scale->step};
-    if (!tracks_[i].fits(stand_in, axis_)) headers[i] = std::move(stand_in);
+    if (&tracks_[i] != &first && !tracks_[i].fits(stand_in, axis_))
+      headers[i] = std::move(stand_in);
+  };
+  // An old piece may happen to adjoin a new one.
+  for (std::size_t i = 0; i < tracks_.size() && has_moved; ++i) {
+    if (tracks_[i].lane.phase() != Phase::announced) stand_in_for(i);
+  }
+  try {
+    join(headers, first);
+  } catch (const Error&) {
+    for (std::size_t i = 0; i < tracks_.size(); ++i) stand_in_for(i);
   }
   return headers;
 }
@@ -191,6 +210,8 @@ bool Aligner::begin_those_due(Index frame) {
     if (!is_due(track)) continue;
     track.lane.begin(*track.next_frame());
     await_again_if_near(track, frame, 0);
+    // Its frames may have been kept waiting with the others', and get a timeout of their own.
+    held_up_since_.reset();
   }
   return true;
 }
@@ -220,6 +241,7 @@ bool Aligner::advance_all(const WriteGulp& out) {
   };
   if (std::ranges::any_of(tracks_, [&](const Track& track) { return track.has_frame(frame); }))
     return have_all_come(is_heard) && (!begin_those_due(frame) || have_all_come(is_heard));
+  if (are_only_discarded_left()) return true;
   const auto is_through = [&](const Track& track) {
     return track.lane.phase() != Phase::streaming || is_held(track);
   };

@@ -44,6 +44,7 @@ class Aligner {
     return static_cast<double>(nframe) * clock_->step.abs().to_double();
   }
   bool any_in(Lane::Phase phase) const;
+  bool are_only_discarded_left() const;
   /// Whether those that `is_ready` finds wanting are to be waited for no longer.
   bool have_all_come(FunctionRef<bool(const Track&)> is_ready);
   void await_headers();

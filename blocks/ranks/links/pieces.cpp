@@ -50,6 +50,10 @@ std::vector<std::size_t> order_by_coordinates(const std::vector<Piece>& pieces, 
 
 }  // namespace
 
+bool is_same_part(const Axis& one, const Axis& other) {
+  return one.length == other.length && one.names == other.names && lies_at(one, other, 0);
+}
+
 int cutting_axis(const Header& header, const AxisRef& axis) {
   const int position = header.index_of(axis);
   if (position == header.frame_axis())

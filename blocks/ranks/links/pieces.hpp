@@ -15,6 +15,9 @@ int cutting_axis(const Header& header, const AxisRef& axis);
 /// The frame axis's scale, in seconds if it is time.
 std::optional<Scale> clock_of(const Header& header);
 
+/// The same length and names, and the same coordinates but for rounding.
+bool is_same_part(const Axis& one, const Axis& other);
+
 /// Why two pieces cannot lie side by side along that axis. Empty if they can.
 std::string mismatch(const Header& one, const Header& other, int axis);
 

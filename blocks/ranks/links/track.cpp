@@ -20,7 +20,8 @@ void Track::enter(Header own_piece, int axis, Index first_entry,
     is_late = false;
     if (!clock_) lane.begin(0);
   } else if (lane.phase() == Lane::Phase::streaming) {
-    const bool goes_on = clock_ && fits(piece, axis_) && off_grid() == 0;
+    // It and the sender whose times now count may each have been off, in opposite ways.
+    const bool goes_on = clock_ && fits(piece, axis_) && off_grid(2) == 0;
     goes_on ? lane.move_origin(offset()->round()) : discard();
   }
 }
@@ -35,16 +36,16 @@ std::optional<Rational> Track::offset() const {
 bool Track::fits(const Header& part, int axis) const {
   const Header& header = *lane.header();
   return mismatch(part, header, axis).empty() &&
-         (axis == part.frame_axis() || header.axes[axis] == part.axes[axis]);
+         (axis == part.frame_axis() || is_same_part(header.axes[axis], part.axes[axis]));
 }
 
-double Track::off_grid() const {
+double Track::off_grid(double slack) const {
   const Rational start = offset().value_or(0);
   const double off = (start - start.round()).to_double();
   // Files of spectra often hold their start as a day number, which is good to a microsecond only.
   const Header& header = *lane.header();
   const double tolerance = header.dtype.is_complex() || holds_real_voltages(header) ? 1e-6 : 0.05;
-  return std::abs(off) <= tolerance ? 0 : off;
+  return std::abs(off) <= slack * tolerance ? 0 : off;
 }
 
 std::optional<Index> Track::next_frame() const {
@@ -58,6 +59,16 @@ Index Track::advance(Index frame, const WriteGulp* target) {
   const bool was_streaming = lane.phase() == Lane::Phase::streaming;
   const Index ndropped = lane.advance(frame, target);
   if (was_streaming) earliest_start_ = lane.position();
+  return ndropped;
+}
+
+Index Track::catch_up(Index frame) {
+  Index ndropped = advance(frame, nullptr);
+  while (is_late && lane.phase() == Lane::Phase::announced &&
+         next_frame().value_or(frame) < frame && off_grid() == 0) {
+    lane.begin(*next_frame());
+    ndropped += advance(frame, nullptr);
+  }
   return ndropped;
 }
 

@@ -23,13 +23,17 @@ class Track {
   /// Whether its latest header has the layout and the coordinates of `piece`.
   bool fits(const Header& part, int axis) const;
   /// By what part of a frame its latest header lies off this sequence's frames. 0 within tolerance.
-  double off_grid() const;
+  double off_grid(double slack = 1) const;
 
   /// Takes in what has come, and returns how many frames it dropped.
   Index advance(Index frame, const WriteGulp* target);
   /// Has the rest of its sequence dropped as it comes.
   void discard();
   bool is_discarded() const;
+  /// Undoes that: its next frame gets that number.
+  void resume(Index frame) { lane.move_origin(frame - (lane.position() - lane.origin())); }
+  /// Between two sequences: what a late sender has from before `frame` is dropped, not given again.
+  Index catch_up(Index frame);
 
   Lane lane;
   Header piece;

@@ -36,6 +36,8 @@ Array astype(const ArrayView& in, DType dtype) {
 
 Array ones(DType dtype, const Shape& shape, Space space) {
   static constexpr float one = 1;
+  if (dtype.component_nbit() == 1 && !dtype.is_unsigned())
+    detail::fail("{} holds only signs, and cannot be filled with ones", dtype.name());
   Array out(dtype, shape, space);
   assign(out, ArrayView(&one, "f32", {}));
   return out;
