@@ -33,6 +33,8 @@ if(BIFROST_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${BIFROST_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${BIFROST_SANITIZE})
+  # Instrumented, GCC takes the move of an empty optional for a read of its contents.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 find_package(PkgConfig REQUIRED)
