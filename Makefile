@@ -37,7 +37,7 @@ readers_tests = test ! -e $(READERS)/installed || \
   BIFROST_BUILD=$(1) PYTHONPATH= setarch -R $(READERS)/bin/python -m pytest tests/tools/readers
 OLD_NUMPY = $(PYTHON_TOOLS)/old-numpy
 THREAD_TESTS = --gtest_brief=1 \
-  --gtest_filter='-Operations.*:Product*:Spectrum.*:Map.*:MapProperties.*:EmulatorDeathTest.*'
+  --gtest_filter='-Operations.*:Product*:Spectrum.*:Map.*:MapProperties.*:Functions*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
 .PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long bench \
@@ -113,11 +113,11 @@ test-long: test test-threads test-memory
 	$(call LONG_RUN,3000) $(BUILD)/bin/bifrost_tests --gtest_brief=1 --gtest_filter='*Properties.*'
 	$(call emulated,$(BUILD)) $(call LONG_RUN,1500) $(BUILD)/bin/bifrost_tests --gtest_brief=1 \
 	  --gtest_filter='*Properties.*'
-	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 	BIFROST_BUILD=$(BUILD) $(PYTHON) -m pytest -m long
 	$(call package_tests,$(BUILD),$(OLD_NUMPY)) -m 'not long'
-	$(call emulated,$(BUILD)) $(call package_tests,$(BUILD)) -m 'not long'
+	$(call emulated,$(BUILD)) $(RECORDED) $(call package_tests,$(BUILD)) -m 'not long or kernels'
 	$(call package_tests,$(BUILD)) -m long
+	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 
 bench: python peers readers
 	PATH=$(PYTHON_TOOLS)/bin:$(READERS)/bin:$$PATH \

@@ -18,7 +18,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 }
 
 struct Place {
-  bool in_extra_code;
+  const UserText* text;
   std::size_t line;
 };
 
@@ -31,8 +31,9 @@ std::optional<std::size_t> number_at(std::string_view text, std::size_t start) {
 }
 
 // As FILE:12, FILE(12), or "at line 12 of FILE".
-std::optional<Place> place_in(std::string_view line) {
-  for (const std::string_view file : {code_file, extra_code_file}) {
+std::optional<Place> place_in(std::string_view line, const std::vector<UserText>& texts) {
+  for (const UserText& text : texts) {
+    const std::string& file = text.file;
     const std::size_t found = line.find(file);
     if (found == std::string_view::npos) continue;
     std::optional<std::size_t> number = number_at(line, found + file.size() + 1);
@@ -40,21 +41,22 @@ std::optional<Place> place_in(std::string_view line) {
         !number && word != std::string_view::npos) {
       number = number_at(line, word + 5);
     }
-    if (number) return Place{file == extra_code_file, *number};
+    if (number) return Place{&text, *number};
   }
   return std::nullopt;
 }
 
 // An error in a template is traced to its use: GCC does that before the error, the others after.
-std::optional<Place> place_of(const std::vector<std::string>& log, std::size_t error) {
-  if (const auto place = place_in(log[error])) return place;
+std::optional<Place> place_of(const std::vector<std::string>& log, std::size_t error,
+                              const std::vector<UserText>& texts) {
+  if (const auto place = place_in(log[error], texts)) return place;
   for (std::size_t i = error; i-- > 0;) {
     if (log[i].find("required from") == std::string::npos) continue;
-    if (const auto place = place_in(log[i])) return place;
+    if (const auto place = place_in(log[i], texts)) return place;
   }
   for (std::size_t i = error + 1; i < log.size(); ++i) {
     if (log[i].find(" error") != std::string::npos) break;
-    if (const auto place = place_in(log[i])) return place;
+    if (const auto place = place_in(log[i], texts)) return place;
   }
   return std::nullopt;
 }
@@ -70,24 +72,30 @@ std::string in_users_terms(std::string message) {
 
 }  // namespace
 
-std::string explain_failure(const std::string& log, const MapText& text) {
+std::string explain_failure(const std::string& log, const MapText& text,
+                            const std::string& extra_code_name) {
+  return explain_failure(log, {{std::string(code_file), "", text.code},
+                               {std::string(extra_code_file), extra_code_name, text.extra_code}});
+}
+
+std::string explain_failure(const std::string& log, const std::vector<UserText>& texts) {
   constexpr std::string_view marker = "error: ";
   const std::vector<std::string> lines = lines_of(log);
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::size_t found = lines[i].find(marker);
     // The user's own lines are echoed, indented, and may hold anything.
     if (found == std::string::npos || lines[i].starts_with(' ')) continue;
-    const std::optional<Place> place = place_of(lines, i);
+    const std::optional<Place> place = place_of(lines, i, texts);
     if (!place) break;
-    const std::vector<std::string> own =
-        lines_of(place->in_extra_code ? text.extra_code : text.code);
+    const std::vector<std::string> own = lines_of(place->text->text);
     if (own.empty()) break;
     // What is left unfinished shows only after the last line.
     std::size_t number = std::clamp<std::size_t>(place->line, 1, own.size());
     while (number > 1 && trim(own[number - 1]).empty()) --number;
-    return fmt::format(
-        "line {}{}: {}\n    {}", number, place->in_extra_code ? " of extra_code" : "",
-        in_users_terms(lines[i].substr(found + marker.size())), trim(own[number - 1]));
+    return fmt::format("line {}{}: {}\n    {}", number,
+                       place->text->name.empty() ? "" : " of " + place->text->name,
+                       in_users_terms(lines[i].substr(found + marker.size())),
+                       trim(own[number - 1]));
   }
   constexpr std::size_t longest = 2000;
   return fmt::format("the compiler failed: {}", trim(std::string_view(log).substr(0, longest)));

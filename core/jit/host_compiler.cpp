@@ -11,6 +11,7 @@
 #include <bifrost/core/host/process.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/jit/host_compiler.hpp>
+#include <csetjmp>
 
 namespace bifrost::detail {
 namespace {
@@ -21,7 +22,11 @@ constexpr bool has_libmvec = true;
 constexpr bool has_libmvec = false;
 #endif
 
-std::vector<std::string> options_for(const std::string& compiler) {
+// Compiled code holds nothing that needs destroying, so it can simply be left.
+thread_local std::jmp_buf* escape = nullptr;
+[[noreturn]] void leave_compiled_code() { _longjmp(*escape, 1); }
+
+std::vector<std::string> options_for(const std::string& compiler, bool rounds_each_step) {
   std::vector<std::string> options{"-std=c++17",
                                    "-O3",
                                    "-march=native",
@@ -37,7 +42,7 @@ std::vector<std::string> options_for(const std::string& compiler) {
                                    "-fno-strict-aliasing",
                                    "-fno-math-errno",
                                    "-fno-trapping-math",
-                                   "-ffp-contract=fast",
+                                   rounds_each_step ? "-ffp-contract=off" : "-ffp-contract=fast",
                                    "-Werror=return-type",
                                    "-Werror=vla",
                                    "-fsanitize=integer-divide-by-zero",
@@ -107,9 +112,10 @@ std::shared_ptr<void> load_library(const std::string& binary) {
 }
 
 HostProgram::HostProgram(const std::string& source, const std::string& summary,
-                         FunctionRef<std::string(const std::string& log)> explain) {
+                         FunctionRef<std::string(const std::string& log)> explain,
+                         bool rounds_each_step) {
   const std::string compiler = host_compiler();
-  const std::vector<std::string> options = options_for(compiler);
+  const std::vector<std::string> options = options_for(compiler, rounds_each_step);
   const auto compile = [&] {
     const TemporaryFolder folder;
     write_whole(folder / "kernel.cpp", source);
@@ -127,6 +133,14 @@ HostProgram::HostProgram(const std::string& source, const std::string& summary,
   library_ = load_or_compile({fmt::format("{} {} {}\n{}", fingerprint(compiler), join(options, " "),
                                           processor_identity(), source),
                               "cpu " + summary, compile, load});
+  *static_cast<void (**)()>(symbol("on_division_by_zero")) = leave_compiled_code;
+}
+
+void HostProgram::call(Entry* entry, const void* arguments, long long begin, long long end) {
+  std::jmp_buf here;
+  escape = &here;
+  if (_setjmp(here) != 0) fail("an integer was divided by zero");
+  entry(arguments, begin, end);
 }
 
 void* HostProgram::symbol(const char* name) const {

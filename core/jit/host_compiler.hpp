@@ -12,13 +12,21 @@ std::string host_compiler();
 /// Code that the system's compiler has built for this processor, by way of the kernel cache.
 class HostProgram {
  public:
-  /// If the source is wrong, `explain` turns the compiler's log into the error's message.
-  HostProgram(const std::string& source, const std::string& summary,
-              FunctionRef<std::string(const std::string& log)> explain);
+  /// Works on the items from `begin` up to `end`.
+  using Entry = void(const void* arguments, long long begin, long long end);
 
-  void* symbol(const char* name) const;
+  /// If the source is wrong, `explain` turns the compiler's log into the error's message.
+  /// With `rounds_each_step`, a product is never fused with a sum.
+  HostProgram(const std::string& source, const std::string& summary,
+              FunctionRef<std::string(const std::string& log)> explain, bool rounds_each_step);
+
+  Entry* entry(const char* name) const { return reinterpret_cast<Entry*>(symbol(name)); }
+  /// Throws if the code divides an integer by zero.
+  static void call(Entry* entry, const void* arguments, long long begin, long long end);
 
  private:
+  void* symbol(const char* name) const;
+
   std::shared_ptr<void> library_;
 };
 

@@ -1,7 +1,6 @@
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/jit/map_arguments.hpp>
-#include <cstring>
 
 namespace bifrost::detail {
 namespace {
@@ -28,13 +27,6 @@ Shape start_strides(const MapBinding& binding, const MapCall& call) {
   Shape strides = Shape::filled(call.box.extent.rank(), 0);
   if (binding.has_frames) strides[call.frame_axis] = binding.array.strides()[call.frame_axis];
   return strides;
-}
-
-template <class T>
-void MapArgumentBytes::append(const T& value) {
-  if (size_ + sizeof(T) > bytes_.size()) fail("the code has too many arguments for one kernel");
-  std::memcpy(&bytes_[size_], &value, sizeof(T));
-  size_ += sizeof(T);
 }
 
 void MapArgumentBytes::append_layout(const MapBinding& binding, int frame_axis) {

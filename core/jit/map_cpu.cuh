@@ -1,15 +1,8 @@
 #pragma once
 
-// Runs the body of a `map` over a range of items. `map_source.cpp` says what precedes this.
+#include <bifrost/core/jit/division.cuh>
 
-// The compiler checks each integer division, and calls this where the processor would trap.
-extern "C" {
-__attribute__((visibility("default"))) void (*map_on_division_by_zero)();
-void __ubsan_handle_divrem_overflow_abort(void*, void*, void*) {
-  map_on_division_by_zero();
-  __builtin_unreachable();
-}
-}
+// Runs the body of a `map` over a range of items. `map_source.cpp` says what precedes this.
 
 #ifndef BIFROST_STREAMED
 #define BIFROST_STREAMED 0

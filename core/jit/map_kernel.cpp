@@ -6,23 +6,10 @@
 #include <bifrost/core/jit/diagnostics.hpp>
 #include <bifrost/core/jit/map_arguments.hpp>
 #include <bifrost/core/jit/tokens.hpp>
-#include <csetjmp>
 #include <limits>
 
 namespace bifrost::detail {
 namespace {
-
-// Compiled code holds nothing that needs destroying, so it can simply be left.
-thread_local std::jmp_buf* escape = nullptr;
-[[noreturn]] void leave_compiled_code() { _longjmp(*escape, 1); }
-
-template <class Entry>
-void call_guarded(Entry* entry, const void* arguments, Range items) {
-  std::jmp_buf here;
-  escape = &here;
-  if (_setjmp(here) != 0) fail("an integer was divided by zero");
-  entry(arguments, items.begin, items.end);
-}
 
 std::string key_of(const MapSpec& spec) {
   std::string key = fmt::format("map {} {} {} {} ", spec.on_gpu ? current_gpu() : -1, spec.rank,
@@ -30,6 +17,8 @@ std::string key_of(const MapSpec& spec) {
   key.append(spec.code).append(spec.extra_code);
   for (const std::string& name : spec.axis_names)
     fmt::format_to(back_inserter(key), "\n{} {}", name.size(), name);
+  for (const auto& [name, dtype] : spec.types)
+    fmt::format_to(back_inserter(key), "\v{} {}", name, kernel_type(dtype));
   for (const MapVariable& each : spec.variables) {
     fmt::format_to(back_inserter(key), "\t{} {} {} {} {} {}", each.name.size(), each.name,
                    kernel_type(each.dtype), each.is_array ? each.rank : -1, each.vector_length,
@@ -66,16 +55,18 @@ MapKernel::MapKernel(const MapSpec& spec, const std::string& summary)
       leader_ = source_.element_operand(i);
     }
   }
-  const auto explain = [this](const std::string& log) { return explain_failure(log, text_); };
+  const auto explain = [&](const std::string& log) {
+    return explain_failure(log, text_, std::string(spec.extra_code_name));
+  };
   if (spec.on_gpu) {
     gpu_program_.emplace(source_.text, summary, explain);
   } else {
-    const HostProgram& program = cpu_program_.emplace(source_.text, summary, explain);
-    *static_cast<void (**)()>(program.symbol("map_on_division_by_zero")) = leave_compiled_code;
-    unit_entry_ = reinterpret_cast<Entry*>(program.symbol("map_unit"));
-    strided_entry_ = reinterpret_cast<Entry*>(program.symbol("map_strided"));
-    streaming_entry_ = reinterpret_cast<Entry*>(program.symbol("map_streaming"));
-    spreading_entry_ = reinterpret_cast<Entry*>(program.symbol("map_spreading"));
+    const HostProgram& program =
+        cpu_program_.emplace(source_.text, summary, explain, follows_numpy(source_.text));
+    unit_entry_ = program.entry("map_unit");
+    strided_entry_ = program.entry("map_strided");
+    streaming_entry_ = program.entry("map_streaming");
+    spreading_entry_ = program.entry("map_spreading");
   }
   source_.text = {};
 }
@@ -175,8 +166,8 @@ void MapKernel::run_on_cpu(LoopNest& loops, const MapCall& call, WorkerPool* poo
   const Index per_task =
       std::min(most_per_task, round_up(divide_up(nitem, wanted_ntask), least_per_task));
   const auto run_task = [&](Index task) {
-    call_guarded(entry, arguments.data(),
-                 {task * per_task, std::min(nitem, (task + 1) * per_task)});
+    HostProgram::call(entry, arguments.data(), task * per_task,
+                      std::min(nitem, (task + 1) * per_task));
   };
   const Index ntask = divide_up(nitem, per_task);
   if (pool != nullptr) return pool->run(ntask, run_task);

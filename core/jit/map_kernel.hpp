@@ -57,7 +57,7 @@ class MapKernel {
   int leader_ = -1;
   std::optional<cuda::Program> gpu_program_;
   std::optional<HostProgram> cpu_program_;
-  using Entry = void(const void* arguments, long long begin, long long end);
+  using Entry = HostProgram::Entry;
   Entry* unit_entry_ = nullptr;
   Entry* strided_entry_ = nullptr;
   Entry* streaming_entry_ = nullptr;

@@ -3,28 +3,12 @@
 #include <bifrost/core/host/kernel_text.hpp>
 #include <bifrost/core/jit/diagnostics.hpp>
 #include <bifrost/core/jit/map_source.hpp>
-#include <bifrost/core/jit/tokens.hpp>
-#include <set>
 
 namespace bifrost::detail {
 namespace {
 
-bool is_keyword(std::string_view name) {
-  constexpr std::string_view keywords =
-      " alignas alignof and asm auto bool break case catch char class const constexpr continue "
-      "decltype default delete do double else enum explicit export extern false float for friend "
-      "goto if inline int long mutable namespace new noexcept not nullptr operator or private "
-      "protected public register return short signed sizeof static struct switch template this "
-      "throw true try typedef typename union unsigned using virtual void volatile while xor ";
-  return keywords.find(fmt::format(" {} ", name)) != std::string_view::npos;
-}
-
 std::string type_name(const MapVariable& variable) {
-  const DType dtype = variable.dtype;
-  const int nbit = dtype.component_nbit();
-  std::string name = fmt::format("{}int{}_t", dtype.is_unsigned() ? "u" : "", nbit);
-  if (dtype.is_floating()) name = nbit == 64 ? "double" : "float";
-  if (dtype.is_complex()) name = fmt::format("Complex<{}>", nbit == 4 ? "FourBit" : name);
+  std::string name = type_in_code(variable.dtype);
   if (variable.vector_length == 0) return name;
   return fmt::format("Vector<{}, {}>", name, variable.vector_length);
 }
@@ -36,14 +20,12 @@ class Writer {
 
   std::string write() {
     // The user's text comes last, so that its macros and mistakes touch nothing of ours.
-    if (!spec_.on_gpu) add("#include <bifrost/core/jit/host_library.cuh>");
-    add("#include <bifrost/core/jit/complex.cuh>\n#include <bifrost/core/jit/indexing.cuh>");
-    add("#include <bifrost/core/jit/special.cuh>");
+    result_ = language_for(text_.code, spec_.on_gpu);
     declare_arguments();
     list_operands();
     add("{};", signature());
     add("#include <bifrost/core/jit/map_{}.cuh>", spec_.on_gpu ? "gpu" : "cpu");
-    result_ = with_includes(result_);
+    result_ = with_includes(result_) + type_definitions(spec_.types);
 
     add("#line 1 \"{}\"\n{}\n", extra_code_file, text_.compiled_extra_code);
     define_body();
@@ -159,16 +141,7 @@ void check_names(const MapSpec& spec) {
   }
   std::vector<std::string> names = spec.axis_names;
   for (const MapVariable& variable : spec.variables) names.push_back(variable.name);
-  std::set<std::string_view> seen;
-  for (const std::string& name : names) {
-    if (!is_identifier(name) || name[0] == '_' || is_keyword(name)) {
-      fail(
-          "'{}' cannot be a name: use letters, digits and _, start with a letter, and avoid "
-          "keywords",
-          name);
-    }
-    if (!seen.insert(name).second) fail("the name '{}' is given twice", name);
-  }
+  check_names(names);
 }
 
 MapSource::MapSource(const MapSpec& spec, const MapText& code) {

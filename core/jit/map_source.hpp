@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/array/dtype.hpp>
+#include <bifrost/core/jit/language.hpp>
 #include <bifrost/core/jit/map_text.hpp>
 
 namespace bifrost::detail {
@@ -26,6 +27,9 @@ struct MapSpec {
   int rank = 0;
   std::vector<MapVariable> variables;
   bool on_gpu = false;
+  TypeNames types{};
+  /// What errors call the extra code.
+  std::string_view extra_code_name = "extra_code";
 };
 
 /// A `map` as text for a compiler, and how that text takes its arguments.

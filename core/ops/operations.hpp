@@ -7,6 +7,9 @@
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fftshift/fftshift.hpp>
 #include <bifrost/core/ops/fir/fir.hpp>
+#include <bifrost/core/ops/functions/elementwise.hpp>
+#include <bifrost/core/ops/functions/reduction.hpp>
+#include <bifrost/core/ops/functions/statistics.hpp>
 #include <bifrost/core/ops/grid/romein.hpp>
 #include <bifrost/core/ops/map/map.hpp>
 #include <bifrost/core/ops/matmul/matmul.hpp>

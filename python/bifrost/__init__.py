@@ -8,6 +8,7 @@ from bifrost import (
     blocks,
     core,
     device,
+    device_numpy,
     fdmt,
     fft,
     fir,
@@ -20,18 +21,31 @@ from bifrost import (
     ring2,
     romein,
     special,
+    stats,
     udp_socket,
     units,
     views,
 )
 from bifrost._arrays import DeviceMemoryError
+from bifrost._devices import get_array_module, to_host, with_host_twin
 from bifrost._native import VERSION, Cancelled, Error, rank_count, this_rank
 from bifrost._registry import load_plugin
 from bifrost.block_chainer import BlockChainer
+from bifrost.functions import Elementwise, Reduction, fuse
 
 # As in the original, these hide the modules of the same names, which `from` still reaches.
 from bifrost.map import clear_map_cache, list_map_cache, map
-from bifrost.ndarray import asarray, empty, empty_like, from_dlpack, ndarray, zeros, zeros_like
+from bifrost.ndarray import (
+    asarray,
+    empty,
+    empty_like,
+    from_dlpack,
+    ndarray,
+    ones,
+    ones_like,
+    zeros,
+    zeros_like,
+)
 from bifrost.pipeline import BlockError, Pipeline, block_scope, get_default_pipeline
 from bifrost.quantize import quantize
 from bifrost.reduce import reduce
@@ -44,8 +58,10 @@ __all__ = [
     "BlockError",
     "Cancelled",
     "DeviceMemoryError",
+    "Elementwise",
     "Error",
     "Pipeline",
+    "Reduction",
     "address",
     "affinity",
     "asarray",
@@ -54,12 +70,15 @@ __all__ = [
     "clear_map_cache",
     "core",
     "device",
+    "device_numpy",
     "empty",
     "empty_like",
     "fdmt",
     "fft",
     "fir",
     "from_dlpack",
+    "fuse",
+    "get_array_module",
     "get_default_pipeline",
     "interpolate",
     "linalg",
@@ -68,6 +87,8 @@ __all__ = [
     "map",
     "memory",
     "ndarray",
+    "ones",
+    "ones_like",
     "pipeline",
     "proclog",
     "quantize",
@@ -77,12 +98,15 @@ __all__ = [
     "ring2",
     "romein",
     "special",
+    "stats",
     "this_rank",
+    "to_host",
     "transpose",
     "udp_socket",
     "units",
     "unpack",
     "views",
+    "with_host_twin",
     "zeros",
     "zeros_like",
 ]

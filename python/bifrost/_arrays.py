@@ -102,7 +102,7 @@ class ArrayInfo:
 
     @property
     def native(self) -> bool:
-        return bool(self._array._tags.native and self._array.dtype.isnative)
+        return bool(getattr(self._array, "_tags", PLAIN).native and self._array.dtype.isnative)
 
     @native.setter
     def native(self, native: bool) -> None:

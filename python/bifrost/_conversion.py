@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+import bifrost
 from bifrost import _creation, _native
 from bifrost._arrays import (
     dtype_of,
@@ -60,6 +61,22 @@ def _by_engine(array: ndarray, dtype: DataType) -> ndarray:
     return result
 
 
+def _cast(array: Any, dtype: np.dtype[Any]) -> Any:
+    return array.astype(dtype)
+
+
+def _converted_on_device(array: Any, dtype: np.dtype[Any], copy: bool = True) -> ndarray:
+    if dtype == array.dtype:
+        return copied(array, "cuda") if copy else array
+    if any(not each.isnative or each.kind not in "biufc" for each in (array.dtype, dtype)):
+        raise TypeError(f"an array in cuda cannot be converted from {array.dtype} to {dtype}")
+    if dtype.kind in "fc" and (array.dtype.kind == "c") == (dtype.kind == "c"):
+        return _by_engine(array, DataType(dtype))
+    if dtype == np.float16:
+        return _converted_on_device(_converted_on_device(array, np.dtype(float)), dtype)
+    return bifrost._expressions.calls.call(_cast, "astype", (array, dtype), {})  # type: ignore[no-any-return]
+
+
 def converted(array: Any, dtype: DataType | np.dtype[Any], *args: Any, **kwargs: Any) -> ndarray:
     """In the same space, and with the same result in each."""
     space = space_of(array)
@@ -72,14 +89,9 @@ def converted(array: Any, dtype: DataType | np.dtype[Any], *args: Any, **kwargs:
         if is_ours(own):
             return converted(_by_engine(array, dtype_of(array).as_floating_point()), dtype)
         return _by_engine(converted(array, wanted.as_floating_point()), wanted)
-    if (
-        space == "cuda"
-        and stored.kind in "fc"
-        and (array.dtype.kind == "c") == (stored.kind == "c")
-    ):
-        return _by_engine(array, DataType(stored))
-    on_host = copied(array, "system") if space == "cuda" else array
-    result: ndarray = np.ndarray.astype(on_host, stored, *args, **kwargs)  # type: ignore[assignment]
+    if space == "cuda":
+        return _converted_on_device(array, stored, kwargs.get("copy", True))
+    result: ndarray = np.ndarray.astype(array, stored, *args, **kwargs)  # type: ignore[assignment]
     return result if space == "system" or result is array else copied(result, space)
 
 

@@ -1,18 +1,19 @@
 """Arrays in cuda memory."""
 
 import math
+import operator
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 import bifrost
 from bifrost import _layout
 from bifrost._arrays import DeviceMemoryError, Tags, dtype_of, named_type
 from bifrost._host_array import ArrayMethods, ndarray
 from bifrost._layout import Lengths
+from bifrost._numpy_methods import NumpyMethods
 
 
 class _Flags(SimpleNamespace):
@@ -25,7 +26,7 @@ def _lengths_from(arguments: tuple[Any, ...]) -> Lengths:
     return _layout.as_lengths(arguments[0] if len(arguments) == 1 else arguments)
 
 
-class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
+class DeviceArray(ArrayMethods, NumpyMethods):
     """Passes `isinstance` as an `ndarray`, but is none to NumPy's C code.
 
     That code reads the memory of any true subclass without asking, as in `np.asarray(a).sum()`,
@@ -138,11 +139,15 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
         if part.ndim == 0 and not any(
             item is ... for item in (key if isinstance(key, tuple) else [key])
         ):
-            raise DeviceMemoryError
+            # As NumPy's number would, it keeps its value when the array changes.
+            return part.copy()
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        bifrost._assignment.assign(self._part(key), value)
+        if isinstance(key, DeviceArray) and key.dtype.kind == "b":
+            bifrost._expressions.calls.call(operator.setitem, "assignment", (self, key, value), {})
+        else:
+            bifrost._assignment.assign(self._part(key), value)
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -164,22 +169,10 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
         return self.reshape(-1, order=order).copy()
 
     def _model(self) -> np.ndarray[Any, Any]:
-        """The same layout with elements of no size, so NumPy can rearrange it but reads nothing."""
         return np.lib.stride_tricks.as_strided(np.empty(0, np.dtype([])), self._shape, self.strides)
 
     def _like(self, model: np.ndarray[Any, Any]) -> Any:
         return self._seen_as(model.shape, model.strides)
-
-    def transpose(self, *axes: Any) -> Any:
-        return self._like(self._model().transpose(*axes))
-
-    def swapaxes(self, axis1: int, axis2: int) -> Any:
-        return self._like(self._model().swapaxes(axis1, axis2))
-
-    def squeeze(self, axis: Any = None) -> Any:
-        return self._like(self._model().squeeze(axis))
-
-    T = property(transpose)
 
     def view(self, dtype: Any = None) -> Any:
         if dtype is None or dtype is ndarray:
@@ -214,6 +207,8 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
     def imag(self) -> Any:
         if self.dtype.kind != "c":
             return bifrost.zeros_like(self)
+        if self._tags.conjugated:
+            return np.positive(self).imag
         return self[..., None].view(dtype_of(self).as_real())[..., 1]
 
     def __repr__(self) -> str:
@@ -232,10 +227,16 @@ class DeviceArray(ArrayMethods, NDArrayOperatorsMixin):
     def __dlpack_device__(self) -> tuple[int, int]:
         return bifrost._exchange.dlpack_device(self)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        return bifrost._device_functions.dispatch_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return bifrost._device_functions.dispatch_function(function, args, kwargs)
+
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise DeviceMemoryError
 
-    __array__ = __array_ufunc__ = __bool__ = __bytes__ = __complex__ = __float__ = __int__ = _refuse
+    __array__ = __bool__ = __bytes__ = __complex__ = __float__ = __int__ = _refuse
 
     def __getattr__(self, name: str) -> NoReturn:
         if hasattr(ndarray, name) and not name.startswith("_"):

@@ -13,6 +13,7 @@ from bifrost._arrays import (
     BFarray,
     Tags,
     describe_for_c,
+    dtype_of,
     named_type,
     space_of,
 )
@@ -53,9 +54,14 @@ class ArrayMethods:
     def byteswap(self: Any, inplace: bool = False) -> "ndarray":
         """Swaps the bytes of each component, and toggles the flag `native`."""
         result: ndarray = self if inplace else self.copy()
-        swapped = self.copy("system")
-        np.asarray(swapped).byteswap(inplace=True)
-        result[...] = swapped
+        if space_of(self) == "cuda":
+            nbyte = max(1, dtype_of(self).nbit // 8)
+            octets = (
+                result[..., None].view(np.uint8).reshape(*self.shape, self.itemsize // nbyte, nbyte)
+            )
+            octets[...] = octets[..., ::-1].copy()
+        else:
+            np.asarray(result).byteswap(inplace=True)
         result.bf.native = not self._tags.native
         return result
 
@@ -92,8 +98,8 @@ class ndarray(ArrayMethods, np.ndarray[Any, np.dtype[Any]]):  # type: ignore[mis
     `base` alone gives a view of it, and with `space` or `dtype` a copy. `shape` gives new memory,
     by default f32 in system, or with `buffer`, which is an address, a view of someone else's.
 
-    One in cuda can be sliced, reshaped, copied, assigned to and printed. Anything for which the
-    host would read it raises DeviceMemoryError.
+    Much of NumPy works on one in cuda, and stays there. Anything for which the host would read it
+    raises DeviceMemoryError.
     """
 
     __module__ = "bifrost"

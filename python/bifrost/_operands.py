@@ -1,12 +1,16 @@
 """The arguments of functions that work wherever their arrays are."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from bifrost._arrays import dtype_of, space_of
+from bifrost import _creation, _native
+from bifrost._arrays import PLAIN, DeviceMemoryError, dtype_of, known_type, space_of, view_of
+from bifrost._layout import Lengths
 from bifrost._transfers import wrapped
-from bifrost.ndarray import asarray, zeros
+from bifrost.ndarray import asarray
 
 
 def numbers(function: str, name: str, value: Any, kinds: str = "biuf") -> Any:
@@ -23,11 +27,81 @@ def common_space(*arrays: Any) -> str:
     return next((each for each in ("cuda", "cuda_managed") if each in spaces), "system")
 
 
+def only_space(function: str, arrays: Sequence[Any]) -> str:
+    """Where a kernel on them runs. Nothing is copied, so they must all be there."""
+    space = common_space(*arrays)
+    on_host = any(space_of(each) in ("system", "cuda_host") for each in arrays)
+    if on_host and space == "cuda":
+        raise DeviceMemoryError(
+            f"{function} has arrays both in cuda and on the host: call .copy('cuda') or "
+            ".copy('system') first"
+        )
+    return "system" if on_host else space
+
+
+def as_operand(function: str, value: Any) -> Any:
+    """One of NumPy's arrays or of ours, whose elements a kernel can take."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{function} would ignore the mask of a masked array: fill it first")
+    array = value if isinstance(value, np.ndarray) else wrapped(value)
+    if isinstance(value, list):
+        array = np.asarray(array)
+    if array.dtype.kind == "O":
+        raise TypeError(f"{function} takes arrays and numbers, not {type(value).__name__}")
+    named = known_type(array.dtype) and dtype_of(array)
+    if not named or named.veclen > 1 or named.is_packed:
+        raise TypeError(f"{function} cannot take {named or array.dtype}: convert it with astype")
+    tags = getattr(array, "_tags", PLAIN)
+    if not tags.native or (space_of(array) == "cuda" and not array.dtype.isnative):
+        raise ValueError(f"{function}: an array is not in this machine's byte order")
+    return array
+
+
+def is_conjugated(array: Any) -> bool:
+    return bool(getattr(array, "_tags", PLAIN).conjugated and dtype_of(array).is_complex)
+
+
+def bare(array: Any) -> Any:
+    """The stored values, with no flags; on the host, as NumPy's own array in native byte order."""
+    if space_of(array) != "cuda":
+        return np.asarray(array, array.dtype.newbyteorder("="))
+    if array._tags is not PLAIN:
+        array = array.view()
+        array._tags = PLAIN
+    return array
+
+
+def zeros(shape: Lengths, dtype: Any, space: str) -> Any:
+    if space == "system":
+        return np.zeros(shape, dtype)
+    return _creation.allocated(shape, np.dtype(dtype), space)
+
+
+def empty(shape: Lengths, dtype: Any, space: str) -> Any:
+    return np.empty(shape, dtype) if space == "system" else zeros(shape, dtype, space)
+
+
+@contextmanager
+def on_gpu_of(values: Sequence[Any]) -> Iterator[None]:
+    """New arrays then lie beside the first of them that is on a GPU."""
+    arrays = (each for each in values if hasattr(each, "_address") and each.size)
+    first = next(arrays, None)
+    first = first if first is not None and _native.gpu_count() > 1 else None
+    before = _native.current_gpu()
+    if first is not None:
+        _native.set_gpu(view_of(first).gpu)
+    try:
+        yield
+    finally:
+        if first is not None:
+            _native.set_gpu(before)
+
+
 def placed(array: Any, space: str, dtype: Any) -> Any:
     """With that type, and with the values that its flags stand for."""
     if array.bf.conjugated:
         # Unlike a conversion, assignment heeds the flag.
-        plain = zeros(array.shape, np.dtype(dtype), space)
+        plain = wrapped(zeros(array.shape, dtype, space))
         plain[...] = array
         return plain
     if array.dtype != np.dtype(dtype):

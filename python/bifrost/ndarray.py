@@ -17,6 +17,8 @@ __all__ = [
     "from_dlpack",
     "memset_array",
     "ndarray",
+    "ones",
+    "ones_like",
     "zeros",
     "zeros_like",
 ]
@@ -34,6 +36,18 @@ def zeros(shape: Any, dtype: Any = "f32", space: str | None = None, **kwargs: An
 
 def empty(shape: Any, dtype: Any = "f32", space: str | None = None, **kwargs: Any) -> ndarray:
     return zeros(shape, dtype, space, **kwargs)
+
+
+def ones(shape: Any, dtype: Any = "f32", space: str | None = None) -> ndarray:
+    result = zeros(shape, dtype, space)
+    result[...] = 1.0
+    return result
+
+
+def ones_like(arr: Any, space: str | None = None) -> ndarray:
+    result = zeros_like(arr, space)
+    result[...] = 1.0
+    return result
 
 
 def zeros_like(arr: Any, space: str | None = None) -> ndarray:

@@ -74,6 +74,19 @@ ArrayView view_of_buffer(nb::handle array, const std::string& dtype, const std::
   return view_from(buffer.buf, dtype, shape, strides, parse_space(space), buffer.readonly == 0);
 }
 
+// Each axis goes to that place among `rank`, or if that is negative is left out.
+ArrayView placed(const ArrayView& view, const std::vector<int>& places, int rank, bool is_output) {
+  if (rank > max_rank) fail("an array has at most {} axes, not {}", max_rank, rank);
+  Shape shape = Shape::filled(rank, 1);
+  Shape strides = Shape::filled(rank, 0);
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (places.at(axis) < 0) continue;
+    shape[places[axis]] = view.shape()[axis];
+    strides[places[axis]] = view.strides()[axis];
+  }
+  return (is_output ? view : view.read_only()).restrided(shape, strides);
+}
+
 /// A tensor of another library's.
 struct Tensor {
   nb::ndarray<nb::ro> held;
@@ -176,6 +189,7 @@ void bind_memory(nb::module_& module) {
                              to_shape(strides), Space::cuda, writable);
           },
           nb::keep_alive<0, 1>())
+      .def("placed", placed, nb::keep_alive<0, 1>())
       .def_prop_ro("shape", [](const ArrayView& self) { return from_shape(self.shape()); })
       .def_prop_ro("dtype", [](const ArrayView& self) { return self.dtype().name(); })
       .def_prop_ro("gpu", [](const ArrayView& self) {

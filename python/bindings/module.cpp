@@ -8,6 +8,7 @@ NB_MODULE(_native, module) {
   bind_interpreter(module);
   bind_memory(module);
   bind_operations(module);
+  bind_functions(module);
   bind_host(module);
   bind_files(module);
   bind_rings(module);

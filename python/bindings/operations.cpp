@@ -27,38 +27,6 @@ struct Shared {
 
 std::vector<AxisRef> axes_from(const std::vector<int>& axes) { return {axes.begin(), axes.end()}; }
 
-template <class Number, class... Others>
-MapValue number_from(DType dtype, const void* bytes) {
-  if (dtype == DType::of<Number>()) {
-    Number number{};
-    std::memcpy(static_cast<void*>(&number), bytes, sizeof number);
-    return number;
-  }
-  if constexpr (sizeof...(Others) > 0) return number_from<Others...>(dtype, bytes);
-  detail::fail("map takes no number of type {}", dtype.name());
-}
-
-enum class Role : std::uint8_t { array, vectors, number };
-
-MapValue map_value(const ArrayView& view, Role role) {
-  if (role != Role::number) return role == Role::array ? MapValue(view) : MapValue::vectors(view);
-  return number_from<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-                     std::uint16_t, std::uint32_t, std::uint64_t, float, double,
-                     std::complex<float>, std::complex<double>>(view.dtype(), view.data());
-}
-
-void run_map(const std::string& code,
-             const std::vector<std::tuple<std::string, ArrayView, Role>>& data,
-             const std::vector<std::string>& axis_names,
-             const std::optional<std::vector<Index>>& shape, const std::string& func_name,
-             const std::string& extra_code) {
-  MapValues values;
-  for (const auto& [name, view, role] : data) values.emplace_back(name, map_value(view, role));
-  MapOptions options{axis_names, std::nullopt, func_name, extra_code};
-  if (shape) options.shape = to_shape(*shape);
-  without_gil([&] { map(code, values, options); });
-}
-
 void bind_plans(nb::module_& module) {
   nb::class_<Shared<Operation>>(module, "Fft")
       .def("__init__",
@@ -133,12 +101,6 @@ void bind_operations(nb::module_& module) {
   module.def("romein", [](View values, View positions, View kernels, View grid) {
     without_gil([&] { romein(values, positions, kernels, grid); });
   });
-  nb::enum_<Role>(module, "Role")
-      .value("ARRAY", Role::array)
-      .value("VECTORS", Role::vectors)
-      .value("NUMBER", Role::number);
-  module.def("map", run_map, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg());
   bind_plans(module);
 }
 

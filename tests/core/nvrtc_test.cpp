@@ -49,7 +49,8 @@ TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
                                    Key("blend"), Key("combine"), Key("convert"), Key("copy"),
                                    Key("correct"), Key("find_repeats"), Key("fold"),
                                    Key("map_strided"), Key("measure_octaves"), Key("relayout"),
-                                   Key("romein"), Key("spectrum"), Key("turn_values")));
+                                   Key("romein"), Key("routine_pieces"), Key("routine_rows"),
+                                   Key("spectrum"), Key("turn_values")));
   // The first few variants of each kernel meet every architecture, and the rest take turns.
   const std::size_t nthorough = detail::environment("NVRTC_ALL").empty() ? 4 : SIZE_MAX;
   std::vector<std::pair<const std::string*, int>> jobs;

@@ -31,6 +31,9 @@ inline Entry entry_of(void (*)(), long) { return {}; }
 
 }  // namespace emulated
 
+inline float __fmul_rn(float a, float b) { return a * b; }
+inline double __dmul_rn(double a, double b) { return a * b; }
+
 inline void __syncthreads() { emulated::state.barrier(); }
 
 template <class T>

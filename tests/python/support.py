@@ -23,6 +23,50 @@ def normal(*shape, dtype=np.float32, seed=0):
     return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
 
 
+def on_device(values):
+    import bifrost as bf
+
+    return bf.device_numpy.asarray(values)
+
+
+def extreme(rng, shape, dtype, special=True):
+    """Ordinary values, values of every size, and those at which functions change their rule."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return rng.random(shape) < 0.5
+    if dtype.kind == "c":
+        result = np.empty(shape, dtype)
+        result.real, result.imag = (extreme(rng, shape, result.real.dtype, special) for _ in "ri")
+        return result
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        edges = np.array([limits.min, limits.min + 1, limits.max - 1, limits.max], dtype)
+        small = rng.integers(max(limits.min, -3), 70, shape).astype(dtype)
+        wide = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    else:
+        limits = np.finfo(dtype)
+        sizes = [0, 0.5, 1, 2, 3, 1 + limits.eps, 1 - limits.epsneg, limits.tiny, limits.max]
+        sizes += [limits.smallest_subnormal, np.inf, np.nan] if special else []
+        edges = np.array([sign * size for size in sizes for sign in (1, -1)], dtype)
+        small = (rng.normal(size=shape) * rng.choice([1, 30, 500], shape)).astype(dtype)
+        powers = rng.integers(limits.minexp, limits.maxexp - 1, shape)
+        wide = np.ldexp(rng.uniform(-1, 1, shape), powers).astype(dtype)
+    return np.choose(rng.integers(3, size=shape), [small, wide, rng.choice(edges, shape)])
+
+
+def assert_same(actual, expected, ulps=4, atol=0.0, message=""):
+    """In shape, type and value, wherever `actual` lies."""
+    import bifrost as bf
+
+    actual, expected = np.asarray(bf.to_host(actual)), np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), message
+    if expected.dtype.kind not in "fc":
+        return np.testing.assert_array_equal(actual, expected, message)
+    limits = np.finfo(expected.dtype)
+    atol += ulps * float(limits.smallest_subnormal)
+    return np.testing.assert_allclose(actual, expected, ulps * limits.eps, atol, err_msg=message)
+
+
 def as_complex(records):
     return records["re"] + 1j * records["im"]
 

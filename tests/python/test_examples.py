@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from formats import assert_close, random_voltages, read_sigproc, spectra, write_guppi
 from packets import chips_stream, noise
+from scipy import optimize
 from scipy.io import wavfile
 from support import EXAMPLES, LIMIT_S, nibbles, output_of, started
 
@@ -37,6 +38,32 @@ def test_the_quantiser():
 def test_the_sum_and_the_outer_product():
     a, b = np.arange(1, 6, dtype=np.float32), np.float32([1, 0, 1, 0, 1])
     assert output_of(EXAMPLES / "map_arrays.py") == f"{a + b}\n{np.outer(a, b)}\n"
+
+
+def test_the_condensate(space):
+    lines = output_of(EXAMPLES / "condensate.py", space, 20).splitlines()
+    ground, pushed, swung = (np.array(line.split()[-5::2], float) for line in lines)
+
+    # The least energy of any shape, found by descent, with differences for the derivative.
+    x, dx = np.linspace(-8, 8, 401, retstep=True)
+
+    def energy_and_slope(shape):
+        length = np.sqrt(shape @ shape * dx)
+        psi = shape / length
+        curvature = np.convolve(psi, [-1, 16, -30, 16, -1], "same") / (12 * dx**2)
+        action = -curvature / 2 + (x**2 / 2 + 20 * psi**2) * psi
+        slope = 2 * dx * (action - psi * (psi @ action) * dx) / length
+        return (psi @ action - 10 * np.sum(psi**4)) * dx, slope
+
+    least = optimize.minimize(
+        energy_and_slope, np.exp(-(x**2)), method="L-BFGS-B", jac=True, tol=1e-14
+    )
+    assert ground == pytest.approx([1, least.fun, 0], abs=1e-6)
+    assert pushed == pytest.approx([1, least.fun + 0.5, 0], abs=1e-6)
+    assert swung[0] == pytest.approx(1, abs=1e-10)
+    assert swung[1] == pytest.approx(pushed[1], abs=1e-5)
+    # Kohn's theorem: whatever the interaction, the centre swings as one atom would.
+    assert swung[2] == pytest.approx(1, abs=1e-5)
 
 
 def test_the_deployment():

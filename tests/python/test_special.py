@@ -104,9 +104,9 @@ def test_a_maps_own_function_of_that_name_wins(space):
 def test_what_cannot_be_done_is_named():
     with pytest.raises(TypeError, match="log_ndtr: x cannot have the type complex128"):
         bf.special.log_ndtr([1j])
-    with pytest.raises(TypeError, match="expn: out cannot have the type int64"):
+    with pytest.raises(TypeError, match="cannot cast float64 to int64"):
         bf.special.expn(1, [1.0], out=np.zeros(1, np.int64))
-    with pytest.raises(ValueError, match="out is in system, but the data are in cuda"):
+    with pytest.raises(bf.DeviceMemoryError, match="both in cuda and on the host"):
         bf.special.log_ndtr(bf.zeros((2,), space="cuda"), out=np.zeros(2))
-    with pytest.raises(ValueError, match=r"out has the shape \(1,\), not \(2,\)"):
+    with pytest.raises(ValueError, match=r"output has the shape \(1,\), not \(2,\)"):
         bf.special.log_ndtr([1, 2], out=np.zeros(1))

@@ -57,6 +57,7 @@ void bench(const BenchArguments& arguments) {
   if (bench::wants(settings, "files")) bench::measure_files(settings, report);
   if (bench::wants(settings, "python")) bench::measure_python(settings, report);
   if (bench::wants(settings, "batch")) bench::measure_batch(settings, report);
+  if (bench::wants(settings, "arrays")) bench::measure_arrays(settings, report);
   if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);
   // Last, because it leaves the process without the user's cache.
   if (bench::wants(settings, "map")) bench::measure_map(settings, report);

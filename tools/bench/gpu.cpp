@@ -188,6 +188,7 @@ void measure_gpu(const Settings& settings, const Report& report) {
   measure_resident(settings, report);
   measure_filter_bank(settings, report);
   measure_antennas(settings, Space::cuda, report);
+  measure_gpu_arrays(settings, report);
 }
 
 }  // namespace bifrost::bench

@@ -59,6 +59,8 @@ void measure_search(const Settings& settings, const Report& report);
 void measure_antennas(const Settings& settings, Space space, const Report& report);
 void measure_files(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
+void measure_arrays(const Settings& settings, const Report& report);
+void measure_gpu_arrays(const Settings& settings, const Report& report);
 void measure_python(const Settings& settings, const Report& report);
 void measure_batch(const Settings& settings, const Report& report);
 void measure_gpu(const Settings& settings, const Report& report);

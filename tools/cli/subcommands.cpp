@@ -503,7 +503,7 @@ void add_bench(CLI::App& app) {
       ->delimiter(',')
       ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "shared", "ranks",
                              "status", "capture", "search", "antennas", "files", "python", "batch",
-                             "map", "gpu"}));
+                             "arrays", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,

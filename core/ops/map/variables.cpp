@@ -1,15 +1,11 @@
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
+#include <bifrost/core/ops/map/operands.hpp>
 #include <bifrost/core/ops/map/variables.hpp>
 
 namespace bifrost::detail {
 namespace {
-
-bool is_same_view(const ArrayView& a, const ArrayView& b) {
-  return a.data() == b.data() && a.bit_offset() == b.bit_offset() && a.dtype() == b.dtype() &&
-         a.shape() == b.shape() && a.strides() == b.strides();
-}
 
 // One element for each vector. The strides then count vectors.
 ArrayView as_vectors(const ArrayView& array) {
