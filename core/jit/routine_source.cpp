@@ -146,6 +146,10 @@ class RoutineWriter {
       initialisers.push_back(fmt::format("{}(_{})", reducer.state[i].name, i));
     }
     add("  {}() = default;", type);
+    add("  template <class... _given> __device__ {}(const _given&...) {{ "
+        "static_assert(sizeof...(_given) == {}, "
+        "\"give one expression for each field of the state\"); }}",
+        type, reducer.state.size());
     add("  template <{}> __device__ __forceinline__ {}({}) : {} {{}}\n}};", join(types, ", "), type,
         join(parameters, ", "), join(initialisers, ", "));
   }

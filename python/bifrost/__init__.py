@@ -2,6 +2,7 @@
 
 from bifrost import (
     _absent,
+    _conjugates,  # noqa: F401
     _exit,
     address,
     affinity,
@@ -27,6 +28,7 @@ from bifrost import (
     views,
 )
 from bifrost._arrays import DeviceMemoryError
+
 from bifrost._devices import get_array_module, to_host, with_host_twin
 from bifrost._native import VERSION, Cancelled, Error, rank_count, this_rank
 from bifrost._registry import load_plugin

@@ -17,7 +17,7 @@ class DeviceMemoryError(_native.Error, TypeError):
 
     def __init__(
         self,
-        message: str = "the host cannot use cuda memory: call .copy('system') first",
+        message: str = "the host cannot use cuda memory: call .copy('system') or bf.to_host first",
     ) -> None:
         super().__init__(message)
 

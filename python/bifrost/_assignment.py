@@ -43,9 +43,9 @@ def _ready_for(target: Any, value: Any) -> ndarray:
     return converted(source, wanted)
 
 
-def settle(target: Any) -> None:
+def settle(*targets: Any) -> None:
     """Another thread may use an array as soon as it has been filled. A ring sees to that itself."""
-    if type(target) is DeviceArray and not getattr(target.base, "is_span", False):
+    if any(type(a) is DeviceArray and not getattr(a.base, "is_span", False) for a in targets):
         _native.synchronize()
 
 

@@ -1,7 +1,6 @@
 """Arrays in cuda memory."""
 
 import math
-import operator
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -24,6 +23,10 @@ class _Flags(SimpleNamespace):
 
 def _lengths_from(arguments: tuple[Any, ...]) -> Lengths:
     return _layout.as_lengths(arguments[0] if len(arguments) == 1 else arguments)
+
+
+def _assign_under_mask(array: Any, key: Any, value: Any) -> None:
+    array[tuple(slice(None) if each is None else each for each in key)] = value
 
 
 class DeviceArray(ArrayMethods, NumpyMethods):
@@ -50,6 +53,14 @@ class DeviceArray(ArrayMethods, NumpyMethods):
         self._shape = shape
         self._writable = writable
         self._tags = tags
+        self._stands_for_number = False
+
+    def _as_number(self) -> Any:
+        self._stands_for_number = True
+        return self
+
+    def _is_number(self) -> bool:
+        return self._stands_for_number
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -140,12 +151,21 @@ class DeviceArray(ArrayMethods, NumpyMethods):
             item is ... for item in (key if isinstance(key, tuple) else [key])
         ):
             # As NumPy's number would, it keeps its value when the array changes.
-            return part.copy()
+            return part.copy()._as_number()
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if isinstance(key, DeviceArray) and key.dtype.kind == "b":
-            bifrost._expressions.calls.call(operator.setitem, "assignment", (self, key, value), {})
+        items = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(each, DeviceArray) and each.dtype.kind == "b" for each in items):
+            # A slice cannot be an argument, and the only ones that a mask goes with are whole.
+            own = tuple(
+                None if isinstance(each, slice) and each == slice(None) else each for each in items
+            )
+            if any(each is None for each in items) or any(isinstance(each, slice) for each in own):
+                raise IndexError("in cuda memory, a mask goes only with : and ...")
+            bifrost._expressions.calls.call(
+                _assign_under_mask, "assignment", (self, own, value), {}
+            )
         else:
             bifrost._assignment.assign(self._part(key), value)
 
@@ -203,6 +223,10 @@ class DeviceArray(ArrayMethods, NumpyMethods):
             else self
         )
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
     @property
     def imag(self) -> Any:
         if self.dtype.kind != "c":
@@ -210,6 +234,15 @@ class DeviceArray(ArrayMethods, NumpyMethods):
         if self._tags.conjugated:
             return np.positive(self).imag
         return self[..., None].view(dtype_of(self).as_real())[..., 1]
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c" or self._tags.conjugated:
+            raise TypeError("a real array or a lazy conjugate has no imaginary part to set")
+        self.imag[...] = value
+
+    def __format__(self, spec: str) -> str:
+        return format(bifrost.to_host(self), spec) if spec else str(self)
 
     def __repr__(self) -> str:
         return repr(self.copy("system"))[:-1] + ", space='cuda')"

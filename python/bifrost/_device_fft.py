@@ -10,6 +10,7 @@ import numpy as np
 
 from bifrost import _native, _operands
 from bifrost._arrays import view_of
+from bifrost._assignment import settle
 from bifrost._layout import Lengths, as_lengths
 
 _MOST_AXES = 3
@@ -115,6 +116,7 @@ def _transform(name: str, given: Any, s: Any, axes: Any, norm: str | None, out: 
         scale = math.prod(lengths.values()) ** (-0.5 if norm == "ortho" else -1)
         parts = result[..., None].view(result.real.dtype)
         parts *= scale
+    settle(result)
     return result if out is None else np.positive(result, out=out)
 
 

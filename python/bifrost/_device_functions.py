@@ -7,7 +7,8 @@ import numpy as np
 
 from bifrost import _device_fft, _native, _operands
 from bifrost._arrays import DeviceMemoryError, view_of
-from bifrost._expressions import calls, functions, ufuncs
+from bifrost._assignment import settle
+from bifrost._expressions import calls, functions, traced, ufuncs
 from bifrost._layout import as_lengths
 from bifrost._numpy_methods import WITHOUT_VALUES, name_of
 from bifrost._transfers import broadcast
@@ -15,7 +16,7 @@ from bifrost._transfers import broadcast
 
 def _unsupported(name: str) -> DeviceMemoryError:
     return DeviceMemoryError(
-        f"{name} has no kernel for arrays in cuda: call .copy('system') first, or .as_cupy() to "
+        f"{name} has no kernel for arrays in cuda: call bf.to_host first, or .as_cupy() to "
         "use CuPy's"
     )
 
@@ -31,7 +32,7 @@ def _as_arrays(values: Sequence[Any]) -> list[Any]:
 
 def dispatch_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: Any) -> Any:
     if calls.is_tracing([each for each in inputs if not isinstance(each, list)]):
-        raise TypeError("a fused function can use only the arrays that are its arguments")
+        raise TypeError(traced.CAPTURED_ARRAY)
     if ufunc is np.matmul and method == "__call__":
         return matmul(*inputs, **kwargs)
     if ufunc not in ufuncs.SUPPORTED:
@@ -79,9 +80,16 @@ def matmul(first: Any, second: Any, out: Any = None) -> Any:
                 _native.matmul(view_of(a), view_of(b), view_of(result), 1, 0, False, False)
         else:
             result = calls.call(_product_of_integers, "matmul", (a, b), {})
+    settle(result)
     dropped = [axis for axis, each in ((-2, first), (-1, second)) if each.ndim == 1]
     result = result.squeeze(tuple(dropped))
-    return result if out is None else np.positive(result, out=out)
+    return (
+        result
+        if out is None
+        else np.multiply(result, True, out=out)
+        if dtype.kind == "b"
+        else np.positive(result, out=out)
+    )
 
 
 def dot(a: Any, b: Any) -> Any:

@@ -43,11 +43,12 @@ class ArrayMethods:
         )
 
     def conj(self: Any) -> "ndarray":
-        """A view with the flag `conjugated` toggled. The values stay, so NumPy sees no change."""
+        """A view with the flag `conjugated` toggled. The stored values stay as they are."""
         # Their own code, as in np.nanvar, means a true conjugate.
         if sys._getframe(1).f_globals.get("__name__", "").startswith(("numpy.", "scipy.")):
             return np.conjugate(self)  # type: ignore[no-any-return]
-        result: ndarray = self.view()
+        is_for_numpy = type(self) is ndarray and self.dtype.kind == "c"
+        result: ndarray = self.view(bifrost._conjugates.Conjugate) if is_for_numpy else self.view()
         result.bf.conjugated = not self.bf.conjugated
         return result
 

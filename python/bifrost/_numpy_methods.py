@@ -32,6 +32,10 @@ class NumpyMethods(NDArrayOperatorsMixin):
     def clip(self: Any, min: Any = None, max: Any = None, **kwargs: Any) -> Any:
         return np.clip(self, min, max, **kwargs)
 
+    def _is_number(self) -> bool:
+        """Whether NumPy would have a number here, which `+=` replaces and does not change."""
+        raise NotImplementedError
+
     def _model(self) -> np.ndarray[Any, Any]:
         """The same layout with elements of no size, so NumPy can rearrange it but reads nothing."""
         raise NotImplementedError
@@ -49,6 +53,17 @@ class NumpyMethods(NDArrayOperatorsMixin):
         return self._like(self._model().squeeze(axis))
 
     T = property(transpose)
+
+
+def _in_place(name: str) -> Callable[..., Any]:
+    changing, making = (getattr(NDArrayOperatorsMixin, f"__{i}{name}__") for i in ("i", ""))
+    return lambda self, other: (making if self._is_number() else changing)(self, other)
+
+
+ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+BITWISE = ("lshift", "rshift", "and", "or", "xor")
+for _name in (*ARITHMETIC, *BITWISE):
+    setattr(NumpyMethods, f"__i{_name}__", _in_place(_name))
 
 
 def _by_model(function: Callable[..., Any]) -> Callable[..., Any]:

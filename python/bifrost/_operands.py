@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from bifrost import _creation, _native
-from bifrost._arrays import PLAIN, DeviceMemoryError, dtype_of, known_type, space_of, view_of
+from bifrost._arrays import (
+    PLAIN,
+    DeviceMemoryError,
+    HostMemory,
+    address_of,
+    dtype_of,
+    known_type,
+    space_of,
+    view_of,
+)
+from bifrost._device_array import DeviceArray
 from bifrost._layout import Lengths
 from bifrost._transfers import wrapped
 from bifrost.ndarray import asarray
@@ -33,8 +43,8 @@ def only_space(function: str, arrays: Sequence[Any]) -> str:
     on_host = any(space_of(each) in ("system", "cuda_host") for each in arrays)
     if on_host and space == "cuda":
         raise DeviceMemoryError(
-            f"{function} has arrays both in cuda and on the host: call .copy('cuda') or "
-            ".copy('system') first"
+            f"{function} has arrays both in cuda and on the host, where lists are too: call "
+            "bf.asarray(x, 'cuda') or bf.to_host(x) first"
         )
     return "system" if on_host else space
 
@@ -61,14 +71,33 @@ def is_conjugated(array: Any) -> bool:
     return bool(getattr(array, "_tags", PLAIN).conjugated and dtype_of(array).is_complex)
 
 
-def bare(array: Any) -> Any:
-    """The stored values, with no flags; on the host, as NumPy's own array in native byte order."""
-    if space_of(array) != "cuda":
+def bare(array: Any, space: str) -> Any:
+    """The stored values, with no flags, as work in that space takes them."""
+    if space == "cuda" and space_of(array) == "cuda_managed":
+        layout = array.dtype, array.shape, array.strides, array.flags.writeable
+        return DeviceArray(array, address_of(array), *layout, PLAIN)
+    if space != "cuda":
         return np.asarray(array, array.dtype.newbyteorder("="))
     if array._tags is not PLAIN:
         array = array.view()
         array._tags = PLAIN
     return array
+
+
+def _unread(array: Any) -> Any:
+    layout = {"shape": array.shape, "strides": array.strides, "typestr": f"|V{array.itemsize}"}
+    interface = {"version": 3, "data": (address_of(array), True), **layout}
+    return np.asarray(HostMemory(array, "system", interface))
+
+
+def overlap(first: Any, second: Any) -> bool:
+    """Whether they share an element, or may. Only their addresses are looked at."""
+    if first.size == 0 or second.size == 0:
+        return False
+    try:
+        return bool(np.shares_memory(_unread(first), _unread(second), 1000))  # type: ignore[arg-type, unused-ignore]
+    except np.exceptions.TooHardError:
+        return True
 
 
 def zeros(shape: Lengths, dtype: Any, space: str) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from bifrost import _native, _operands
 from bifrost._arrays import space_of, view_of
+from bifrost._assignment import settle
 from bifrost._expressions import calls
 from bifrost._expressions.traced import outside_kernels
 from bifrost._layout import as_lengths
@@ -37,23 +38,34 @@ def _argument(name: str, value: Any) -> tuple[_native.View, _native.Role]:
         raise type(error)(f"{name}: {error}") from None
 
 
-def _run(engine: Any, name: str, inputs: Sequence[Any], out: Any, *options: Any) -> Any:
-    arguments = [_argument(name, each) for each in inputs]
-    if out is not None:
-        targets = [output(each) for each in (out if isinstance(out, tuple | list) else [out])]
-        if any(map(_operands.is_conjugated, targets)):
-            raise ValueError(f"{name}: out is a lazy conjugate")
-        engine(arguments, [view_of(each) for each in targets], *options)
-        return out
-    dtypes, shape, space = engine.results(arguments, *options)
+def _new_results(engine: Any, name: str, inputs: Sequence[Any], *options: Any) -> list[Any]:
+    dtypes, shape, space = engine.results([_argument(name, each) for each in inputs], *options)
     with _operands.on_gpu_of(inputs):
-        results: list[Any] = [zeros(shape, dtype, space) for dtype in dtypes]
-    engine(arguments, [view_of(each) for each in results], *options)
-    if space == "system" and not shape:
-        results = [each[()] for each in results]
-    elif space == "system" and not any(isinstance(each, ndarray) for each in inputs):
-        results = [each if each.bf.dtype.is_packed else np.asarray(each) for each in results]
+        return [zeros(shape, dtype, space) for dtype in dtypes]
+
+
+def _one_or_all(results: list[Any]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _run(engine: Any, name: str, inputs: Sequence[Any], out: Any, *options: Any) -> Any:
+    if out is None:
+        results = _new_results(engine, name, inputs, *options)
+    else:
+        results = [output(each) for each in (out if isinstance(out, tuple | list) else [out])]
+        if any(map(_operands.is_conjugated, results)):
+            raise ValueError(f"{name}: out is a lazy conjugate")
+    engine(
+        [_argument(name, each) for each in inputs], [view_of(each) for each in results], *options
+    )
+    settle(*results)
+    if out is not None:
+        return out
+    if results[0].ndim == 0:
+        results = [each._as_number() if space_of(each) == "cuda" else each[()] for each in results]
+    elif space_of(results[0]) == "system" and not any(isinstance(each, ndarray) for each in inputs):
+        results = [each if each.bf.dtype.is_packed else np.asarray(each) for each in results]
+    return _one_or_all(results)
 
 
 class Elementwise:
@@ -85,6 +97,9 @@ class Elementwise:
         if calls.is_tracing([each for each in inputs if not isinstance(each, list)]):
             return outside_kernels(self, *inputs, out=out)
         return _run(self._engine, self.__name__, inputs, out)
+
+    def _results_for(self, *inputs: Any, out: None) -> Any:
+        return _one_or_all(_new_results(self._engine, self.__name__, inputs))
 
 
 class Reduction:
@@ -124,6 +139,10 @@ class Reduction:
         axes = None if axis is None else as_lengths(axis)
         return _run(self._engine, self.__name__, inputs, out, axes, bool(keepdims))
 
+    def _results_for(self, *inputs: Any, axis: Any, keepdims: bool, out: None) -> Any:
+        axes = None if axis is None else as_lengths(axis)
+        return _one_or_all(_new_results(self._engine, self.__name__, inputs, axes, bool(keepdims)))
+
 
 class Fused(Generic[_Parameters]):
     """What `fuse` gives."""
@@ -135,6 +154,13 @@ class Fused(Generic[_Parameters]):
 
     def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
         return calls.call(self._function, self._name, args, kwargs)
+
+    def __get__(self, owner: object, kind: type | None = None) -> "Fused[_Parameters]":
+        if owner is not None:
+            raise TypeError(
+                f"{self._name} is fused, so it cannot take self: make it a staticmethod"
+            )
+        return self
 
     def count_kernels(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> int:
         """How many kernels such a call is made of, apart from FFTs and the like."""

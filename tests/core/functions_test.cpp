@@ -180,6 +180,8 @@ TEST(Functions, ElementwiseOutputsMayBeTheInputs) {
   butterfly({x, y.reversed(0)}, {x, y});
   EXPECT_EQ(terms_of(x), (Terms{41, 22, 14}));
   EXPECT_EQ(terms_of(y), (Terms{-39, -18, -6}));
+  Elementwise({"T x", "T y", "y = 2 * x; y += x"})({y}, {y});
+  EXPECT_EQ(terms_of(y), (Terms{-117, -54, -18}));
 }
 
 TEST(Functions, NewLengthsAndValuesCompileNothing) {
@@ -231,6 +233,8 @@ TEST(Functions, AMistakeInTheCodeIsTracedToItsText) {
               testing::AllOf(testing::HasSubstr("line 2 of combine: "),
                              testing::EndsWith("return c + x;")));
   EXPECT_THAT(error_for("x", "a + b", "y = totl"), testing::HasSubstr("line 1 of finish: "));
+  EXPECT_ERROR(Reduction({"T x", "T p, T q", "", "x", "a.p, a.q", "0, 0"})({x}),
+               "one expression for each field");
   EXPECT_ERROR(Elementwise({"T x", "T y", "y = x", {}, "\nT f() { return q; }"})({x}),
                "line 2 of preamble: ");
 }

@@ -1,5 +1,7 @@
 """NumPy's functions on arrays in cuda, and the means of writing code once."""
 
+import gc
+
 import numpy as np
 import pytest
 from support import assert_same, extreme, normal, on_device
@@ -76,6 +78,7 @@ def test_reductions_of_random_arrays(dtype, axis):
         lambda a: np.angle(a + 1j, deg=True),
         lambda a: np.isclose(a, a.round(1), atol=0.02),
         lambda a: np.full_like(a, 2, int),
+        lambda a: np.nan_to_num(np.log(a) / (a < 0.5), nan=3),
         lambda a: np.moveaxis(np.expand_dims(a, 1), 0, -1),
         lambda a: np.concatenate([a, np.flip(a, 1)[:, 1:]], 1),
         lambda a: np.stack([a[0], a[1]], -1),
@@ -211,6 +214,7 @@ def test_a_twin_brings_results_to_the_host(space):
 
 def test_results_are_let_go_of():
     array = on_device(normal(4, 4))
+    gc.collect()
     before = bf.memory.outstanding_allocations()
     result = (array + array).sum(0)
     assert bf.memory.outstanding_allocations() == before + 1

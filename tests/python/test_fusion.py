@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from support import assert_same, normal, on_device
@@ -131,6 +133,55 @@ def test_arguments_can_be_changed_in_place(space):
     assert_same(last, given[2], 0)
 
 
+def test_arguments_that_overlap_are_refused_only_where_that_would_show(space):
+    def add_then_use(a, b):
+        a += b
+        return a * b
+
+    array = bf.ndarray(np.arange(4.0), space=space)
+    with pytest.raises(ValueError, match="add_then_use changes an array that overlaps"):
+        bf.fuse(add_then_use)(array[1:], array[:-1])
+    assert_same(bf.fuse(add_then_use)(array[::2], array[1::2]), np.array([1.0, 15]))
+
+
+def test_single_values_are_numbers_as_in_numpy():
+    def function(x):
+        first, total = x[0], x.sum()
+        before = total
+        total += first
+        x.astype(float, copy=False)[...] *= 2
+        return x / first + (total - before)
+
+    for each in (function, bf.fuse(function)):
+        assert_same(each(on_device([2.0, 4])), np.array([4.0, 6]))
+
+
+def test_the_sign_of_a_zero_is_not_forgotten():
+    signed = bf.fuse(lambda x, s: x * math.copysign(1, s))
+    assert [signed(np.ones(1), s)[0] for s in (0.0, -0.0)] == [1, -1]
+
+
+def test_a_long_loop_of_transforms():
+    def function(x):
+        for _ in range(400):
+            x = np.fft.fft(x) / 2
+        return x
+
+    values = normal(4, dtype=np.complex128)
+    assert_same(bf.fuse(function)(on_device(values)), values, 0, 1e-13)
+
+
+def test_managed_arrays_go_with_those_in_cuda():
+    def function(managed, other):
+        managed -= managed.mean() * other
+        return np.fft.fft(managed) * other
+
+    a, b = normal(2, 8, dtype=np.float64)
+    managed = bf.ndarray(a, space="cuda_managed")
+    assert_same(bf.fuse(function)(managed, on_device(b)), function(a, b), 0, 1e-14)
+    assert_same(managed, a, 0, 1e-15)
+
+
 def test_more_operands_than_one_kernel_takes():
     def function(arrays, gains):
         return sum(gain * each for gain, each in zip(gains, arrays * 2, strict=True)).sum(0)
@@ -167,8 +218,13 @@ def test_users_functions_can_be_called_inside():
         assert_same(fused(on_device(values), k), -k * np.ptp(values + 1, axis=1))
 
 
+def test_a_users_function_is_not_run_while_it_is_traced():
+    ratio = bf.Elementwise("T a, T b", "T y", "y = a / b")
+    assert_same(bf.fuse(lambda a, b: ratio(a, b))(on_device([6, 4]), on_device([3, 2])), [2, 2])
+
+
 def stale_view(x):
-    view = x.T
+    view = np.flip(x)
     x += 1
     return view
 
@@ -190,6 +246,7 @@ CAPTURED = np.ones(3)
         (np.sort, "numpy.sort cannot be part"),
         (stale_view, "view of an array that it has changed"),
         (through_view, "through a view"),
+        (lambda x: x.astype("i8"), "64 bits in NumPy and 8 in Bifrost"),
         (lambda x: x.astype(np.float16), "cannot work in float16"),
     ],
 )

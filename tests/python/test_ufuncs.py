@@ -1,5 +1,7 @@
 """NumPy's ufuncs on arrays in cuda, against NumPy's own on the host."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support import assert_same, extreme, normal, on_device
@@ -159,6 +161,8 @@ def test_outputs_may_overlap_inputs():
         a[1:] += a[:-1]
         assert np.add(a[0], 1, out=a, where=a > 3) is a
         a[a < -2] = 9
+        a[:, a[0] > 5] = 1
+        a[..., a[1] > 5] = 2
         a[0, 0], a[0, 1] = a[0, 1], a[0, 0]
         return a
 
@@ -177,9 +181,25 @@ def test_in_place_arithmetic_allocates_nothing():
         assert len(sizes) == 1
 
 
-def test_a_lazy_conjugate_is_heeded():
+def test_results_can_go_straight_to_another_thread():
+    array = on_device([1.0, 2])
+    with ThreadPoolExecutor(1) as pool:
+        assert_same(pool.submit(np.add, array, 1).result(), np.array([2.0, 3]))
+        assert_same(pool.submit(bf.to_host, np.fft.fft(array)).result(), [3 + 0j, -1])
+
+
+def test_parts_can_be_set_and_numbers_formatted():
+    array = on_device([1 + 2j])
+    array.imag *= 2
+    array.real = 3
+    assert f"{abs(array).max():.1f}" == "5.0"
+
+
+def test_a_lazy_conjugate_is_heeded(space):
     values = normal(5, dtype=np.complex64)
-    array = on_device(values)
+    array = bf.ndarray(values, space=space)
+    assert_same(np.fft.ifftshift(array.conj()[1:]), np.fft.ifftshift(values.conj()[1:]))
+    assert_same(array.conj().conj().sum(), values.sum())
     assert_same(array.conj() * 2, values.conj() * 2)
     assert_same(array.conj().imag, -values.imag)
     view = array.conj()

@@ -55,14 +55,14 @@ Results reduction_results(const MapValues& inputs, const Over& over, std::vector
           site.space(), site.gpu()};
 }
 
-void copy_overlapped_inputs(MapValues& values, bool allows_same) {
+void copy_overlapped_inputs(MapValues& values, FunctionRef<bool()> allows_same) {
   for (auto& [name, input] : values) {
     if (!input.array() || input.array()->is_writable()) continue;
     const ArrayView source = *input.array();
     const auto overwrites = [&](const MapValues::value_type& other) {
       const std::optional<ArrayView>& out = other.second.array();
       return out && out->is_writable() && may_overlap(*out, source) &&
-             (!allows_same || !is_same_view(*out, source));
+             (!is_same_view(*out, source) || !allows_same());
     };
     if (std::ranges::none_of(values, overwrites)) continue;
     const cuda::OnGpu owner(gpu_for(source));
@@ -122,7 +122,7 @@ void run_reduction(const Routine& routine, MapValues inputs, const std::vector<A
     if (!out.is_writable()) fail("'{}' is read-only", name);
     values.emplace_back(name, with_reduced_axes(out, reduced, shape.rank()));
   }
-  copy_overlapped_inputs(values, false);
+  copy_overlapped_inputs(values, [] { return false; });
   run_routine(routine, values, shape, reduced);
 }
 

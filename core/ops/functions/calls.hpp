@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/host/function_ref.hpp>
 #include <bifrost/core/jit/routine_schedule.hpp>
 #include <bifrost/core/ops/functions/results.hpp>
 #include <bifrost/core/ops/map/map.hpp>
@@ -15,7 +16,7 @@ Results reduction_results(const MapValues& inputs, const Over& over, std::vector
 
 /// Replaces each read-only array that a writable one would overwrite before it was read with a
 /// copy. If `allows_same`, that is not so where the two are the very same view.
-void copy_overlapped_inputs(MapValues& values, bool allows_same);
+void copy_overlapped_inputs(MapValues& values, FunctionRef<bool()> allows_same);
 
 /// The placeholders as code sees them.
 TypeNames types_in_code(TypeNames placeholders);

@@ -1,5 +1,6 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/core/jit/map_text.hpp>
 #include <bifrost/core/jit/tokens.hpp>
 #include <bifrost/core/ops/functions/calls.hpp>
 #include <bifrost/core/ops/functions/elementwise.hpp>
@@ -54,6 +55,13 @@ struct Elementwise::State {
                  first.second.dtype().name(), detail::join(known));
   }
 
+  // If so, nothing that it reads after the store can matter.
+  bool stores_once(const std::string& body) const {
+    const std::string& output = signature.outputs()[0].name;
+    return signature.outputs().size() == 1 &&
+           detail::MapText(body, options.preamble, {output}).usage.at(output).only_overwritten;
+  }
+
   ElementwiseOptions options;
   detail::Signature signature;
   /// For each of the bodies.
@@ -93,10 +101,9 @@ void Elementwise::operator()(const std::vector<MapValue>& inputs,
       detail::fail("'{}' has the shape {}, not {}", state_->signature.outputs()[i].name,
                    outputs[i].shape().to_string(), shape.to_string());
     }
-    // With several outputs, the first might overwrite what the second needs.
-    detail::copy_overlapped_inputs(values, outputs.size() == 1);
-    detail::run_map(state_->body_for(values[0]), values,
-                    {.func_name = options.name, .extra_code = options.preamble},
+    const std::string& body = state_->body_for(values[0]);
+    detail::copy_overlapped_inputs(values, [&] { return state_->stores_once(body); });
+    detail::run_map(body, values, {.func_name = options.name, .extra_code = options.preamble},
                     detail::types_in_code(call.placeholders), "preamble");
   });
 }

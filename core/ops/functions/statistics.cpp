@@ -118,7 +118,7 @@ void softmax(const ArrayView& in, const ArrayView& out, const Over& over) {
                    in.shape().to_string());
     if (!out.is_writable()) detail::fail("'out' is read-only");
     MapValues values{{"x", in.read_only()}, {"out", out}};
-    detail::copy_overlapped_inputs(values, true);
+    detail::copy_overlapped_inputs(values, [] { return true; });
     // A CPU is short of time for exponentials, and a GPU of time for memory.
     const bool keeps = !detail::WorkSite(values).on_gpu();
     const std::string term = "exp(out_type(x) - top)";

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bifrost import _operands
+from bifrost._assignment import settle
 from bifrost._expressions import graph, trees
 from bifrost._expressions.graph import Trace
 from bifrost._expressions.numbers import Number
@@ -28,7 +29,7 @@ class _Arguments:
     """Those of one call, with the arrays and numbers taken out."""
 
     def __init__(self, name: str, args: Any, kwargs: Any) -> None:
-        self.given: list[Any] = []
+
         self.originals: list[Any] = []
         self.signature: list[Any] = [*kwargs]
         self._name = name
@@ -37,18 +38,22 @@ class _Arguments:
         self.kwargs = {key: self._taken(value) for key, value in kwargs.items()}
         arrays = [each for each in self.originals if isinstance(each, np.ndarray)]
         self.space = _operands.only_space(name, arrays)
+        self.given = [
+            _operands.bare(each, self.space) if isinstance(each, np.ndarray) else each
+            for each in self.originals
+        ]
         self.has_ours = any(isinstance(each, ndarray) for each in arrays)
 
     def _taken(self, value: Any) -> Any:
         if isinstance(value, tuple):
-            self.signature.append(("tuple", len(value)))
-            return tuple(self._taken(each) for each in value)
+            self.signature.append(("tuple", type(value), len(value)))
+            return getattr(type(value), "_make", tuple)(self._taken(each) for each in value)
         if isinstance(value, _UNCHANGING):
             self.signature.append(("is", type(value), value))
             return value
         if isinstance(value, int | float | complex | np.generic):
             self.signature.append(type(value))
-            return self._add(value, value)
+            return self._add(value)
         for position, each in enumerate(self.originals):
             if each is value:
                 self.signature.append(("same", position))
@@ -57,12 +62,16 @@ class _Arguments:
         # Lengths count only in which of them are equal.
         lengths = (self._lengths.setdefault(each, len(self._lengths)) for each in array.shape)
         self.signature.append((array.dtype, _operands.is_conjugated(array), *lengths))
-        return self._add(_operands.bare(array), array)
+        return self._add(array)
 
-    def _add(self, given: Any, original: Any) -> _Position:
-        self.given.append(given)
+    def _add(self, original: Any) -> _Position:
         self.originals.append(original)
-        return _Position(len(self.given) - 1)
+        return _Position(len(self.originals) - 1)
+
+
+def _comparable(value: Any) -> Any:
+    """So that NaN equals NaN, and 0.0 does not equal -0.0."""
+    return repr(value) if isinstance(value, float | complex | np.inexact) else value
 
 
 def _conjugated_if_flagged(node: graph.Node, array: Any) -> graph.Node:
@@ -91,6 +100,14 @@ class Plan:
             (arguments.args, arguments.kwargs),
         )
         returned = function(*args, **kwargs)
+        changed = {i: time for i in before if (time := stand_ins[i].first_change) is not None}
+        self._must_not_overlap = [
+            (i, other)
+            for i, time in changed.items()
+            for other in before
+            if other != i and (other in changed or stand_ins[other].last_use >= time)
+        ]
+        self._name = name
 
         def recorded(value: Any) -> Any:
             if isinstance(value, np.ndarray):
@@ -108,21 +125,29 @@ class Plan:
             for position, node in before.items()
             if stand_ins[position].node is not node
         }
-        results = [each for each in trees.leaves(self._returned) if isinstance(each, graph.Node)]
+        self._results = [
+            each for each in trees.leaves(self._returned) if isinstance(each, graph.Node)
+        ]
         nodes = [node for _, node in pairs if node is not None]
-        self.program = Program(trace, nodes, [*results, *self._changes.values()], name)
-        self._guards = trace.guards
+        self.program = Program(trace, nodes, [*self._results, *self._changes.values()], name)
+        self._guards = [(formula, _comparable(value)) for formula, value in trace.guards]
         # The formulas keep the trace, which must not keep the arrays.
         trace.arguments = ()
 
     def fits(self, arguments: _Arguments) -> bool:
-        return all(formula(arguments.given) == value for formula, value in self._guards)
+        return all(
+            _comparable(formula(arguments.given)) == value for formula, value in self._guards
+        )
 
     def run(self, arguments: _Arguments) -> Any:
         given, originals = arguments.given, arguments.originals
         for position in self._changes:
             if not originals[position].flags.writeable:
                 raise ValueError("an array that would be changed is read-only")
+        if any(_operands.overlap(given[i], given[k]) for i, k in self._must_not_overlap):
+            raise ValueError(
+                f"{self._name} changes an array that overlaps another that it then uses"
+            )
         targets = {node: given[position] for position, node in self._changes.items()}
         memory = self.program(given, targets if len(targets) == 1 else {})
         for position, node in self._changes.items():
@@ -130,6 +155,8 @@ class Plan:
                 given[position][...] = memory[node]
             if not originals[position].dtype.isnative:
                 originals[position][...] = given[position]
+
+        settle(*targets.values(), *(memory[each] for each in self._results))
 
         def result(value: Any) -> Any:
             if isinstance(value, _Position):
@@ -141,6 +168,8 @@ class Plan:
             array = memory[value]
             if arguments.space == "system" and array.ndim == 0:
                 return array[()]
+            if hasattr(array, "_address") and array.ndim == 0:
+                return array._as_number()
             return wrapped(array) if arguments.has_ours else array
 
         return trees.mapped(result, self._returned)

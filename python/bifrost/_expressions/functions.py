@@ -215,7 +215,7 @@ def nanmin(a: Traced, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 @_for(np.linalg.norm)
 def norm(x: Traced, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    if ord is not None and fixed(ord) != (2 if len(axes_of(x, axis)) == 1 else "fro"):
+    if ord is not None and fixed(ord) != {1: 2, 2: "fro"}.get(len(axes_of(x, axis))):
         raise TypeError(f"numpy.linalg.norm has no kernel for ord={ord!r}")
     squares = sum(square_of_magnitude(in_double(x, "norm")), axis, keepdims=keepdims)
     return np.sqrt(squares).astype(np.finfo(inexact(x.dtype)).dtype)
@@ -233,7 +233,7 @@ def where(condition: Any, *choices: Any) -> Any:
 
 @_for(np.clip)
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    result = np.positive(a) if a.dtype.kind != "b" else a.copy()
+    result = a.copy() if isinstance(a, Traced) else a
     for limit, function in (
         (a_min, np.maximum),
         (min, np.maximum),
@@ -242,20 +242,25 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     ):
         if limit is None:
             continue
-        if type_of(limit) is int and result.dtype.kind in "iu":
+        if type_of(limit) is int and isinstance(result, Traced) and result.dtype.kind in "iu":
             # A limit beyond the type's range does nothing.
             span = np.iinfo(result.dtype)
-            limit = span.min if limit < span.min else span.max if limit > span.max else limit
+            if limit < span.min if function is np.maximum else limit > span.max:
+                continue
         result = function(result, limit)
     return result
+
+
+def _from_parts(z: Traced, function: Callable[[Traced], Traced]) -> Traced:
+    template = graph.type_in_code(z.dtype) + "({0}, {1})"
+    parts = function(z.real).node, function(z.imag).node
+    return Traced(z.trace, graph.apply(template, z.dtype, *parts))
 
 
 @_for(np.round, np.around)
 def round(a: Any, decimals: int = 0) -> Any:
     if a.dtype.kind == "c":
-        parts = (round(part, decimals).node for part in (a.real, a.imag))
-        template = graph.type_in_code(a.dtype) + "({0}, {1})"
-        return Traced(a.trace, graph.apply(template, a.dtype, *parts))
+        return _from_parts(a, lambda part: round(part, decimals))
     if a.dtype.kind != "f" and decimals >= 0:
         return a.copy()
     scale = 10.0 ** abs(decimals)
@@ -268,6 +273,19 @@ def angle(z: Any, deg: bool = False) -> Any:
     z = z.astype(inexact(z.dtype))
     radians = np.arctan2(z.imag, z.real)
     return np.rad2deg(radians) if deg else radians
+
+
+@_for(np.nan_to_num)
+def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    if x.dtype.kind == "c":
+        return _from_parts(x, lambda part: nan_to_num(part, nan=nan, posinf=posinf, neginf=neginf))
+    if x.dtype.kind != "f":
+        return x.copy()
+    most = float(np.finfo(x.dtype).max)
+    above, below = (most if posinf is None else posinf), (-most if neginf is None else neginf)
+    return where(x == np.inf, above, where(x == -np.inf, below, where(x != x, nan, x))).astype(
+        x.dtype
+    )
 
 
 @_for(np.isclose)

@@ -89,6 +89,8 @@ class Trace:
             for axis, length in enumerate(getattr(each, "shape", ()))
         }
         self.arguments = arguments
+        self.nchange = 0
+        """How often an array has been changed in place."""
         self._has_fixed_shapes = False
 
     def fixed(self, formula: Formula) -> Any:

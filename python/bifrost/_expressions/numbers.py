@@ -1,5 +1,6 @@
 """The numbers that a traced function is given."""
 
+import numbers
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from bifrost._expressions.graph import Formula, Trace
+from bifrost._numpy_methods import ARITHMETIC, BITWISE
 
 PLAIN = (int, float, complex, np.number, np.bool_)
 
 
-class Number:
+class Number(numbers.Number):
     """Its arithmetic is done again on the host for each call, so a new value needs no new trace.
 
     If Python needs the value itself, as for `if` or an axis, the trace holds for that value only.
@@ -57,6 +59,9 @@ class Number:
     def __complex__(self) -> complex:
         return complex(self.fixed())
 
+    def __round__(self, ndigits: Any = None) -> Any:
+        return round(self.fixed(), fixed(ndigits))
+
     def __hash__(self) -> int:
         return hash(self.fixed())
 
@@ -87,7 +92,6 @@ def _reflected(function: Callable[..., Any]) -> Callable[..., Any]:
 
 for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
     setattr(Number, f"__{_name}__", _forward(getattr(operator, f"__{_name}__")))
-_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
-for _name in (*_ARITHMETIC, "lshift", "rshift", "and", "or", "xor"):
+for _name in (*ARITHMETIC, *BITWISE):
     setattr(Number, f"__{_name}__", _forward(getattr(operator, f"__{_name}__")))
     setattr(Number, f"__r{_name}__", _reflected(getattr(operator, f"__{_name}__")))

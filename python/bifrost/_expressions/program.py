@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bifrost import _layout, _native, _operands
+from bifrost import _native, _operands
 from bifrost._arrays import address_of, view_of
 from bifrost._expressions import graph, kernel
 from bifrost._expressions.graph import Node, Trace
@@ -43,14 +43,17 @@ def _domain_for(node: Node, is_in_memory: Callable[[Node], bool]) -> tuple[Domai
     return Domain(lengths), kernel.placed_along(node, every_axis)
 
 
-def _span_of(array: Any) -> range:
-    reach = _layout.byte_range(array.shape, array.strides, array.itemsize)
-    return range(address_of(array) + reach.start, address_of(array) + reach.stop)
-
-
-def _overlap(first: Any, second: Any) -> bool:
-    one, other = _span_of(first), _span_of(second)
-    return one.start < other.stop and other.start < one.stop
+def _stored_nodes(wanted: Sequence[Node]) -> Iterator[Node]:
+    """Each after those that it is made from."""
+    seen: set[Node] = set()
+    waiting = [(node, False) for node in wanted]
+    while waiting:
+        node, is_ready = waiting.pop()
+        if is_ready and node.is_stored:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            waiting += [(node, True), *((arg, False) for arg in node.args)]
 
 
 def _walk_of(array: Any, places: Places) -> Any:
@@ -73,7 +76,7 @@ class _KernelStep:
     def can_write_into(self, target: Any, places: Places, memory: Memory) -> bool:
         """Whether it then overwrites nothing that is yet to be read."""
         return all(
-            not _overlap(target, memory[node])
+            not _operands.overlap(target, memory[node])
             or (not self.reduces and _walk_of(target, places) == _walk_of(memory[node], own))
             for node, own in self.inputs
         )
@@ -127,6 +130,9 @@ class Program:
         self._steps: list[_KernelStep | _CallStep | _ViewStep] = []
         self._made: set[Node] = set(arguments)
         self._name = name
+        # One by one, so that a long loop in the function does not become a deep recursion here.
+        for node in _stored_nodes(wanted):
+            self._make(trace, [node])
         self._make(trace, wanted)
         last_uses = {node: i for i, step in enumerate(self._steps) for node in step.needs}
         self._spent = [

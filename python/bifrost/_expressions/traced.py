@@ -14,6 +14,11 @@ from bifrost._expressions.numbers import PLAIN, Number, fixed
 from bifrost._layout import Lengths
 from bifrost._numpy_methods import WITHOUT_VALUES, NumpyMethods, name_of
 
+CAPTURED_ARRAY = (
+    "a fused function can use only the arrays that are its arguments: make the others outside it, "
+    "and pass them in"
+)
+
 
 def checked_type(dtype: Any, subject: str) -> Type:
     result: Type = np.dtype(dtype)
@@ -35,7 +40,7 @@ def type_of(operand: Any) -> Any:
     if isinstance(value, PLAIN):
         return next(each for each in (int, float, complex) if isinstance(value, each))
     if hasattr(value, "shape") or isinstance(value, list | tuple):
-        raise TypeError("a fused function can use only the arrays that are its arguments")
+        raise TypeError(CAPTURED_ARRAY)
     raise TypeError(f"{value!r} is neither an array nor a number")
 
 
@@ -59,6 +64,10 @@ class Traced(NumpyMethods):
         self.trace = trace
         self._node: Node | None = node
         self._base = base
+        self._is_argument = isinstance(node, graph.Argument)
+        # In terms of the trace's `nchange`.
+        self.first_change: int | None = None
+        self.last_use = 0
         self._views: list[weakref.ref[Traced]] = []
         if base is not None:
             base._views.append(weakref.ref(self))
@@ -67,7 +76,11 @@ class Traced(NumpyMethods):
     def node(self) -> Node:
         if self._node is None:
             raise TypeError("a fused function cannot use a view of an array that it has changed")
+        (self if self._base is None else self._base).last_use = self.trace.nchange
         return self._node
+
+    def _is_number(self) -> bool:
+        return self.ndim == 0 and self._base is None and not self._is_argument
 
     def _view(self, node: Node) -> "Traced":
         return Traced(self.trace, node, self if self._base is None else self._base)
@@ -99,10 +112,16 @@ class Traced(NumpyMethods):
         return f"<a traced array of {self.dtype} with {self.ndim} axes>"
 
     def astype(self, dtype: Any, copy: bool = True) -> "Traced":
+        if isinstance(dtype, str) and dtype in ("i8", "u8"):
+            raise TypeError(
+                f"{dtype!r} has 64 bits in NumPy and 8 in Bifrost: say np.int64 or np.int8"
+            )
         named = named_type(dtype)
         wanted = checked_type(named.as_numpy_dtype() if named else dtype, "a fused function")
         if self.dtype.names and wanted.kind != "c":
             raise TypeError(f"convert complex integers to a complex type, not to {wanted}")
+        if wanted == self.dtype and not copy:
+            return self
         return Traced(self.trace, graph.cast(self.node, wanted)).copy()
 
     def copy(self) -> "Traced":
@@ -141,7 +160,10 @@ class Traced(NumpyMethods):
                 "a fused function takes only integers, slices, None and ... as indices"
             )
         if not any(item is ... for item in items):
-            items = (*items, ...)
+            part = self[(*items, ...)]
+            return part if part.ndim else part.copy()
+        if len(items) <= self.ndim + 1 and all(item is ... or _is_whole(item) for item in items):
+            return self
         if all(item is None or item is ... or _is_whole(item) for item in items):
             return self._like(self._model()[items])
         return self._view(outside_kernels(lambda a, key: a[key], self, items).node)
@@ -154,12 +176,18 @@ class Traced(NumpyMethods):
         return self.reshape(-1, order=order)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if isinstance(key, Traced) and key.dtype.kind == "b" and not getattr(value, "ndim", 0):
-            if key.node.shape != self.node.shape[: key.ndim]:
-                raise IndexError(f"a mask of the shape {key.shape} does not fit {self.shape}")
-            mask = key[(..., *[None] * (self.ndim - key.ndim))]
+        items = key if isinstance(key, tuple) else (key,)
+        chosen = [i for i, item in enumerate(items) if item is not ... and not _is_whole(item)]
+        mask = items[chosen[0]] if len(chosen) == 1 else None
+        if isinstance(mask, Traced) and mask.dtype.kind == "b" and not getattr(value, "ndim", 0):
+            first = chosen[0]
+            if any(item is ... for item in items[:first]):
+                first += self.ndim - mask.ndim - (len(items) - 2) - 1
+            if mask.node.shape != self.node.shape[first : first + mask.ndim]:
+                raise IndexError(f"a mask of the shape {mask.shape} does not fit {self.shape}")
+            mask = mask[(..., *[None] * (self.ndim - mask.ndim - first))]
             self.overwrite(Traced(self.trace, node_of(value, self.dtype)), mask)
-        elif key is ... or _is_whole(key):
+        elif not chosen:
             self.overwrite(Traced(self.trace, node_of(value, self.dtype)))
         else:
             raise IndexError(
@@ -178,6 +206,8 @@ class Traced(NumpyMethods):
         if np.broadcast_shapes(node.shape, self.node.shape) != self.node.shape:
             raise ValueError(f"the output has the shape {self.node.shape}, not {node.shape}")
         self._node = graph.Apply(self.dtype, self.node.shape, (node,), template="{0}")
+        self.trace.nchange += 1
+        self.first_change = self.first_change or self.trace.nchange
         for reference in self._views:
             if (view := reference()) is not None:
                 view._node = None
@@ -195,6 +225,8 @@ class Traced(NumpyMethods):
             out = kwargs.get("out")
             result = own(*args, **{key: each for key, each in kwargs.items() if key != "out"})
             return result if out is None else out.overwrite(result, casting="same_kind")
+        if function in (np.flip, np.broadcast_to) and args:
+            return self._view(outside_kernels(function, *args, **kwargs).node)
         if function in bifrost._device_functions.ON_DEVICE:
             return outside_kernels(function, *args, **kwargs)
         raise TypeError(f"{name_of(function)} cannot be part of a fused function")
@@ -241,12 +273,13 @@ def outside_kernels(function: Callable[..., Any], *args: Any, **kwargs: Any) -> 
 
     fillers = trees.mapped(filler, (args, kwargs))
 
-    def run(given: Sequence[Any], *arrays: Any) -> Any:
+    def run(given: Sequence[Any], *arrays: Any, called: Any = function) -> Any:
         positional, named = trees.mapped(lambda fill: fill(given, arrays), fillers)
-        return function(*positional, **named)
+        return called(*positional, **named)
 
-    zeros = bifrost._operands.zeros
-    sample = run(trace.arguments, *(zeros(each.shape, each.dtype, trace.space) for each in nodes))
+    zeros = (bifrost._operands.zeros(each.shape, each.dtype, trace.space) for each in nodes)
+    # A user's code may not be fit for zeros.
+    sample = run(trace.arguments, *zeros, called=getattr(function, "_results_for", function))
     if not isinstance(sample, tuple):
         return Traced(trace, graph.Call(sample.dtype, sample.shape, tuple(nodes), function=run))
     whole = graph.Call(np.dtype(object), (), tuple(nodes), function=run)
