@@ -5,6 +5,7 @@ BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools
 PEERS = $(abspath $(BUILD))/peers
 READERS = $(abspath $(BUILD))/readers
+DISTPY = $(abspath $(BUILD))/distpy
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools
 WITH_PACKAGE = -DBIFROST_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/bin/python
 CXX_FILES = $(shell find core rings blocks python tools tests docs -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
@@ -41,7 +42,7 @@ THREAD_TESTS = --gtest_brief=1 \
 
 .NOTPARALLEL:
 .PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long bench \
-  thread-programs peers readers promtool gpu-bundle lint format docs install clean
+  thread-programs peers readers distpy promtool gpu-bundle lint format docs install clean
 
 all:
 	@$(NEED) --only-report $(LIBRARIES)
@@ -119,8 +120,8 @@ test-long: test test-threads test-memory
 	$(call package_tests,$(BUILD)) -m long
 	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
 
-bench: python peers readers
-	PATH=$(PYTHON_TOOLS)/bin:$(READERS)/bin:$$PATH \
+bench: python peers readers distpy
+	PATH=$(PYTHON_TOOLS)/bin:$(READERS)/bin:$(DISTPY)/bin:$$PATH \
 	  PYTHONPATH=$(abspath $(BUILD))/python:$$PYTHONPATH $(BIFROST) bench
 
 # Other people's software, to test and to measure against. Without it, those parts are left out.
@@ -133,6 +134,11 @@ peers:
 
 readers:
 	@tools/dev/install-readers $(READERS) || echo "Left out: other people's readers of our formats"
+
+distpy:
+	@cmp -s tools/dev/distpy-requirements.txt $(DISTPY)/installed || { $(PYTHON) -m venv $(DISTPY) && \
+	  $(DISTPY)/bin/pip install --quiet --requirement tools/dev/distpy-requirements.txt && \
+	  cp tools/dev/distpy-requirements.txt $(DISTPY)/installed; } || echo 'Left out: distpy'
 
 # Unpacked, because to install Debian's package would start a server.
 promtool:
@@ -173,6 +179,7 @@ format:
 
 docs: all
 	$(BIFROST) blocks --markdown > docs/blocks.md
+	$(BIFROST) das --commands > docs/das-commands.md
 
 install:
 	$(call build,$(BUILD),,bifrost_command)

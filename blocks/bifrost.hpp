@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/blocks/chainer.hpp>
+#include <bifrost/blocks/das/das.hpp>
 #include <bifrost/blocks/pipeline/proclog.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/array/scratch.hpp>

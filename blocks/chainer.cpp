@@ -1,4 +1,5 @@
 #include <bifrost/blocks/chainer.hpp>
+#include <bifrost/blocks/dsp/butterworth_block.hpp>
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/blocks/files/file_blocks.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
@@ -198,6 +199,18 @@ Block& BlockChainer::Blocks::fold(const FoldOptions& options, const Scope& scope
 
 Block& BlockChainer::Blocks::search(const SearchOptions& options, const Scope& scope) {
   return chain_.add(search_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::butterworth(const ButterworthOptions& options, const Scope& scope) {
+  return chain_.add(detail::butterworth_block(options), scope);
+}
+
+Block& BlockChainer::Blocks::band_energy(const BandEnergyOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("band_energy", options), scope);
+}
+
+Block& BlockChainer::Blocks::fk_filter(const FkFilterOptions& options, const Scope& scope) {
+  return chain_.add(detail::operation_block("fk_filter", options), scope);
 }
 
 Block& BlockChainer::Blocks::fir(const FirOptions& options, const Scope& scope) {

@@ -80,6 +80,9 @@ class BlockChainer {
     Block& fold(const FoldOptions& options, const Scope& scope = {});
     Block& search(const SearchOptions& options, const Scope& scope = {});
 
+    Block& butterworth(const ButterworthOptions& options, const Scope& scope = {});
+    Block& band_energy(const BandEnergyOptions& options, const Scope& scope = {});
+    Block& fk_filter(const FkFilterOptions& options, const Scope& scope = {});
     Block& fir(const FirOptions& options, const Scope& scope = {});
     Block& polyphase(const PolyphaseOptions& options = {}, const Scope& scope = {});
     Block& correct(const CorrectOptions& options = {}, const Scope& scope = {});

@@ -126,6 +126,31 @@ const Registration polyphase = declare<PolyphaseOptions>(
                     "In place of those, a weight for each sample, the oldest first");
     });
 
+const Registration band_energy = declare<BandEnergyOptions>(
+    "band_energy", "The energy of real samples in some bands of frequency.", [](auto& type) {
+      type.optional("axis", &BandEnergyOptions::axis,
+                    "The samples of one transform; it becomes band")
+          .optional("low", &BandEnergyOptions::low, "Each band's lower edge", "Hz")
+          .optional("high", &BandEnergyOptions::high, "Each upper edge; if negative, Nyquist", "Hz")
+          .optional("rms", &BandEnergyOptions::rms, "Give the samples' RMS in each band")
+          .optional("sample_rate", &BandEnergyOptions::sample_rate, "In place of the axis's scale",
+                    "Hz");
+    });
+
+const Registration fk_filter = declare<FkFilterOptions>(
+    "fk_filter", "Keeps waves by their direction and speed along a line of sensors.",
+    [](auto& type) {
+      type.optional("space_axis", &FkFilterOptions::space_axis, "The sensors")
+          .optional("time_axis", &FkFilterOptions::time_axis, "The samples within a frame")
+          .optional("direction", &FkFilterOptions::direction,
+                    "both, up (towards lower indices) or down")
+          .optional("min_speed", &FkFilterOptions::min_speed, "In the space axis's unit a second")
+          .optional("max_speed", &FkFilterOptions::max_speed,
+                    "The same; any limit removes what all sensors share")
+          .optional("taper", &FkFilterOptions::taper,
+                    "The share of each limit over which the weight falls to 0 beyond it");
+    });
+
 const Registration convert_visibilities = declare<ConvertVisibilitiesOptions>(
     "convert_visibilities",
     "Fills a matrix of visibilities, or lists it by baseline, or the reverse.", [](auto& type) {

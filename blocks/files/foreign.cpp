@@ -10,7 +10,7 @@ void refuse_foreign(const InputFile& file) {
     std::string_view verdict;
   };
   constexpr std::string_view packets = "a packet capture: read it with `bifrost capture --pcap`";
-  constexpr std::array<Signature, 12> known{{
+  constexpr std::array<Signature, 13> known{{
       {"\x1f\x8b\x08", "compressed with gzip: unpack it first"},
       {"BZh91AY&SY", "compressed with bzip2: unpack it first"},
       {"\xfd\x37zXZ\0"sv, "compressed with xz: unpack it first"},
@@ -22,6 +22,7 @@ void refuse_foreign(const InputFile& file) {
       {"\x0a\x0d\x0d\x0a", packets},
       {"\xed\xde\xad\xab", "Mark 5B, which is not read: convert it to VDIF"},
       {"\xde\xc0\xde\xc0", "from the LWA's DR spectrometer, which is not read"},
+      {"TDSh", "the index of a TDMS file, not the file itself"},
       {"version https://git-lfs", "a pointer of Git LFS, not the file itself"},
   }};
   const std::string start = file.read_text(0, 32);

@@ -11,10 +11,11 @@ namespace detail {
 namespace {
 
 auto all_formats() {
-  // Those with no fixed start are tried last.
-  return std::array{&guppi_format(), &sigproc_format(), &psrfits_format(),   &fbh5_format(),
-                    &wav_format(),   &npy_format(),     &serialize_format(), &dada_format(),
-                    &lwa_format(),   &vdif_format(),    &binary_format(),    &waterfall_format()};
+  // Those with no fixed start are tried last, and FBH5 takes any HDF5 that is not PRODML.
+  return std::array{&guppi_format(),     &sigproc_format(),  &psrfits_format(), &prodml_format(),
+                    &fbh5_format(),      &tdms_format(),     &wav_format(),     &npy_format(),
+                    &serialize_format(), &dada_format(),     &lwa_format(),     &vdif_format(),
+                    &binary_format(),    &waterfall_format()};
 }
 
 const FileFormat& recognise(const InputFile& file) {

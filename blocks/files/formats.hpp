@@ -72,6 +72,8 @@ const FileFormat& vdif_format();
 const FileFormat& lwa_format();
 const FileFormat& psrfits_format();
 const FileFormat& fbh5_format();
+const FileFormat& prodml_format();
+const FileFormat& tdms_format();
 const FileFormat& binary_format();
 const FileFormat& sigproc_format();
 const FileFormat& dada_format();

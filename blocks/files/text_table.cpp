@@ -8,26 +8,12 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-std::string from_utf16(std::string_view bytes) {
-  const std::size_t low = bytes[0] == '\xFF' ? 0 : 1;
-  std::string text;
-  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const unsigned code = static_cast<unsigned char>(bytes[i + low]) |
-                          static_cast<unsigned char>(bytes[i + 1 - low]) << 8;
-    if (code >= 0x800) text += static_cast<char>(0xE0 | code >> 12);
-    if (code >= 0x80) text += static_cast<char>((code >= 0x800 ? 0x80 : 0xC0) | (code >> 6 & 0x3F));
-    text += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3F) : code);
-  }
-  return text;
-}
-
 std::string plain_text(const std::filesystem::path& path) {
   constexpr Index most_nbyte = 256 << 20;
   const InputFile file(path);
   if (file.size() > most_nbyte)
     fail("{}: a table of text may have {}", path.string(), format_bytes(most_nbyte));
-  std::string bytes = file.read_text(0, file.size());
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes);
+  std::string bytes = as_utf8(file.read_text(0, file.size()));
   if (bytes.find('\0') != std::string::npos)
     fail("{}: it is not text: save it as CSV", path.string());
   // The last three are a typographer's minus, a space that does not break, and a byte order mark.

@@ -33,6 +33,7 @@ void check_plugin_version(const std::filesystem::path& library) {
 std::vector<std::string> types_added_by(const std::filesystem::path& library) {
   check_plugin_version(library);
   const std::vector<BlockType> before = block_types();
+  const int nother = detail::other_registrations();
   // Never closed: the registry keeps its functions.
   if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
     detail::fail("it cannot be loaded: {}", dlerror());
@@ -40,12 +41,17 @@ std::vector<std::string> types_added_by(const std::filesystem::path& library) {
   for (const BlockType& type : block_types()) {
     if (std::ranges::count(before, type.name, &BlockType::name) == 0) added.push_back(type.name);
   }
-  if (added.empty())
+  if (added.empty() && detail::other_registrations() == nother)
     detail::fail("it adds no block: give each a bf::Registration, with a name of its own");
   return added;
 }
 
 }  // namespace
+
+std::atomic<int>& detail::other_registrations() {
+  static std::atomic<int> count = 0;
+  return count;
+}
 
 std::vector<std::string> load_plugin(const std::filesystem::path& library) {
   static std::mutex mutex;

@@ -2,6 +2,7 @@
 
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/memory.hpp>
+#include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/descriptor.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -55,7 +56,8 @@ bool may_overlap(const ArrayView& a, const ArrayView& b) {
 }
 
 int gpu_for(const ArrayView& array) {
-  return on_gpu(array.space()) && array.size() > 0 ? cuda::gpu_of(array.data()) : current_gpu();
+  const bool has_memory = array.size() > 0 && !cuda::Rehearsal::active();
+  return on_gpu(array.space()) && has_memory ? cuda::gpu_of(array.data()) : current_gpu();
 }
 
 ArrayView for_kernels(const ArrayView& array) {

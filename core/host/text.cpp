@@ -30,6 +30,25 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::string as_utf8(std::string bytes) {
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return bytes;
+  const std::size_t low = bytes[0] == '\xFF' ? 0 : 1;
+  const auto unit_at = [&](std::size_t i) {
+    return static_cast<unsigned>(static_cast<unsigned char>(bytes[i + low]) |
+                                 static_cast<unsigned char>(bytes[i + 1 - low]) << 8);
+  };
+  std::string text;
+  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    unsigned code = unit_at(i);
+    if (code >> 10 == 0x36 && i + 3 < bytes.size() && unit_at(i + 2) >> 10 == 0x37)
+      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(i += 2) & 0x3FF));
+    const int nmore = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>((nmore == 0 ? 0 : 0xFF80 >> nmore) | code >> 6 * nmore);
+    for (int k = nmore - 1; k >= 0; --k) text += static_cast<char>(0x80 | (code >> 6 * k & 0x3F));
+  }
+  return text;
+}
+
 std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

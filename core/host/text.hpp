@@ -12,6 +12,8 @@ std::string_view trim(std::string_view text);
 inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
+/// Converts UTF-16, which is known by its byte order mark, and leaves all else as it is.
+std::string as_utf8(std::string bytes);
 std::string lower_case(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bifrost/core/ops/bands/band_energy.hpp>
+#include <bifrost/core/ops/butterworth/butterworth.hpp>
 #include <bifrost/core/ops/copy/assign.hpp>
 #include <bifrost/core/ops/copy/copy.hpp>
 #include <bifrost/core/ops/delay/fdmt.hpp>
@@ -7,6 +9,7 @@
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fftshift/fftshift.hpp>
 #include <bifrost/core/ops/fir/fir.hpp>
+#include <bifrost/core/ops/fk/fk_filter.hpp>
 #include <bifrost/core/ops/functions/elementwise.hpp>
 #include <bifrost/core/ops/functions/reduction.hpp>
 #include <bifrost/core/ops/functions/statistics.hpp>

@@ -8,6 +8,7 @@ from bifrost import (
     affinity,
     blocks,
     core,
+    das,
     device,
     device_numpy,
     fdmt,
@@ -28,7 +29,6 @@ from bifrost import (
     views,
 )
 from bifrost._arrays import DeviceMemoryError
-
 from bifrost._devices import get_array_module, to_host, with_host_twin
 from bifrost._native import VERSION, Cancelled, Error, rank_count, this_rank
 from bifrost._registry import load_plugin
@@ -71,6 +71,7 @@ __all__ = [
     "blocks",
     "clear_map_cache",
     "core",
+    "das",
     "device",
     "device_numpy",
     "empty",

@@ -13,6 +13,7 @@ NB_MODULE(_native, module) {
   bind_files(module);
   bind_rings(module);
   bind_pipeline(module);
+  bind_das(module);
   bind_capture(module);
   bind_transmit(module);
 }

@@ -6,6 +6,7 @@ namespace bifrost::python {
 
 void bind_operations(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_das(nb::module_& module);
 void bind_host(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_rings(nb::module_& module);

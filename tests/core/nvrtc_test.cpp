@@ -45,12 +45,12 @@ class Nvrtc : public testing::Test {
 TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   const auto sources = recorded_sources();
   EXPECT_THAT(sources,
-              testing::ElementsAre(Key("add_delayed"), Key("apply_responses"), Key("apply_taps"),
-                                   Key("blend"), Key("combine"), Key("convert"), Key("copy"),
-                                   Key("correct"), Key("find_repeats"), Key("fold"),
-                                   Key("map_strided"), Key("measure_octaves"), Key("relayout"),
-                                   Key("romein"), Key("routine_pieces"), Key("routine_rows"),
-                                   Key("spectrum"), Key("turn_values")));
+              testing::ElementsAre(
+                  Key("add_delayed"), Key("apply_responses"), Key("apply_taps"), Key("blend"),
+                  Key("combine"), Key("convert"), Key("copy"), Key("correct"),
+                  Key("filter_sections"), Key("find_repeats"), Key("fold"), Key("map_strided"),
+                  Key("measure_octaves"), Key("relayout"), Key("romein"), Key("routine_pieces"),
+                  Key("routine_rows"), Key("spectrum"), Key("sum_bands"), Key("turn_values")));
   // The first few variants of each kernel meet every architecture, and the rest take turns.
   const std::size_t nthorough = detail::environment("NVRTC_ALL").empty() ? 4 : SIZE_MAX;
   std::vector<std::pair<const std::string*, int>> jobs;

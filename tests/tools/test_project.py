@@ -136,6 +136,7 @@ def test_a_users_block_builds_outside_the_tree_against_an_installation(root, bui
         "spectrometer",
         "search",
         "fold",
+        "das",
         "simulate",
         "capture",
         "run",

@@ -55,6 +55,7 @@ void bench(const BenchArguments& arguments) {
   if (bench::wants(settings, "search")) bench::measure_search(settings, report);
   if (bench::wants(settings, "antennas")) bench::measure_antennas(settings, Space::system, report);
   if (bench::wants(settings, "files")) bench::measure_files(settings, report);
+  if (bench::wants(settings, "fibre")) bench::measure_fibre(settings, report);
   if (bench::wants(settings, "python")) bench::measure_python(settings, report);
   if (bench::wants(settings, "batch")) bench::measure_batch(settings, report);
   if (bench::wants(settings, "arrays")) bench::measure_arrays(settings, report);

@@ -58,6 +58,7 @@ void measure_search(const Settings& settings, const Report& report);
 /// The correlator and the beamformer: on the CPU, or for `cuda` on a GPU.
 void measure_antennas(const Settings& settings, Space space, const Report& report);
 void measure_files(const Settings& settings, const Report& report);
+void measure_fibre(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_arrays(const Settings& settings, const Report& report);
 void measure_gpu_arrays(const Settings& settings, const Report& report);

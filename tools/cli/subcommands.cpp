@@ -227,6 +227,27 @@ void add_fold(CLI::App& app) {
   command.callback([arguments] { fold(*arguments); });
 }
 
+void add_das(CLI::App& app) {
+  CLI::App& command = add_command(app, "das", "Run one of distpy's graphs over fibre-sensing data",
+                                  "system.json --follow 600");
+  const auto arguments = std::make_shared<DasArguments>();
+  command.add_option("system", arguments->system, "distpy's system configuration")
+      ->type_name("SYSTEM.json");
+  command.add_flag("--distpy-compat", arguments->options.distpy_compat,
+                   "Give distpy's band level and down_wave, in place of the right ones");
+  add_seconds(command, "--follow", arguments->options.follow,
+              "Wait for new files, until none has come for so long");
+  command.add_flag("--double", arguments->options.double_precision,
+                   "Work in double precision throughout");
+  command.add_option("--plugin", arguments->plugins, "Load commands from a shared library")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_flag("--check", arguments->checks, "Only check the graph against the input");
+  command.add_flag("--commands", arguments->lists_commands, "Print the reference of the commands");
+  add_run_options(command, arguments->run);
+  command.callback([arguments] { run_das(*arguments); });
+}
+
 void add_packet_output(CLI::App& command, TransmitOptions& packets) {
   command.option_defaults()->group("As packets");
   command
@@ -502,8 +523,8 @@ void add_bench(CLI::App& app) {
   command.add_option("--only", arguments->only, "Run only these groups")
       ->delimiter(',')
       ->check(CLI::IsMember({"spectrometer", "sizes", "gnuradio", "rings", "shared", "ranks",
-                             "status", "capture", "search", "antennas", "files", "python", "batch",
-                             "arrays", "map", "gpu"}));
+                             "status", "capture", "search", "antennas", "files", "fibre", "python",
+                             "batch", "arrays", "map", "gpu"}));
   add_count(command, "--threads", arguments->nthread, "For both sides; by default one per core", 1,
             4096);
   add_count(command, "--rounds", arguments->rounds, "The median of this many ratios is given", 1,
@@ -528,8 +549,8 @@ void add_bench(CLI::App& app) {
 
 void add_subcommands(CLI::App& app) {
   for (const auto add :
-       {add_info, add_convert, add_spectrometer, add_search, add_fold, add_simulate, add_capture,
-        add_run, add_trigger, add_blocks, add_doctor, add_bench})
+       {add_info, add_convert, add_spectrometer, add_search, add_fold, add_das, add_simulate,
+        add_capture, add_run, add_trigger, add_blocks, add_doctor, add_bench})
     add(app);
 }
 

@@ -81,6 +81,16 @@ struct FoldArguments {
 };
 void fold(const FoldArguments& arguments);
 
+struct DasArguments {
+  RunArguments run;
+  std::string system;
+  das::Options options;
+  std::vector<std::string> plugins;
+  bool checks = false;
+  bool lists_commands = false;
+};
+void run_das(const DasArguments& arguments);
+
 struct SimulateArguments {
   RunArguments run;
   std::string output;

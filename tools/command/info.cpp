@@ -19,6 +19,10 @@ void add_coordinates(Facts& facts, const Input& input) {
     facts.emplace_back("sample_rate_hz", (1 / times->step).to_double());
     facts.emplace_back("duration_s", (times->step * input.nsample).to_double());
   }
+  if (header.has_axis("locus") && header.axis("locus").scale && header.axis("locus").unit == "m") {
+    facts.emplace_back("first_locus_m", header.axis("locus").scale->offset.to_double());
+    facts.emplace_back("locus_step_m", header.axis("locus").scale->step.to_double());
+  }
   if (header.has_axis("freq") && header.axis("freq").scale &&
       is_frequency_unit(header.axis("freq").unit)) {
     const Scale band = header.axis("freq").scale_in("MHz");

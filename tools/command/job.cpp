@@ -108,10 +108,10 @@ void Job::run(const std::function<std::string()>& progress) {
 
 void Job::run() { print_summary(run_timed()); }
 
-double Job::run_timed() {
+double Job::run_timed(const std::function<std::string()>& own_progress) {
   start_ = std::chrono::steady_clock::now();
   pipeline_.shutdown_on_signals();
-  run([this] { return progress(); });
+  run([&] { return own_progress ? own_progress() : progress(); });
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 

@@ -24,7 +24,7 @@ class Job {
   void write(BlockChainer chain, const WriteOptions& options, Index frame_nbyte);
   void run();
   /// In two steps, for a command with a summary of its own. The first returns the seconds taken.
-  double run_timed();
+  double run_timed(const std::function<std::string()>& own_progress = nullptr);
   void print_summary(double seconds, Value::Map results = {}) const;
   /// Without the summary. On a terminal, `progress` gives a line to show now and again.
   void run(const std::function<std::string()>& progress);

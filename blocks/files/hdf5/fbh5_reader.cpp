@@ -12,14 +12,24 @@
 
 namespace bifrost::detail {
 namespace hdf5 {
-namespace {
-
 // A block of the user's own may come first.
-bool matches(const InputFile& file) {
+bool has_signature(const InputFile& file) {
   for (Index place = 0; place < file.size(); place = std::max<Index>(512, 2 * place)) {
     if (file.read_text(place, 8) == "\x89HDF\r\n\x1a\n") return true;
   }
   return false;
+}
+
+namespace {
+
+std::unique_ptr<Dataset> open_filterbank(const InputFile& input) {
+  const std::unique_ptr<File> file = library().open(input.plain_name());
+  if (!file->has("data"))
+    fail("it is HDF5 with no dataset called data, but only FBH5 filterbanks and PRODML are read");
+  std::unique_ptr<Dataset> data = file->dataset("data");
+  if (data->shape.rank() != 3)
+    fail("its data has {} axes, but FBH5 has time, feed and frequency", data->shape.rank());
+  return data;
 }
 
 // Scripts write counts as floating-point numbers, and numbers as text.
@@ -42,7 +52,7 @@ class Fbh5Recording final : public JoinableRecording {
   Fbh5Recording(InputFile file, const ReadOptions& options)
       : JoinableRecording("fbh5", file.path()),
         file_(std::move(file)),
-        data_(library().open(file_.plain_name())),
+        data_(open_filterbank(file_)),
         shape_(data_->shape),
         chunk_(data_->chunk) {
     const Value::Map attributes = as_sigproc_fields(data_->attributes);
@@ -76,8 +86,7 @@ class Fbh5Recording final : public JoinableRecording {
 
   void will_read(Range frames) override {
     file_.reopen();
-    if (!data_ && !plain_)
-      data_ = concerning(header_.name, [&] { return library().open(file_.plain_name()); });
+    if (!data_ && !plain_) data_ = concerning(header_.name, [&] { return open_filterbank(file_); });
     gaps_.clear();
     if (has_holes_) find_holes(frames);
   }
@@ -171,8 +180,8 @@ JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {
 }  // namespace hdf5
 
 const FileFormat& fbh5_format() {
-  static const FileFormat format{"fbh5",        "FBH5",     {".h5", ".hdf5", ".fbh5"},
-                                 hdf5::matches, hdf5::open, hdf5::make_sink};
+  static const FileFormat format{
+      "fbh5", "FBH5", {".h5", ".hdf5", ".fbh5"}, hdf5::has_signature, hdf5::open, hdf5::make_sink};
   return format;
 }
 

@@ -1,6 +1,7 @@
 // What HDF5 does for us. Any thread may call it.
 #pragma once
 
+#include <bifrost/blocks/files/io/input_file.hpp>
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/module.hpp>
@@ -9,7 +10,7 @@
 
 namespace bifrost::detail::hdf5 {
 
-/// The dataset called "data" in a file.
+/// An array of numbers in a file.
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -27,6 +28,18 @@ class Dataset {
   virtual void read(const Box& box, std::byte* out) const = 0;
   virtual Index count_written_chunks() const = 0;
   virtual bool is_written(const Shape& chunk_begin) const = 0;
+};
+
+/// A file that is read. Paths lead through plain links only.
+class File {
+ public:
+  virtual ~File() = default;
+  virtual bool has(const std::string& path) const = 0;
+  /// Those that are one number or one text, and lists of texts joined by commas.
+  virtual Value::Map attributes(const std::string& path) const = 0;
+  virtual std::unique_ptr<Dataset> dataset(const std::string& path) const = 0;
+  /// One field of each record of a table.
+  virtual std::vector<double> column(const std::string& path, int field) const = 0;
 };
 
 struct NewFile {
@@ -60,7 +73,7 @@ class Tree {
 };
 
 struct Library {
-  std::unique_ptr<Dataset> (*open)(const std::string& file);
+  std::unique_ptr<File> (*open)(const std::string& file);
   std::unique_ptr<Writer> (*create)(const std::string& file, const NewFile& plan);
   std::unique_ptr<Tree> (*create_tree)(const std::string& file);
 };
@@ -70,5 +83,8 @@ inline const Library& library() {
       load_module({"hdf5", "HDF5", "libhdf5-dev, liblz4-dev and libzstd-dev"}));
   return *table;
 }
+
+/// Whether the file has HDF5's signature. It does not load the library.
+bool has_signature(const InputFile& file);
 
 }  // namespace bifrost::detail::hdf5

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/array/gap.hpp>
 #include <bifrost/core/jit/map_kernel.hpp>
 #include <bifrost/core/ops/map/stream_map_options.hpp>
 #include <bifrost/core/ops/plan/plan.hpp>

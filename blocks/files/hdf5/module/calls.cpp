@@ -79,6 +79,6 @@ const void* bifrost_module_table() {
   H5dont_atexit();
   const hdf5::Turn turn;
   hdf5::register_bitshuffle();
-  static const hdf5::Library library{hdf5::open_dataset, hdf5::create_file, hdf5::create_tree};
+  static const hdf5::Library library{hdf5::open_file, hdf5::create_file, hdf5::create_tree};
   return &library;
 }

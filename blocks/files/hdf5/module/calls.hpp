@@ -77,7 +77,10 @@ Handle dataset_access(Index nchunk, Index chunk_nbyte);
 /// That part of the dataset, and a dense array of its shape.
 std::pair<Handle, Handle> select(hid_t dataset, const Box& box);
 
-std::unique_ptr<Dataset> open_dataset(const std::string& file);
+Value::Map read_attributes(hid_t object, bool joins_texts);
+std::unique_ptr<Dataset> open_dataset(hid_t file, const std::string& path);
+
+std::unique_ptr<File> open_file(const std::string& file);
 std::unique_ptr<Writer> create_file(const std::string& file, const NewFile& plan);
 std::unique_ptr<Tree> create_tree(const std::string& file);
 

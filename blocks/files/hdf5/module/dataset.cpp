@@ -6,42 +6,6 @@
 namespace bifrost::detail::hdf5 {
 namespace {
 
-Value read_attribute(hid_t attribute) {
-  const Handle type(H5Aget_type(attribute));
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) return {};
-  const auto number = [&](hid_t as, auto value) {
-    checked(H5Aread(attribute, as, &value));
-    return Value(value);
-  };
-  if (H5Tget_class(type) == H5T_INTEGER) return number(H5T_NATIVE_INT64, std::int64_t{});
-  if (H5Tget_class(type) == H5T_FLOAT) return number(H5T_NATIVE_DOUBLE, 0.0);
-  constexpr std::size_t longest_text = 1 << 16;
-  if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) > longest_text) return {};
-  std::string text(H5Tget_size(type), '\0');
-  if (H5Tis_variable_str(type) > 0) {
-    char* allocated = nullptr;
-    checked(H5Aread(attribute, type, static_cast<void*>(&allocated)));
-    text = allocated == nullptr ? "" : allocated;
-    H5free_memory(allocated);
-  } else {
-    checked(H5Aread(attribute, type, text.data()));
-  }
-  return trim(std::string_view(text).substr(0, text.find('\0')));
-}
-
-Value::Map read_attributes(hid_t object) {
-  std::vector<std::string> names;
-  const auto note = [](hid_t, const char* name, const H5A_info_t*, void* list) {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return herr_t{0};
-  };
-  checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &names));
-  Value::Map attributes;
-  for (const std::string& name : names)
-    attributes[name] = read_attribute(Handle(H5Aopen(object, name.c_str(), H5P_DEFAULT)));
-  return attributes;
-}
-
 DType dtype_of(hid_t type) {
   const int nbit = 8 * static_cast<int>(std::min<std::size_t>(H5Tget_size(type), 64));
   if (H5Tget_class(type) == H5T_FLOAT && nbit <= 64) return nbit == 64 ? "f64" : "f32";
@@ -61,23 +25,16 @@ Shape shape_from(const Sizes& sizes, int rank) {
 
 class OpenDataset final : public Dataset {
  public:
-  explicit OpenDataset(const std::string& name) {
+  OpenDataset(hid_t file, std::string path) : path_(std::move(path)) {
     const Turn turn;
-    const Handle access = file_access();
-    hid_t opened = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
-    if (opened < 0) opened = open_beside_its_writer(name, access);
-    file_ = Handle(opened);
-    H5L_info_t link{};
-    if (H5Lexists(file_, "data", H5P_DEFAULT) <= 0)
-      fail("it is HDF5 with no dataset called data, but only FBH5 filterbanks are read");
-    if (H5Lget_info(file_, "data", &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD)
-      fail("its data is a link, which is not followed");
-    data_ = Handle(H5Dopen2(file_, "data", dataset_access(0, 0)));
-    attributes = read_attributes(data_);
+    checked(H5Iinc_ref(file));
+    file_ = Handle(file);
+    data_ = Handle(H5Dopen2(file_, path_.c_str(), dataset_access(0, 0)));
+    attributes = read_attributes(data_, false);
 
     const Handle space(H5Dget_space(data_));
     const int rank = H5Sget_simple_extent_ndims(space);
-    if (rank != 3) fail("its data has {} axes, but FBH5 has time, feed and frequency", rank);
+    if (rank < 1 || rank > max_rank) fail("its {} has {} axes", path_, rank);
     Sizes sizes{};
     checked(H5Sget_simple_extent_dims(space, sizes.data(), nullptr));
     shape = shape_from(sizes, rank);
@@ -124,20 +81,6 @@ class OpenDataset final : public Dataset {
   }
 
  private:
-  // If that fails too, the usual way gives the better reason.
-  static hid_t open_beside_its_writer(const std::string& name, hid_t access) {
-    const hid_t opened = H5Fopen(name.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
-    if (opened >= 0) {
-      const Handle file(opened);
-      H5F_info2_t info{};
-      constexpr unsigned first_shared_version = 3;
-      if (H5Fget_info2(file, &info) >= 0 && info.super.version >= first_shared_version &&
-          H5Iinc_ref(file) > 0)
-        return opened;
-    }
-    return H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
-  }
-
   void prepare_chunks(hid_t creation) {
     Sizes sizes{};
     const int rank = checked(H5Pget_chunk(creation, max_rank, sizes.data()));
@@ -164,13 +107,15 @@ class OpenDataset final : public Dataset {
     }
     unpacked_nbyte_ = chunk.product() * static_cast<Index>(H5Tget_size(Handle(H5Dget_type(data_))));
     // Each chunk is unpacked once if all those of one time fit.
-    const Index nchunk = divide_up(shape[1], chunk[1]) * divide_up(shape[2], chunk[2]);
+    Index nchunk = 1;
+    for (int axis = 1; axis < shape.rank(); ++axis) nchunk *= divide_up(shape[axis], chunk[axis]);
     data_ = {};
     data_ = Handle(H5Dopen2(
-        file_, "data",
+        file_, path_.c_str(),
         dataset_access(std::min(2 * nchunk, largest_chunk_nbyte / chunk_nbyte), chunk_nbyte)));
   }
 
+  std::string path_;
   Handle file_;
   Handle data_;
   Index unpacked_nbyte_ = 0;
@@ -178,8 +123,8 @@ class OpenDataset final : public Dataset {
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_dataset(const std::string& file) {
-  return std::make_unique<OpenDataset>(file);
+std::unique_ptr<Dataset> open_dataset(hid_t file, const std::string& path) {
+  return std::make_unique<OpenDataset>(file, path);
 }
 
 }  // namespace bifrost::detail::hdf5
