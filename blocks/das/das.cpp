@@ -11,7 +11,8 @@ class Builder {
  public:
   Builder(Pipeline& pipeline, std::shared_ptr<Ledger> ledger, std::unique_ptr<Block> source)
       : pipeline_(pipeline), ledger_(std::move(ledger)), values_(ledger_->graph.nodes.size()) {
-    values_[0].streams[0] = pipeline_.add(std::move(source), {}, {.name = "read_chunks"});
+    values_[0].streams[0] =
+        pipeline_.add(std::move(source), {}, {.name = "read_chunks", .added_at = {}});
     for (std::size_t node = 1; node < values_.size(); ++node) {
       if (ledger_->wiring.is_needed[node]) add_value(node);
       if (!ledger_->graph.nodes[node].directory.empty()) add_writer(node);
@@ -33,7 +34,8 @@ class Builder {
     return pipeline_.add(std::move(block), inputs,
                          {.name = fmt::format("{}_{}{}", own.command.name, own.uid, suffix),
                           .gulp_nframe = 1,
-                          .buffer_factor = 1});
+                          .buffer_factor = 1,
+                          .added_at = {}});
   }
 
   Stream stream_of(std::size_t node, bool on_gpu) {

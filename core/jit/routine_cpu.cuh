@@ -2,8 +2,9 @@
 
 #include <bifrost/core/jit/division.cuh>
 
-// Runs a routine on tiles: single rows if the lanes lie along a row, and otherwise a row for each
-// lane. `routine_source.cpp` says what precedes this.
+// Runs a routine on tiles. If the lanes lie along a row, a tile is that row, or the few that are
+// woven together in memory; otherwise it has a row for each lane. `routine_source.cpp` says what
+// precedes this.
 
 // Lanes are independent. Unrolled first, a short loop would not be vectorised.
 #ifdef __clang__
@@ -14,11 +15,15 @@
 
 namespace bifrost::detail::jit {
 
-constexpr int tile_nrow = along ? 1 : width;
+constexpr int tile_nrow = along ? nwoven : width;
+constexpr int most_lanes = width * nwoven;
+// What the lanes take of each row in one turn.
+constexpr int turn_nelement = along ? width : 1;
 
 template <int p>
-using Lanes = typename _pass<p>::template Lanes<width>;
-using Carried = _carried_lanes<tile_nrow>;
+using Lanes = typename _pass<p>::template Lanes<most_lanes>;
+// Woven rows have a copy in each of their lanes.
+using Carried = _carried_lanes<tile_nrow == 1 ? 1 : most_lanes>;
 
 struct Tile {
   Offset first_row;
@@ -27,7 +32,7 @@ struct Tile {
 };
 
 __forceinline__ Tile tile_at(const Arguments& arguments, Offset index) {
-  Tile tile{index, 1, {}};
+  Tile tile{index * nwoven, nwoven, {}};
   if (!along) {
     const auto line = static_cast<Offset>(arguments.rows.walk.counts[0].value);
     const Offset per_line = (line + width - 1) / width;
@@ -46,28 +51,49 @@ __forceinline__ Offset row_step(const Arguments& arguments, int k) {
   return row_steps[k] >= 0 ? row_steps[k] : arguments.rows.operands[k].strides[0];
 }
 
+__forceinline__ Offset lane_offset(int lane, Offset across, Offset onward) {
+  if (!along) return lane * across;
+  if (nwoven > 1 && onward == nwoven * across) return lane * across;
+  return lane / nwoven * onward + lane % nwoven * across;
+}
+
+template <class T>
+__forceinline__ void fetch_ahead(T* start, Offset nelement) {
+  constexpr int line_nbyte = 64;
+  constexpr int distance = 1024;
+  for (Offset byte = 0; byte < nelement * Offset{sizeof(T)}; byte += line_nbyte)
+    __builtin_prefetch(reinterpret_cast<const char*>(start) + distance + byte);
+}
+
 #define BIFROST_START(k, T)                                                             \
   T* const start##k = reinterpret_cast<T*>(arguments.rows.operands[k].data) + first[k]; \
   const Offset across##k = row_step(arguments, k), onward##k = element_step(arguments, k);
-#define BIFROST_OFFSET(k) (along ? (at + lane) * onward##k : at * onward##k + lane * across##k)
+#define BIFROST_OFFSET(k) (at * onward##k + lane_offset(lane, across##k, onward##k))
+#define BIFROST_FETCH(k, T)                                   \
+  if (along ? element_steps[k] == nwoven : row_steps[k] == 1) \
+    fetch_ahead(start##k + (done + turn * apart) * onward##k + begin, nlane);
 #define BIFROST_PASS_ELEMENT(k, T) , start##k[BIFROST_OFFSET(k)]
 #define BIFROST_PASS_ROW(k, T) , start##k[row * across##k]
 
-// Each of `nlane` lanes takes `n` elements, from number `done` of the run that starts at `first`.
+// Each of `nlane` lanes takes `n` elements that lie `apart`, from number `done` of the run that
+// starts at `first`.
 template <int p, int n>
 __forceinline__ void take(const Arguments& arguments, const _numbers& numbers,
-                          const Offset (&first)[noperand], Offset done, int nlane,
-                          const Carried& carried, Lanes<p>& lanes) {
+                          const Offset (&first)[noperand], Offset done, Offset apart, int begin,
+                          int nlane, const Carried& carried, Lanes<p>& lanes) {
   BIFROST_ARRAYS(BIFROST_START)
   const Offset across0 = 0, onward0 = element_step(arguments, 0);
   const _carried only_row = carried.get(0);
+  for (int turn = 0; turn < n && n > 1; ++turn) {
+    BIFROST_ARRAYS(BIFROST_FETCH)
+  }
   BIFROST_LANES
-  for (int lane = 0; lane < nlane; ++lane) {
+  for (int lane = begin; lane < begin + nlane; ++lane) {
     auto state = lanes.get(lane);
-    const _carried row = along ? only_row : carried.get(lane);
+    const _carried row = tile_nrow == 1 ? only_row : carried.get(lane);
 #pragma GCC unroll 16
     for (int turn = 0; turn < n; ++turn) {
-      const Offset at = done + (along ? turn * width : turn);
+      const Offset at = done + turn * apart;
       state = _combine(numbers, state,
                        _visit(numbers, _pass<p>(), row,
                               first[0] + BIFROST_OFFSET(0) BIFROST_ARRAYS(BIFROST_PASS_ELEMENT)));
@@ -81,15 +107,17 @@ __forceinline__ void collapse(const _numbers& numbers, Many& lanes) {
   BIFROST_LANES
   for (int lane = 0; lane < half; ++lane)
     lanes.set(lane, _combine(numbers, lanes.get(lane), lanes.get(lane + half)));
-  if constexpr (half > 1) collapse<half / 2>(numbers, lanes);
+  if constexpr (half > nwoven) collapse<half / 2>(numbers, lanes);
 }
 
 // Reduces the elements from `begin` up to `end`, and leaves each row's state in its lane.
 template <int p>
 __forceinline__ void sweep(const Arguments& arguments, const Tile& tile, Offset begin, Offset end,
-                           const Carried& carried, Lanes<p>& lanes) {
+                           Carried& carried, Lanes<p>& lanes) {
   const _numbers numbers = arguments.numbers;
-  const int nlane = along ? width : tile.nrow;
+  const int nlane = along ? most_lanes : tile.nrow;
+  for (int lane = nwoven; lane < nlane && nwoven > 1; ++lane)
+    carried.set(lane, carried.get(lane - nwoven));
   for (int lane = 0; lane < nlane; ++lane) lanes.set(lane, _identity(numbers, _pass<p>()));
 
   const auto run_length = static_cast<Offset>(arguments.elements.walk.counts[0].value);
@@ -100,17 +128,27 @@ __forceinline__ void sweep(const Arguments& arguments, const Tile& tile, Offset 
     for (int k = 0; k < noperand; ++k)
       first[k] = tile.first[k] + (is_flat ? begin * element_step(arguments, k) : first[k]);
     const Offset count = min(end - begin, run_length - column);
-    constexpr int at_once = along ? depth * width : depth;
-    Offset done = 0;
-    for (; depth > 1 && done + at_once <= count; done += at_once)
-      take<p, depth>(arguments, numbers, first, done, nlane, carried, lanes);
-    for (; done < count; done += along ? width : 1) {
-      const int nleft = along ? static_cast<int>(min(Offset{width}, count - done)) : nlane;
-      take<p, 1>(arguments, numbers, first, done, nleft, carried, lanes);
+    // Memory gives more to several distant streams than to one.
+    constexpr Offset long_run = 4096;
+    // So many lanes at a time, to fetch ahead evenly.
+    constexpr int stretch = 32;
+    const bool spreads = along ? count >= long_run : element_steps[0] < 0;
+    const Offset nturn = depth > 1 ? count / (depth * turn_nelement) : 0;
+    for (Offset i = 0; i < nturn; ++i) {
+      const Offset done = i * turn_nelement * (spreads ? 1 : depth);
+      const Offset apart = turn_nelement * (spreads ? nturn : 1);
+      int lane = 0;
+      for (; !along && spreads && lane + stretch <= nlane; lane += stretch)
+        take<p, depth>(arguments, numbers, first, done, apart, lane, stretch, carried, lanes);
+      take<p, depth>(arguments, numbers, first, done, apart, lane, nlane - lane, carried, lanes);
+    }
+    for (Offset done = nturn * depth * turn_nelement; done < count; done += turn_nelement) {
+      const int nleft = along ? nwoven * static_cast<int>(min(Offset{width}, count - done)) : nlane;
+      take<p, 1>(arguments, numbers, first, done, 0, 0, nleft, carried, lanes);
     }
     begin += count;
   }
-  if constexpr (along) collapse<width / 2>(numbers, lanes);
+  if constexpr (along) collapse<most_lanes / 2>(numbers, lanes);
 }
 
 template <int p>
@@ -118,7 +156,7 @@ __forceinline__ void finish(const Arguments& arguments, const Tile& tile, const 
                             Carried& carried) {
   const _numbers numbers = arguments.numbers;
   const Offset(&first)[noperand] = tile.first;
-  const int nrow = along ? 1 : tile.nrow;
+  const int nrow = along ? nwoven : tile.nrow;
   BIFROST_ARRAYS(BIFROST_START)
   BIFROST_LANES
   for (int row = 0; row < nrow; ++row) {
@@ -192,7 +230,14 @@ BIFROST_ENTRY(routine_rows) {
   // A copy, which no store can be suspected of changing.
   const Arguments own = *arguments;
   Carried carried{};
-  for (Offset i = begin; i < end; ++i) run_passes(own, tile_at(own, i), carried);
+  // Short rows come from several distant places in turn, for the same reason as a long row's
+  // elements.
+  constexpr int nstream = along ? 4 : 1;
+  const Offset share = (end - begin) / nstream;
+  for (Offset i = 0; i < end - begin; ++i) {
+    const Offset tile = i < share * nstream ? i % nstream * share + i / nstream : i;
+    run_passes(own, tile_at(own, begin + tile), carried);
+  }
 }
 
 #endif

@@ -11,10 +11,10 @@ namespace bifrost::detail {
 namespace {
 
 std::string key_of(const Routine& routine, const RoutineCall& call, const RoutineLayout& layout) {
-  std::string key =
-      fmt::format("routine {} {} {} {} {} {} {} {}", call.on_gpu ? current_gpu() : -1,
-                  layout.in_pieces, layout.is_flat, layout.along, layout.width, layout.depth,
-                  fmt::join(layout.element_steps, ","), fmt::join(layout.row_steps, ","));
+  std::string key = fmt::format(
+      "routine {} {} {} {} {} {} {} {} {}", call.on_gpu ? current_gpu() : -1, layout.in_pieces,
+      layout.is_flat, layout.along, layout.width, layout.depth, layout.nwoven,
+      fmt::join(layout.element_steps, ","), fmt::join(layout.row_steps, ","));
   const auto add_text = [&](const std::string& text) {
     key.append(std::to_string(text.size())).append(":").append(text);
   };

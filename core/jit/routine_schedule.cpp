@@ -77,7 +77,7 @@ RoutineSchedule::RoutineSchedule(const Routine& routine, const std::vector<Array
   if (on_gpu) {
     suit_gpu(elements_are_inner);
   } else {
-    suit_cpu(routine, static_cast<int>(arrays.size()) + 1, elements_are_inner);
+    suit_cpu(routine, static_cast<int>(arrays.size()) + 1, leader, elements_are_inner);
   }
 }
 
@@ -88,7 +88,8 @@ void RoutineSchedule::cut(Index piece_length) {
   split.npiece = divide_up(count, piece_length);
 }
 
-void RoutineSchedule::suit_cpu(const Routine& routine, int noperand, bool elements_are_inner) {
+void RoutineSchedule::suit_cpu(const Routine& routine, int noperand, int leader,
+                               bool elements_are_inner) {
   // Small arrays of every layout share one kernel: to compile another would take longer than it
   // could save.
   constexpr Index small = 4096;
@@ -104,17 +105,20 @@ void RoutineSchedule::suit_cpu(const Routine& routine, int noperand, bool elemen
       is_small || is_narrow || (elements_are_inner && run > std::min(longest_constant, line));
   layout.element_steps =
       constant_steps(elements, noperand, !is_small && (layout.along || elements_are_inner));
-  layout.row_steps = constant_steps(rows, noperand, !layout.along);
+  const bool is_woven =
+      !is_small && is_narrow && elements[0].strides[leader] == line && rows[0].strides[leader] == 1;
+  layout.nwoven = is_woven ? static_cast<int>(line) : 1;
+  layout.row_steps = constant_steps(rows, noperand, !layout.along || is_woven);
 
   if (layout.along) {
-    layout.width = is_small ? 2 : run < 256 ? 8 : 32;
+    layout.width = is_small ? 2 : run < 256 || layout.nwoven > 2 ? 8 : 32 / layout.nwoven;
     layout.depth = is_small ? 1 : 4;
-    ntile = rows.nitem();
+    ntile = rows.nitem() / layout.nwoven;
     if (ntile < enough_tiles || is_narrow) cut(piece_nelement);
     return;
   }
-  // The lanes' own numbers stay in the first-level cache.
-  constexpr Index lanes_nbyte = 32 << 10;
+  // The lanes' own numbers stay in the second-level cache, and each stream runs on for many pages.
+  constexpr Index lanes_nbyte = 128 << 10;
   layout.width = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(
       one_vector, lanes_nbyte / (state_nbyte(routine) + carried_nbyte(routine) - 1)))));
   if (elements_are_inner) layout.width = std::min(layout.width, 256);

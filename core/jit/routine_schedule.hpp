@@ -29,7 +29,7 @@ struct RoutineSchedule {
 
  private:
   void cut(Index piece_length);
-  void suit_cpu(const Routine& routine, int noperand, bool elements_are_inner);
+  void suit_cpu(const Routine& routine, int noperand, int leader, bool elements_are_inner);
   void suit_gpu(bool elements_are_inner);
 };
 

@@ -90,7 +90,8 @@ class RoutineWriter {
     add("constexpr int noperand = {}, npass = {};", arrays_.size() + 1, npass());
     add("constexpr int state_nbyte = {};", state_nbyte(routine_));
     add("constexpr bool is_flat = {}, along = {};", layout_.is_flat, layout_.along);
-    add("constexpr int width = {}, depth = {};", layout_.width, layout_.depth);
+    add("constexpr int width = {}, depth = {}, nwoven = {};", layout_.width, layout_.depth,
+        layout_.nwoven);
     if (!layout_.on_gpu) {
       add("constexpr int element_steps[] = {{{}}}, row_steps[] = {{{}}};",
           fmt::join(layout_.element_steps, ", "), fmt::join(layout_.row_steps, ", "));

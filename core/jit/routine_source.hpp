@@ -21,6 +21,8 @@ struct RoutineLayout {
   bool along = true;
   int width = 1;
   int depth = 1;
+  /// The rows whose elements alternate in memory, and so share the lanes along them.
+  int nwoven = 1;
   // For each operand, from one element of a row to the next, and from one row to the next.
   std::vector<int> element_steps{};
   std::vector<int> row_steps{};

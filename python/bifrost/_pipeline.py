@@ -72,8 +72,9 @@ class Pipeline(BlockScope):
             raise _native.Error(f"{self.name} has ended, and a pipeline runs only once")
         return self._engine
 
-    def _block_named(self, name: str) -> "Block":
-        return next(block for block in self.blocks if name == block._engine_name)
+    def _block_named(self, name: str) -> "Block | None":
+        """None for one that the engine added by itself."""
+        return next((block for block in self.blocks if name == block._engine_name), None)
 
     def _stream(self, ring: Ring) -> _native.Stream:
         root = ring._root

@@ -98,6 +98,8 @@ class Run:
             return None
         name, cause, error = failure
         block = self._pipeline._block_named(name)
+        if block is None:
+            return error or BlockError(f"{name}: {cause}")
         if error is None:
             error = BlockError(f"{block.name}: {cause} (added at {block._added_at})")
         else:

@@ -76,9 +76,9 @@ TEST(FunctionsProperties, AReductionTakesEachElementOnceInAnyLayout) {
 
 // Each takes another way through the CPU's loops, or through a GPU's.
 const std::vector<std::pair<Shape, std::vector<int>>> large_cases{
-    {{70'001}, {0}},    {{67, 301}, {1}},      {{3001, 3}, {1}},
-    {{35, 2100}, {0}},  {{2203, 41}, {0}},     {{66'003, 2}, {0}},
-    {{3, 50, 37}, {1}}, {{901, 9, 2}, {0, 2}}, {{300, 2, 233}, {0, 2}}};
+    {{70'001}, {0}},         {{67, 301}, {1}},   {{3001, 3}, {1}},   {{35, 2100}, {0}},
+    {{2203, 41}, {0}},       {{66'003, 2}, {0}}, {{3, 50, 37}, {1}}, {{901, 9, 2}, {0, 2}},
+    {{300, 2, 233}, {0, 2}}, {{2, 1501, 3}, {1}}};
 
 TEST(Functions, LargeReductionsTakeEachElementOnce) {
   Random random(1);
@@ -91,7 +91,7 @@ TEST(Functions, LargeReductionsTakeEachElementOnce) {
 
 TEST(Functions, SoftmaxCarriesEachRowThroughItsPasses) {
   Random random(2);
-  for (const std::size_t which : {0, 1, 3, 4}) {
+  for (const std::size_t which : {0, 1, 3, 4, 5, 9}) {
     const auto& [shape, axes] = large_cases[which];
     const Tensor whole = random_tensor(random, "f32", shape);
     const Tensor values(shape, [&](const Shape& at) { return 800.0 + whole[at] / 128.0; });

@@ -79,7 +79,8 @@ def test_butterworth_along_a_stream_and_within_a_frame(space, kind, order):
     values = normal(300, 21, dtype=np.complex128)
     _, causal = through(values, space, "butterworth", ["time", "locus"], [1e-3, 1], 37, **options)
     sections = signal.butter(order, np.squeeze(freq), kind, fs=1000, output="sos")
-    assert_near(causal, signal.sosfilt(sections, values, 0), 1e-10)
+    # SciPy's own rounding reaches 2e-10 in a wide bandstop.
+    assert_near(causal, signal.sosfilt(sections, values, 0), 1e-9)
     bf.Pipeline().as_default()
     labels, steps = ["time", "fine_time"], [0.3, 1e-3]
     _, both = through(

@@ -48,10 +48,13 @@ class NoiseLog {
             [&](int) {
               const detail::Finished finished = detail::run_program(
                   {std::filesystem::read_symlink("/proc/self/exe"), "das", folder_ / "system.json",
-                   "--threads", "1", "--device", "cpu", "--json"});
-              if (!finished.succeeded) detail::fail("the noise log failed");
+                   "--threads", "1", "--device", "cpu", "--json"},
+                  detail::Collect::output_and_errors);
+              if (!finished.succeeded) detail::fail("the noise log failed: {}", finished.output);
               peak_nbyte =
-                  find(Value::from_json(finished.output).as_map(), "peak_memory_bytes").as_number();
+                  find(Value::from_json(finished.output.substr(finished.output.find('{'))).as_map(),
+                       "peak_memory_bytes")
+                      .as_number();
             }) /
         nchunk);
   }
