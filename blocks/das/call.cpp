@@ -10,6 +10,7 @@ Dimension Dimension::part(Index begin, Index end, Index step) const {
   const Index size = std::abs(step);
   Dimension result{std::max<Index>(0, ((step > 0 ? end - begin : begin - end) + size - 1) / size),
                    kind, rate / static_cast<double>(size)};
+  result.is_spectrum = is_spectrum;
   if (!coordinates) return result;
   std::vector<double> kept(result.length);
   for (Index i = 0; i < result.length; ++i) kept[i] = (*coordinates)[begin + i * step];

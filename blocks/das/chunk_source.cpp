@@ -87,6 +87,12 @@ class ChunkSource final : public RecordingSource {
   }
 
  private:
+  // Its warnings come when it is processed.
+  Field first_field_in(const std::filesystem::path& file) const {
+    const detail::HeldMessages unheard;
+    return ChunkReader(reader_).chunks_in(file).at(0).field;
+  }
+
   // One odd chunk is that chunk's fault. If none fits, it is the graph's.
   void check_graph() {
     constexpr int most_tries = 16;
@@ -95,7 +101,7 @@ class ChunkSource final : public RecordingSource {
     for (const std::filesystem::path& file : folder_.list()) {
       std::optional<Field> field;
       try {
-        field = reader_.chunks_in(file).at(0).field;
+        field = first_field_in(file);
         return void(ledger_->recipe_for(*field));
       } catch (const Error& error) {
         if (field && !first_misfit) first_misfit = error.what();
@@ -103,6 +109,8 @@ class ChunkSource final : public RecordingSource {
       if (field && ++ntry == most_tries) break;
     }
     if (first_misfit) throw Error(*first_misfit);
+    if (!folder_.list().empty())
+      detail::warn("no chunk can be read, so the graph is not checked against one");
     // Without a chunk, only the sample rate may be known.
     try {
       if (ledger_->system.sample_rate) ledger_->recipe_for(reader_.typical_field());
@@ -135,6 +143,8 @@ class ChunkSource final : public RecordingSource {
     ledger_->forget_failures(file);
     try {
       std::ranges::move(reader_.chunks_in(file), std::back_inserter(chunks_));
+      if (chunks_.back().ends_early)
+        detail::fail("the file is cut short, and only what it holds is processed");
     } catch (const Error& error) {
       ledger_->note_failure(file, error.what());
     }
@@ -148,17 +158,35 @@ class ChunkSource final : public RecordingSource {
     if (files_by_name_.size() > most_remembered) files_by_name_.erase(files_by_name_.begin());
   }
 
+  // A healthy file may end with too few samples for a filter or a band.
+  std::shared_ptr<const Recipe> recipe_of(const Chunk& chunk) {
+    try {
+      return ledger_->recipe_for(chunk.field, chunk.is_remnant());
+    } catch (const Error& error) {
+      if (!chunk.is_remnant() || chunk.is_first) throw;
+      detail::warn("{}: its last {} samples are left out: {}", chunk.file.string(),
+                   chunk.field.columns.length, error.what());
+      return nullptr;
+    }
+  }
+
   // Null if it is done, or cannot be.
   std::unique_ptr<Recording> recording_of(const Chunk& chunk) {
     const auto is_written = [&](std::size_t writer) {
       std::error_code ignored;
-      return is_regular_file(ledger_->output_of(writer, chunk.name), ignored);
+      const std::filesystem::path output = ledger_->output_of(writer, chunk.name);
+      // A remnant grows with its file.
+      return is_regular_file(output, ignored) &&
+             (!chunk.is_remnant() ||
+              last_write_time(output, ignored) > last_write_time(chunk.file, ignored));
     };
     try {
       claim_name(chunk);
-      if (!std::ranges::all_of(ledger_->graph.writers, is_written))
-        return std::make_unique<ChunkRecording>(*ledger_, chunk, ledger_->recipe_for(chunk.field));
-      ledger_->note_skipped();
+      if (std::ranges::all_of(ledger_->graph.writers, is_written)) {
+        ledger_->note_skipped();
+      } else if (const auto recipe = recipe_of(chunk)) {
+        return std::make_unique<ChunkRecording>(*ledger_, chunk, recipe);
+      }
     } catch (const Error& error) {
       ledger_->note_failure(chunk.file, fmt::format("{}: chunk {}: {}", chunk.file.string(),
                                                     chunk.name, error.what()));

@@ -86,6 +86,15 @@ std::shared_ptr<const std::vector<double>> positions_in(const Header& header) {
              : nullptr;
 }
 
+// Recordings seldom start on a whole second, and two may start within one.
+std::string name_for(const Rational& start) {
+  if (start < 0) fail("it starts before 1970");
+  const Index microseconds = (start * 1'000'000).round();
+  const std::string seconds = std::to_string(microseconds / 1'000'000);
+  return microseconds % 1'000'000 == 0 ? seconds
+                                       : fmt::format("{}.{:06}", seconds, microseconds % 1'000'000);
+}
+
 std::string extension_of(const fs::path& file) {
   return detail::lower_case(file.extension().string());
 }
@@ -168,7 +177,8 @@ std::vector<Chunk> ChunkReader::recorded_chunks(const fs::path& path) {
   detail::concerning(path.string(), [&] {
     if (header.labels() != std::vector<std::string>{"time", "locus"})
       fail("it is {}, not PRODML or TDMS", detail::format_of(*recording).title);
-    if (!recording->has_start_time()) fail("it does not state its start and its sample rate");
+    if (!recording->has_start_time())
+      fail("it does not state its {}", header.axes[0].scale ? "start" : "sample rate");
     const Scale times = header.axes[0].scale_in("s");
     const double rate = (1 / times.step).to_double();
     if (system_.sample_rate && std::abs(rate / *system_.sample_rate - 1) > 1e-6 &&
@@ -176,26 +186,22 @@ std::vector<Chunk> ChunkReader::recorded_chunks(const fs::path& path) {
       detail::warn("{}: its sample rate of {} Hz is used in place of prf, which is {}",
                    path.string(), rate, *system_.sample_rate);
     const Coordinates positions = positions_in(header);
-    // Rounded up, so that no two start in the same second.
-    const Index length =
-        std::max<Index>(1, -(Rational(1, 1000) - system_.chunk_seconds / times.step).floor());
+    const Index length = std::max<Index>(1, (Rational(system_.chunk_seconds) / times.step).round());
     std::optional<Field> whole;
     for (Index first = 0; first < recording->nframe(); first += length) {
       const Range frames{first, std::min(recording->nframe(), first + length)};
       const Rational start = times.at(first);
       const bool is_short = frames.size() < length;
-      // The next file's first chunk may start in the same second as a short last one.
-      const Index microseconds = (start * 1'000'000).round();
-      const std::string name =
-          is_short ? fmt::format("{}.{:06}", microseconds / 1'000'000, microseconds % 1'000'000)
-                   : std::to_string(microseconds / 1'000'000);
+      const std::string name = std::string(is_short ? remnant_folder : "") + name_for(start);
       if (is_short || !whole)
         whole = field_of(header.dtype, {header.axes[1].length, frames.size()}, rate, positions);
-      chunks.push_back(
-          {name, path, start, *whole, std::make_shared<LoadedSamples>([recording, frames] {
-             return load_frames(*recording, frames);
-           })});
+      chunks.push_back({name, path, start, *whole,
+                        std::make_shared<LoadedSamples>(
+                            [recording, frames] { return load_frames(*recording, frames); }),
+                        first == 0});
     }
+    if (chunks.empty()) fail("it holds no samples");
+    chunks.back().ends_early = recording->is_cut_short();
   });
   return chunks;
 }

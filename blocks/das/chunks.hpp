@@ -15,13 +15,22 @@ class ChunkSamples {
   virtual void read(const Box& box, const ArrayView& out) const = 0;
 };
 
+/// Within a writer's folder, for what is left at the ends of recordings.
+inline constexpr std::string_view remnant_folder = "short/";
+
 struct Chunk {
-  /// What its output files are called.
+  /// What its output files are called: its start, after any `remnant_folder`.
   std::string name;
   std::filesystem::path file;
   Rational unix_seconds;
   Field field;
   std::shared_ptr<ChunkSamples> samples;
+  /// Within its file.
+  bool is_first = true;
+  /// Whether its file breaks off here, where it should go on.
+  bool ends_early = false;
+
+  bool is_remnant() const { return name.starts_with(remnant_folder); }
 };
 
 /// Cuts files into chunks.
@@ -39,8 +48,8 @@ class ChunkReader {
  private:
   using Coordinates = std::shared_ptr<const std::vector<double>>;
 
-  Chunk npy_chunk(const std::filesystem::path& file) const;
-  std::vector<Chunk> recorded_chunks(const std::filesystem::path& file);
+  Chunk npy_chunk(const std::filesystem::path& path) const;
+  std::vector<Chunk> recorded_chunks(const std::filesystem::path& path);
   Field field_of(DType dtype, const Shape& shape, double rate, const Coordinates& own_depths) const;
 
   System system_;

@@ -18,6 +18,9 @@ struct Dimension {
   /// The depth or the time of each entry. A transform leaves them, for its inverse.
   std::shared_ptr<const std::vector<double>> coordinates{};
 
+  /// Whether its entries are the bins of a transform.
+  bool is_spectrum = false;
+
   /// The entries `begin`, `begin + step`, and so on before `end`. The step may be negative.
   Dimension part(Index begin, Index end, Index step = 1) const;
 };
@@ -54,6 +57,8 @@ struct Call {
   std::filesystem::path out_directory{};
   /// With --distpy-compat, the loci in one of distpy's boxes.
   std::optional<Index> compat_box{};
+  /// Whether the chunk is what was left at the end of a recording.
+  bool is_remnant = false;
 
   bool has(std::string_view name) const { return !find(arguments, name).is_null(); }
   double number(std::string_view name) const;

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/das/blocks.hpp>
+#include <bifrost/blocks/das/convention_marks.hpp>
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
@@ -87,6 +88,7 @@ void check_outputs(const Ledger& ledger) {
     const std::filesystem::path folder = ledger.output_of(writer, "0").parent_path();
     detail::concerning(node.title(), [&] {
       detail::require_usable_folder(folder);
+      check_convention(ledger, writer);
       std::error_code absent;
       const bool is_input =
           equivalent(folder, is_directory(input) ? input : absolute(input).parent_path(), absent);

@@ -67,12 +67,13 @@ Entry read_entry(const Value& value, Index position, const std::vector<Command>&
     node.command = command_named(node.command.name, known);
 
     node.arguments = keys.arguments;
-    std::vector<std::string> names{"name", "uid", "in_uid", "gather_uids", "comment", "formatting"};
+    std::vector<std::string> names{"name",       "uid", "in_uid", "gather_uids", "comment",
+                                   "formatting", "prf", "nx",     "nt"};
     for (const auto& [name, default_value] : node.command.arguments) {
       names.push_back(name);
       node.arguments.try_emplace(name, default_value);
     }
-    if (node.command.is_built_in) warn_of_near_misses(node.title(), keys.arguments, names);
+    if (node.command.is_built_in) warn_of_stray_keys(node.title(), keys.arguments, names, true);
     node.directory = directory_of(node);
     entry.input_uids = input_uids_of(keys, node);
   });

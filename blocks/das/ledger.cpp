@@ -23,7 +23,8 @@ std::vector<std::string> conventions_of(const Graph& graph, const Wiring& wiring
             ? fmt::format(
                   "band levels are distpy's, which depend on its boxes of {} loci, and are no RMS",
                   graph.box_size)
-            : "band levels are the corrected ones, a true RMS; --distpy-compat gives distpy's");
+            : "band levels are the corrected ones, the samples' RMS; --distpy-compat gives "
+              "distpy's");
   }
   if (has_down_wave) {
     lines.emplace_back(is_compatible
@@ -50,13 +51,13 @@ Ledger::Ledger(const std::filesystem::path& system_file, const Options& given)
   report_.conventions = conventions_of(graph, wiring, options.distpy_compat);
 }
 
-std::shared_ptr<const Recipe> Ledger::recipe_for(Field chunk) {
+std::shared_ptr<const Recipe> Ledger::recipe_for(Field chunk, bool is_remnant) {
   constexpr std::size_t most_kept = 8;
   if (options.double_precision) chunk.dtype = DType("f64").with_complex(chunk.dtype.is_complex());
   for (const auto& recipe : recipes_) {
-    if (recipe->is_for(chunk)) return recipe;
+    if (recipe->is_for(chunk) && recipe->is_for_remnants == is_remnant) return recipe;
   }
-  Call settings{.out_directory = system.out_directory};
+  Call settings{.out_directory = system.out_directory, .is_remnant = is_remnant};
   if (options.distpy_compat) settings.compat_box = graph.box_size;
   auto recipe = std::make_shared<const Recipe>(graph, wiring, chunk, settings);
   if (recipes_.size() == most_kept) recipes_.pop_back();
@@ -86,6 +87,21 @@ void Ledger::note_damage(std::uint64_t number, const std::string& cause) {
   const Entry copy = damaged;
   lock.unlock();
   note_failure(copy.file, fmt::format("chunk {}: {}", copy.name, cause));
+}
+
+bool Ledger::attempt(const Header& header, std::size_t node, FunctionRef<void()> work) {
+  if (entry(header).is_damaged) return false;
+  try {
+    work();
+    return true;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (graph.nodes[node].command.is_built_in) throw;
+    note_damage(header.time_tag.value(),
+                fmt::format("{}: {}", graph.nodes[node].title(), error.what()));
+    return false;
+  }
 }
 
 void Ledger::note_written(std::uint64_t number) {

@@ -16,7 +16,7 @@ class Ledger {
     std::filesystem::path file;
     Rational unix_seconds;
     std::shared_ptr<const Recipe> recipe;
-    /// Its samples could not be read, so nothing may be written for it.
+    /// Its samples could not be read or a command failed on them, so no more is written for it.
     bool is_damaged = false;
     std::size_t nwritten = 0;
   };
@@ -29,13 +29,16 @@ class Ledger {
   const Wiring wiring;
 
   /// Only for one thread at a time. Throws if the graph does not fit.
-  std::shared_ptr<const Recipe> recipe_for(Field chunk);
+  std::shared_ptr<const Recipe> recipe_for(Field chunk, bool is_remnant = false);
   std::filesystem::path output_of(std::size_t writer, const std::string& chunk_name) const;
 
   // These are safe from any thread.
   std::uint64_t begin(Entry entry);
   Entry entry(const Header& header) const;
   void note_damage(std::uint64_t number, const std::string& cause);
+  /// Does a node's work on a chunk that is sound, and returns whether it did. What a user's command
+  /// throws costs only that chunk.
+  bool attempt(const Header& header, std::size_t node, FunctionRef<void()> work);
   /// By each writer, whether or not it wrote.
   void note_written(std::uint64_t number);
   void note_skipped();

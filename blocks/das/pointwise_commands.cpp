@@ -51,9 +51,13 @@ Step plan_rescale(const Call& call) {
   return {as_floating(call), compute};
 }
 
-// A flat value goes along the other's columns, as in NumPy, or else along its rows.
+// A flat value goes along the other's columns, as in NumPy, unless it fits only its rows or has
+// its loci.
 Field lined_up(Field field, const Field& other) {
-  if (field.is_flat && !other.is_flat && field.rows.length == other.columns.length)
+  const bool has_its_loci = field.rows.kind == Dimension::Kind::depth &&
+                            other.rows.kind == field.rows.kind &&
+                            field.rows.length == other.rows.length;
+  if (field.is_flat && !other.is_flat && field.rows.length == other.columns.length && !has_its_loci)
     std::swap(field.rows, field.columns);
   return field;
 }

@@ -90,7 +90,7 @@ Wiring::Wiring(const Graph& graph, bool has_gpu) : is_needed(graph.nodes.size())
 }
 
 Recipe::Recipe(const Graph& graph, const Wiring& wiring, const Field& chunk, const Call& settings)
-    : steps{{chunk}} {
+    : steps{{chunk}}, is_for_remnants(settings.is_remnant) {
   std::vector<Call> calls(graph.nodes.size(), settings);
   for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
     const GraphNode& node = graph.nodes[i];

@@ -29,6 +29,7 @@ struct Recipe {
   /// By the nodes' places.
   std::vector<Step> steps;
   std::map<std::size_t, WitsmlLog> logs;
+  bool is_for_remnants;
 };
 
 }  // namespace bifrost::das

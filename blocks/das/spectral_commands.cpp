@@ -24,12 +24,34 @@ double rate_of(const Dimension& dimension) {
 }
 
 Step plan_transform(const Call& call, bool inverse) {
-  return {.result = as_complex(call), .extend = [axis = call.axis(), inverse](Plan& plan) {
+  Field y = as_complex(call);
+  y.along(call.axis()).is_spectrum = !inverse;
+  return {.result = y, .extend = [axis = call.axis(), inverse](Plan& plan) {
             detail::add_full_fft(plan, {1 + axis}, inverse);
           }};
 }
 
+// A user's own transform leaves no mark, so what is complex and has none may well be a spectrum.
+void warn_unless_spectrum(const Call& call, int axis) {
+  const Field& x = call.inputs[0];
+  if (!x.along(axis).is_spectrum && (!x.dtype.is_complex() || x.along(1 - axis).is_spectrum))
+    detail::warn("{}: it takes a spectrum, but its input has had no fft along axis {}", call.title,
+                 axis);
+}
+
+// Both edges are rounded down to a bin, Nyquist's is left out, and the bins at the ends count once.
+detail::gpu::Band distpys_band(double low, double high, Index length, double rate, bool is_level) {
+  detail::check_band(low, high, rate);
+  const auto count = static_cast<double>(length);
+  const double duration = count / rate;
+  const Index end =
+      high < 0 ? length / 2 : std::min(length / 2, static_cast<Index>(high * duration));
+  return {static_cast<Index>(low * duration), end - 1, 1, 1,
+          is_level ? 1 / (count * count) : 1, is_level};
+}
+
 Step plan_bands(const std::string& command, const Call& call) {
+  warn_unless_spectrum(call, 1);
   const std::vector<detail::gpu::Band> bands = bands_of(command, call, true);
   Field y = call.inputs[0].with("f64");
   y.columns = {std::ssize(bands)};
@@ -45,6 +67,7 @@ Step plan_narrow_band(const Call& call) {
   constexpr double pi = std::numbers::pi;
   const Field y = as_complex(call);
   const int axis = call.axis();
+  warn_unless_spectrum(call, axis);
   const Index length = y.along(axis).length;
   const double rate = rate_of(y.along(axis));
   const double frequency = call.number("freq");
@@ -64,7 +87,11 @@ Step plan_narrow_band(const Call& call) {
 }
 
 Step plan_wave(const Call& call, bool goes_up) {
-  const Field y = as_complex(call);
+  Field y = as_complex(call);
+  for (const int axis : {0, 1}) {
+    warn_unless_spectrum(call, axis);
+    y.along(axis).is_spectrum = false;
+  }
   const std::string weight =
       fmt::format("(row >= {}) {} (column >= {}) ? 1e-6 * (1 - 1e-6) : 1.0", y.rows.length / 2,
                   goes_up ? "!=" : "==", y.columns.length / 2);
@@ -134,8 +161,9 @@ std::vector<detail::gpu::Band> bands_of(std::string_view command, const Call& ca
   for (std::size_t i = 0; i < lows.size(); ++i) {
     const double high = highs[i] == 0 && command == "rms_from_fft" ? -1 : highs[i];
     detail::gpu::Band& band =
-        bands.emplace_back(detail::band_between(lows[i], high, bins.length, rate));
-    if (band.last + 1 == band.first && !(high >= 0 && high < lows[i])) {
+        bands.emplace_back(distpys_band(lows[i], high, bins.length, rate, is_level));
+    const bool may_widen = high < 0 || high == lows[i] || (high > lows[i] && !call.is_remnant);
+    if (band.last + 1 == band.first && may_widen) {
       band.last = bins.length / 2 - 1;
       if (warns && high > 0 && band.last >= band.first) {
         detail::warn(
@@ -145,7 +173,6 @@ std::vector<detail::gpu::Band> bands_of(std::string_view command, const Call& ca
       }
     }
     if (band.last < band.first) fail("the band from {} to {} Hz has no bins", lows[i], highs[i]);
-    if (is_level) band.root_scale = 1 / static_cast<double>(bins.length);
   }
   return bands;
 }

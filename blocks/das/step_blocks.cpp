@@ -1,4 +1,5 @@
 #include <bifrost/blocks/das/blocks.hpp>
+#include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>
 
 namespace bifrost::das {
@@ -25,9 +26,10 @@ class StepBase : public Kind {
   const Step& step() const { return recipe_->steps[node_]; }
   void begin_chunk(const Header& header) { recipe_ = ledger_->entry(header).recipe; }
 
- private:
   std::shared_ptr<Ledger> ledger_;
   std::size_t node_;
+
+ private:
   std::shared_ptr<const Recipe> recipe_;
 };
 
@@ -60,7 +62,9 @@ class WholeStep final : public StepBase<MultiBlock> {
   void on_gulps(std::span<const ReadGulp> inputs, std::span<WriteGulp> outputs) override {
     std::vector<ArrayView> arrays;
     for (const ReadGulp& in : inputs) arrays.push_back(frame_in(in).read_only());
-    step().compute(arrays, frame_in(outputs[0]));
+    const ArrayView out = frame_in(outputs[0]);
+    if (!ledger_->attempt(inputs[0].header(), node_, [&] { step().compute(arrays, out); }))
+      detail::fill_zero(out);
   }
 };
 

@@ -19,21 +19,23 @@ Value::Map read_object(const std::filesystem::path& file) {
   });
 }
 
-void warn_of_near_misses(const std::string& subject, const Value::Map& given,
-                         const std::vector<std::string>& known) {
+void warn_of_stray_keys(const std::string& subject, const Value::Map& given,
+                        const std::vector<std::string>& known, bool heeds_numbers) {
   for (const auto& [key, value] : given) {
-    if (key.size() < 3 || std::ranges::count(known, key) > 0) continue;
-    if (const std::string hint = detail::near_miss(key, known); !hint.empty())
+    if (std::ranges::count(known, key) > 0) continue;
+    const std::string hint = key.size() < 3 ? "" : detail::near_miss(key, known);
+    if (!hint.empty() || (heeds_numbers && value.is_number()))
       detail::warn("{}: '{}' is ignored{}", subject, key, hint);
   }
 }
 
 System::System(const std::filesystem::path& file) {
   const Call keys{read_object(file)};
-  warn_of_near_misses(file.string(), keys.arguments,
-                      {"in_directory", "out_directory", "in_drive", "out_drive", "project", "data",
-                       "results", "config", "prf", "measured_depth", "time_scale", "chunk_seconds",
-                       "BOX_SIZE", "BOXSIZE", "parallel_flag", "ncpu"});
+  warn_of_stray_keys(file.string(), keys.arguments,
+                     {"in_directory", "out_directory", "in_drive", "out_drive", "project", "data",
+                      "results", "config", "prf", "measured_depth", "time_scale", "chunk_seconds",
+                      "BOX_SIZE", "BOXSIZE", "parallel_flag", "ncpu"},
+                     false);
   detail::concerning(file.string(), [&] {
     const auto text = [&](const char* key) {
       if (!keys.has(key)) detail::fail("it has no {}", key);
@@ -59,7 +61,12 @@ System::System(const std::filesystem::path& file) {
     if (keys.has("prf")) sample_rate = keys.number("prf");
     if (sample_rate && !(*sample_rate > 0))
       detail::fail("prf is {}, but must be above 0", *sample_rate);
-    if (keys.has("chunk_seconds")) chunk_seconds = keys.integer("chunk_seconds", 1, 86'400);
+    if (keys.has("chunk_seconds")) chunk_seconds = keys.number("chunk_seconds");
+    if (!(chunk_seconds >= 1e-3 && chunk_seconds <= 86'400))
+      detail::fail("chunk_seconds is {}, but must be from 0.001 to 86400", chunk_seconds);
+    if (!keys.has("measured_depth") && exists(folder / "measured_depth.npy", error))
+      log(Severity::notice,
+          "measured_depth.npy is not used, since the system file has no key measured_depth");
   });
 }
 

@@ -19,14 +19,15 @@ struct System {
   std::filesystem::path depths;
   std::filesystem::path times;
   /// How long the chunks are that recordings are cut into.
-  std::int64_t chunk_seconds = 1;
+  double chunk_seconds = 1;
 };
 
 /// A file that holds one JSON object.
 Value::Map read_object(const std::filesystem::path& file);
 
-/// Warns of each key that is not known but is nearly one that is. Others are ignored, as in distpy.
-void warn_of_near_misses(const std::string& subject, const Value::Map& given,
-                         const std::vector<std::string>& known);
+/// Warns of each key that is not known, but is nearly one that is or, if `heeds_numbers`, holds a
+/// number. Others are ignored, as in distpy.
+void warn_of_stray_keys(const std::string& subject, const Value::Map& given,
+                        const std::vector<std::string>& known, bool heeds_numbers);
 
 }  // namespace bifrost::das

@@ -78,6 +78,12 @@ void append_number(std::string& text, double number) {
   if (text.find_first_of(".ei", start) == std::string::npos) text += ".0";
 }
 
+std::string date_of(const Rational& unix_seconds) {
+  const Rational rounded((unix_seconds * 1'000'000).round(), 1'000'000);
+  const std::string text = format_utc(rounded);
+  return text.substr(0, rounded == Rational(rounded.floor()) ? 19 : 26) + "+00:00";
+}
+
 constexpr const char* well_name = "FBR01";
 constexpr const char* log_id = "5B8B6FB8-AACA-11E8-9637-0CC47A31FD84";
 
@@ -139,8 +145,9 @@ WitsmlLog::WitsmlLog(const Call& call, bool warns) : style_(escaped(call.text("d
     fail("the log has {} rows, but its gathered input has {} numbers", rows.length, count);
   const Index nband = std::ssize(call.numbers("low_freq"));
   if (nband > ncolumn || std::ssize(call.numbers("high_freq")) < nband) {
-    fail("low_freq has {} entries, but high_freq has {} and the input {} columns", nband,
-         call.numbers("high_freq").size(), ncolumn);
+    fail("low_freq has {} entries, but high_freq has {} and the input {} columns{}", nband,
+         call.numbers("high_freq").size(), ncolumn,
+         is_transposed_ ? ", since a single row is written as a column" : "");
   }
   if (warns && nband < ncolumn)
     detail::warn("{}: only {} of its {} columns are written, one for each entry of low_freq",
@@ -175,7 +182,7 @@ void WitsmlLog::name_curves(const Call& call, Index nband) {
 std::string WitsmlLog::text(std::span<const ArrayView> inputs, const Rational& unix_seconds) const {
   Xml xml;
   open_log(xml, style_);
-  xml.leaf("creationDate", format_utc(unix_seconds.floor()).substr(0, 19) + "+00:00");
+  xml.leaf("creationDate", date_of(unix_seconds));
   xml.leaf("indexType", "depth");
   xml.leaf("nullValue", "NULL");
   open_curve(xml, 1, "DEPTH", "m", "depth along the fiber");

@@ -127,11 +127,16 @@ const Registration polyphase = declare<PolyphaseOptions>(
     });
 
 const Registration band_energy = declare<BandEnergyOptions>(
-    "band_energy", "The energy of real samples in some bands of frequency.", [](auto& type) {
+    "band_energy",
+    "The sum of the squares of real samples, within each of some bands of frequency.",
+    [](auto& type) {
       type.optional("axis", &BandEnergyOptions::axis,
                     "The samples of one transform; it becomes band")
           .optional("low", &BandEnergyOptions::low, "Each band's lower edge", "Hz")
-          .optional("high", &BandEnergyOptions::high, "Each upper edge; if negative, Nyquist", "Hz")
+          .optional(
+              "high", &BandEnergyOptions::high,
+              "Each upper edge, which is left out unless it is Nyquist; a negative one means that",
+              "Hz")
           .optional("rms", &BandEnergyOptions::rms, "Give the samples' RMS in each band")
           .optional("sample_rate", &BandEnergyOptions::sample_rate, "In place of the axis's scale",
                     "Hz");

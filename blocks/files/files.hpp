@@ -80,6 +80,8 @@ class FileRecording : public Recording {
   virtual bool gives_stored_values() { return true; }
   /// Whether it must read frames to find their gaps.
   virtual bool searches_for_gaps() const { return false; }
+  /// Whether the file's own structure shows that its end is missing. Not every format tells.
+  virtual bool is_cut_short() const { return false; }
 
  protected:
   Header header_;

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from bifrost.pipeline import Pipeline
 
 __all__ = ["Report", "command", "run", "writer"]
 
+_STRUCTURAL_KEYS = {"uid", "in_uid", "gather_uids", "prf", "nx", "nt"}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -64,6 +66,9 @@ def _with_arguments(function: Callable[..., Any], node: dict[str, Any], x: _Fiel
     if any(each.kind is each.VAR_KEYWORD for each in parameters):
         return functools.partial(function, **offered)
     names = {each.name for each in parameters}
+    for key in sorted(node.keys() - names - _STRUCTURAL_KEYS):
+        if isinstance(node[key], int | float):
+            warnings.warn(f"{node['name']} takes no '{key}', which is ignored", stacklevel=1)
     return functools.partial(function, **{key: offered[key] for key in names & offered.keys()})
 
 

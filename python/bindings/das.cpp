@@ -44,6 +44,8 @@ das::Field field_like(const das::Field& input, DType dtype, const std::vector<In
   for (const int axis : {0, 1}) {
     if (field.along(axis).length == input.along(axis).length) field.along(axis) = input.along(axis);
   }
+  if (field.is_flat && shape[0] != input.rows.length && shape[0] == input.columns.length)
+    field.rows = input.columns;
   return field;
 }
 

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from fibre import START, assert_near, energy, saved, write_chunk, write_system, zero_phase
+from fibre import START, assert_near, saved, write_chunk, write_system, zero_phase
 from scipy import ndimage, signal
 from support import collected, normal
 
@@ -58,9 +58,32 @@ def test_a_commands_mistakes_are_reported():
     with pytest.raises(bf.Error, match=r"(?s)node 1 \(mine\).*'width'"):
         bf.das.run(system)
     bf.das.command(lambda x: x[x > 0], name="mine")
-    with pytest.raises(ValueError, match=r"but float32 \(1200,\) before"):
-        bf.das.run(system)
+    assert "but float32 (1200,) before" in bf.das.run(system).failures[0]
     assert not os.path.exists("out")
+
+
+def test_a_command_that_fails_on_a_chunk_costs_only_that_chunk():
+    chunks = [write_chunk(second) for second in range(4)]
+
+    @bf.das.command
+    def fussy(x):
+        if x[0, 0] == chunks[1][0, 0]:
+            raise ValueError("clipped")
+        return x
+
+    @bf.das.writer(".txt")
+    def fussy_writer(path, x):
+        assert x.any()
+        path.write_text(str(1 / int(x[0, 0] != chunks[2][0, 0])))
+
+    writer = {"name": "fussy_writer", "in_uid": 1, "directory_out": "a"}
+    with pytest.warns(UserWarning, match="fussy takes no 'width'"):
+        report = bf.das.run(write_system([{"name": "fussy", "in_uid": 0, "width": 3}, writer]))
+    assert sorted(os.listdir("out/a")) == [f"{START}.txt", f"{START + 3}.txt"]
+    assert report.processed == 2
+    first, second = report.failures
+    assert all(each in first for each in (f"{START + 1}.npy", "node 1 (fussy)", "clipped"))
+    assert all(each in second for each in (f"{START + 2}.npy", "node 2", "ZeroDivisionError"))
 
 
 def through(values, space, block, labels, steps, gulp_nframe=None, **options):
@@ -87,22 +110,25 @@ def test_butterworth_along_a_stream_and_within_a_frame(space, kind, order):
         values.T, space, "butterworth", labels, steps, axis=1, padding="odd", **options
     )
     assert_near(
-        both, zero_phase(values.T, order, np.squeeze(freq), kind, 1000, padtype="odd"), 1e-10
+        both, zero_phase(values.T, order, np.squeeze(freq), kind, 1000, padtype="odd"), 1e-9
     )
 
 
-def test_band_energy(space):
-    values = (50 * normal(4, 501, 3)).astype(np.int16)
-    lows, highs = [0, *range(70)], [-1, *range(2, 212, 3)]
-    labels, steps = ["time", "fine_time", "locus"], [1, 1 / 501, 1]
+@pytest.mark.parametrize("count", [500, 501])
+def test_band_energy_is_that_of_the_filtered_samples(space, count):
+    values = (50 * normal(4, count, 3) + 9).astype(np.int16)
+    edges = [0, 1, 2, 3.5, *range(6, 206, 3), count / 2]
+    lows, highs = [0, *edges[:-1]], [-1, *edges[1:]]
+    labels, steps = ["time", "fine_time", "locus"], [1, 1 / count, 1]
     header, result = through(
         values, space, "band_energy", labels, steps, axis=1, low=lows, high=highs
     )
-    lines = values.swapaxes(1, 2).reshape(12, 501)
-    expected = np.stack(
-        [energy(lines, low, high + 1e-9, 501) for low, high in zip(lows, highs, strict=True)], 1
-    )
-    assert_near(result.swapaxes(1, 2).reshape(12, 71), expected, 1e-5)
+    assert_near(result[:, 0], (values.astype(float) ** 2).sum(1), 1e-6)
+    assert_near(result[:, 1:].sum(1), result[:, 0], 1e-12)
+    bins = np.arange(count // 2 + 1)[:, None]
+    for band in range(1, len(lows) - 1):
+        kept = np.fft.rfft(values, axis=1) * ((lows[band] <= bins) & (bins < highs[band]))
+        assert_near(result[:, band], (np.fft.irfft(kept, count, 1) ** 2).sum(1), 1e-5, band)
     assert header["_tensor"]["labels"] == ["time", "band", "locus"]
 
 

@@ -24,7 +24,9 @@ from fibre import (
 
 
 def outputs():
-    return sorted(str(path.relative_to("out")) for path in Path("out").rglob("*") if path.is_file())
+    return sorted(
+        str(path.relative_to("out")) for path in Path("out").glob("[!.]*/*") if path.is_file()
+    )
 
 
 def logs(*seconds):
@@ -41,7 +43,8 @@ def node(name, in_uid=0, **keys):
         ([node("ftt")], "node 1 (ftt): there is no command 'ftt': did you mean 'fft'?"),
         (
             [node("sta_lta")],
-            "node 1 (sta_lta): 'sta_lta' is one of distpy's commands for further signal processing, "
+            "node 1 (sta_lta): 'sta_lta' is one of distpy's commands "
+            "for further signal processing, "
             "which are not built in: supply it with @bifrost.das.command",
         ),
         ([node("kmeans")], "for learning and plotting"),
@@ -196,6 +199,43 @@ def test_it_resumes_with_what_is_not_whole(bifrost):
     summary = bifrost.json("das", system)
     assert (summary["processed"], summary["skipped"]) == (1, 2)
     assert {name: Path("out", name).read_bytes() for name in outputs()} == whole
+
+
+def test_the_two_kinds_of_level_are_never_mixed(bifrost):
+    write_chunk()
+    bifrost("das", system := write_system(NOISE_LOG))
+    assert "were made without --distpy-compat" in bifrost.refuses("das", system, "--distpy-compat")
+    shutil.rmtree("out/fbe")
+    bifrost("das", system, "--distpy-compat")
+    assert "were made with --distpy-compat" in bifrost.refuses("das", system)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "words"),
+    [
+        ([node("abs"), node("rms_from_fft", 1)], "has had no fft along axis 1"),
+        ([node("fft"), node("up_wave", 1)], "has had no fft along axis 0"),
+        ([node("abs"), node("butter", 1, freq=9, cutoff=20)], "'cutoff' is ignored"),
+    ],
+)
+def test_a_likely_slip_gets_a_warning(bifrost, nodes, words):
+    write_chunk()
+    assert words in bifrost("das", write_system([*nodes, saved("a", 2)])).stderr
+
+
+def test_a_value_for_each_locus_stays_so_in_a_square_chunk(bifrost):
+    x = write_chunk(shape=(5, 5))
+    nodes = [node("argmax", axis=1), node("add", gather_uids=[1]), saved("a", 2)]
+    bifrost("das", write_system(nodes))
+    assert_near(np.load(f"out/a/{START}.npy"), x + x.argmax(1)[:, None], 1e-6)
+
+
+def test_axes_that_differ_from_an_earlier_runs_are_noticed(bifrost):
+    write_chunk()
+    bifrost("das", system := write_system([saved("a")]))
+    write_chunk(1, (5, 100))
+    assert "measured_depth.npy: the chunks' axes differ" in bifrost("das", system).stderr
+    assert len(np.load("out/a/time.npy")) == 200
 
 
 def await_file(name, process):

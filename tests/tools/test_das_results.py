@@ -134,10 +134,12 @@ def test_both_recordings_give_their_samples_and_one_noise_log(bifrost, samples):
             "das",
             write_system(NOISE_LOG, in_directory=str(folder / name), out_directory=name, prf=None),
         )
-        table = table_of(f"{name}/fbe/1559291930.fbe")
+        table = table_of(f"{name}/fbe/1559291930.626928.fbe")
         assert table[:, 0] == pytest.approx(first_m + 1.020952 * np.arange(1152), abs=1e-3)
         assert_near(table[:, 1:], noise_log(values.T, 1000), 1e-5)
-    first, second = (table_of(f"{name}/fbe/1559291930.fbe")[:, 1:] for name in facts["files"])
+    first, second = (
+        table_of(f"{name}/fbe/1559291930.626928.fbe")[:, 1:] for name in facts["files"]
+    )
     assert (first == second).all()
 
 

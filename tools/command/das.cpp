@@ -23,6 +23,7 @@ void run_das(const DasArguments& arguments) {
   if (!arguments.run.json) {
     fmt::print("Processed {} chunk{} in {:.2f} s", report.nprocessed,
                report.nprocessed == 1 ? "" : "s", seconds);
+    if (job.pipeline().status().stopped) fmt::print(" before it was stopped");
     fmt::print("{}\n", report.nskipped > 0
                            ? fmt::format(", and skipped {} that had been", report.nskipped)
                            : "");

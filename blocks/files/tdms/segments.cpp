@@ -83,7 +83,8 @@ void read_property(Cursor& cursor, Properties& properties) {
     case 0x20: properties.values[name] = cursor.text(); return;
     case 0x21: properties.values[name] = cursor.next<std::uint8_t>() != 0; return;
     case 0x44:
-      if (const auto time = cursor.time()) properties.times[name] = *time;
+      // Some writers give each segment its own start.
+      if (const auto time = cursor.time()) properties.times.try_emplace(name, *time);
       return;
     // Complex numbers, and floats of extended precision.
     case 0x08000C: cursor.take(8); return;
@@ -130,7 +131,8 @@ class SegmentReader {
 
   Index nframe() const { return contents_.runs.empty() ? 0 : contents_.runs.back().end_frame(); }
 
-  Index stop_early() const {
+  Index stop_early() {
+    contents_.is_cut_short = true;
     if (nframe() == 0) fail("the file is cut short, and none of its frames is whole");
     warn("{}: the file is cut short after {} whole frames", file_.path().string(), nframe());
     return file_.size();

@@ -33,6 +33,7 @@ struct Contents {
   Index nchannel = 0;
   DType dtype;
   std::vector<Run> runs;
+  bool is_cut_short = false;
 };
 
 /// It warns if the file is cut short, and gives the frames that are whole.

@@ -34,6 +34,7 @@ class TdmsRecording final : public JoinableRecording {
     if (step) set_times(start(), *step);
   }
 
+  bool is_cut_short() const override { return contents_.is_cut_short; }
   void rest() override { file_.close(); }
   void will_read(Range /*frames*/) override { file_.reopen(); }
 
@@ -71,7 +72,8 @@ class TdmsRecording final : public JoinableRecording {
       const auto found = contents_.properties.times.find(name);
       if (found == contents_.properties.times.end()) continue;
       header_.keys["start_from"] = name;
-      return found->second;
+      return found->second +
+             Rational(found->first == "wf_start_time" ? number("wf_start_offset").value_or(0) : 0);
     }
     return std::nullopt;
   }

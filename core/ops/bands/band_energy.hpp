@@ -4,17 +4,17 @@
 
 namespace bifrost {
 
-/// The energy of real samples in some bands, as f64: the squares of their unscaled transform,
-/// summed over each band's bins, with all but its first and last counted twice. Integers are not
-/// rescaled.
+/// The energy of real samples in some bands, as f64: the sum of the squares of the samples, had all
+/// other frequencies been removed. Bands that adjoin add up. Integers are not rescaled.
 struct BandEnergyOptions {
   /// It becomes the axis "band".
   AxisRef axis = -1;
-  /// The edges: in Hz, or along an axis that is no time in cycles per unit. Each is rounded down to
-  /// a bin, and the upper one's is left out. A negative upper edge is the Nyquist frequency.
+  /// The edges: in Hz, or along an axis that is no time in cycles per unit. A band has the bins
+  /// from its lower edge up to its upper one, which is left out unless it is the Nyquist frequency.
+  /// A negative one means that.
   std::vector<double> low{0};
   std::vector<double> high{-1};
-  /// Gives the root of the energy over the number of samples, which is their RMS in the band.
+  /// Gives the samples' RMS in the band.
   bool rms = false;
   /// In place of the axis's scale.
   std::optional<double> sample_rate{};

@@ -47,9 +47,10 @@ class BandStage final : public KernelStage {
       for (const gpu::Band& band : bands_) {
         const Index first = piece_at(band.first);
         const Index last = piece_at(band.last);
-        double sum = pieces[first] + pieces[last];
+        double sum = band.first_weight * pieces[first] + band.last_weight * pieces[last];
         for (Index i = first + 1; i < last; ++i) sum += 2 * pieces[i];
-        pointer_to<double>(out)[to] = band.root_scale == 0 ? sum : std::sqrt(sum) * band.root_scale;
+        pointer_to<double>(out)[to] =
+            band.takes_root ? std::sqrt(sum * band.scale) : sum * band.scale;
         to += out.strides()[axis_];
       }
     });
@@ -81,13 +82,9 @@ class BandStage final : public KernelStage {
 
 }  // namespace
 
-gpu::Band band_between(double low, double high, Index length, double rate) {
+void check_band(double low, double high, double rate) {
   check_frequency("the band's lower edge", low, rate, false);
   if (!(high < 0)) check_frequency("the band's upper edge", high, rate, false);
-  const double duration = static_cast<double>(length) / rate;
-  const Index end =
-      high < 0 ? length / 2 : std::min(length / 2, static_cast<Index>(high * duration));
-  return {static_cast<Index>(low * duration), end - 1, 0};
 }
 
 void add_band_sums(Plan& plan, int axis, std::vector<gpu::Band> bands) {

@@ -5,9 +5,8 @@
 
 namespace bifrost::detail {
 
-/// The band of a transform of `length` samples at that rate. A negative `high` means Nyquist, whose
-/// own bin is left out. It has no bins, and `last` is below `first`, if it is too narrow.
-gpu::Band band_between(double low, double high, Index length, double rate);
+/// Throws unless samples at that rate hold the band. A negative `high` means Nyquist.
+void check_band(double low, double high, double rate);
 
 /// Appends the sums over a spectrum of cf32 or cf64, as f64. The axis gets an entry for each band.
 void add_band_sums(Plan& plan, int axis, std::vector<gpu::Band> bands);

@@ -24,12 +24,14 @@ extern "C" __global__ void __launch_bounds__(block_nthread)
   for (Offset k = band.first + threadIdx.x % 32; k <= band.last; k += 32) {
     const Bin bin = bins[k * arguments.bin_step];
     const double real = bin.values[0], imag = bin.values[1];
-    sum += ((k == band.first) != (k == band.last) ? 1 : 2) * (real * real + imag * imag);
+    const double at_ends =
+        (k == band.first ? band.first_weight : 0) + (k == band.last ? band.last_weight : 0);
+    sum += (k == band.first || k == band.last ? at_ends : 2) * (real * real + imag * imag);
   }
   for (int distance = 16; distance > 0; distance /= 2)
     sum += __shfl_xor_sync(0xFFFFFFFF, sum, distance);
   if (threadIdx.x % 32 != 0) return;
   reinterpret_cast<double*>(
       arguments.lines.operands[0].data)[at[0] + number * arguments.result_step] =
-      band.root_scale == 0 ? sum : sqrt(sum) * band.root_scale;
+      band.takes_root ? sqrt(sum * band.scale) : sum * band.scale;
 }

@@ -4,12 +4,16 @@
 
 namespace bifrost::detail::gpu {
 
-/// The bins from `first` to `last`, both included. Those two count once, and the others twice.
+/// The bins from `first` to `last`, both included. The power of those between counts twice.
 struct Band {
   Offset first;
   Offset last;
-  /// If it is not 0, the result is the root of the sum, times this.
-  double root_scale;
+  /// A band of one bin gets both.
+  double first_weight;
+  double last_weight;
+  /// What the sum is multiplied by, before any root is taken.
+  double scale;
+  bool takes_root;
 };
 
 constexpr int bands_per_launch = 64;

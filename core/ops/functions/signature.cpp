@@ -3,6 +3,7 @@
 #include <bifrost/core/jit/tokens.hpp>
 #include <bifrost/core/ops/functions/signature.hpp>
 #include <map>
+#include <ranges>
 #include <utility>
 
 namespace bifrost::detail {
@@ -105,10 +106,10 @@ DType Declaration::dtype(const TypeNames& placeholders) const {
   if (has_placeholder() && bound == nullptr)
     fail("no argument is a plain {0}, so nothing tells what {0} is", base);
   DType result = bound != nullptr ? *bound : declared_type(base);
-  for (auto modifier = modifiers.rbegin(); modifier != modifiers.rend(); ++modifier) {
-    result = *modifier == "floating" ? result.as_floating()
-             : *modifier == "wide"   ? wide_type(result)
-                                     : result.with_complex(*modifier == "complex");
+  for (const auto& modifier : std::views::reverse(modifiers)) {
+    result = modifier == "floating" ? result.as_floating()
+             : modifier == "wide"   ? wide_type(result)
+                                    : result.with_complex(modifier == "complex");
   }
   return result;
 }

@@ -14,7 +14,7 @@ def noise(ntime, nlocus=5, dtype=np.int16):
     return (900 * np.random.default_rng(ntime).normal(size=(ntime, nlocus))).astype(dtype)
 
 
-def write_prodml(name, samples, start_s=START + 0.5, transposed=False, facts=(), **storage):
+def write_prodml(name, samples, start_s=START, transposed=False, facts=(), **storage):
     with h5py.File(name, "w") as file:
         raw = file.create_group("Acquisition/Raw[0]")
         file["Acquisition"].attrs.update(
@@ -67,11 +67,39 @@ def test_no_sample_of_a_run_of_files_is_lost(bifrost):
     write_prodml("in/a.h5", samples[:300], START)
     write_prodml("in/b.h5", samples[300:], START + 1.5)
     assert "200 Hz is used in place of prf" in bifrost("das", system).stderr
-    names = [START, f"{START + 1}.000000", START + 1, f"{START + 2}.500000"]
+    names = [START, f"short/{START + 1}", f"{START + 1}.500000", f"short/{START + 2}.500000"]
     assert (np.hstack([np.load(f"out/raw/{name}.npy") for name in names]) == samples.T).all()
     assert len(np.load("out/raw/time.npy")) == 200
     write_prodml("in/c.h5", samples[:200], START)
     assert "in/a.h5 has that time too" in bifrost("das", system, code=1).stderr
+
+
+def test_chunks_that_start_within_one_second_are_both_kept(bifrost):
+    system = write_system(NOISE_LOG)
+    write_prodml("in/a.h5", noise(200), START)
+    write_prodml("in/b.h5", noise(200), START + 0.9921875)
+    assert bifrost.json("das", system)["processed"] == 2
+    assert Path(f"out/fbe/{START}.fbe").exists()
+    assert "22:13:20.992187+00:00" in Path(f"out/fbe/{START}.992187.fbe").read_text()
+
+
+def test_the_end_of_a_recording_is_replaced_as_that_grows(bifrost):
+    system, samples = write_system([saved("raw")]), noise(400)
+    for count in (250, 300):
+        write_prodml("in/a.h5", samples[:count])
+        bifrost("das", system)
+        assert (np.load(f"out/raw/short/{START + 1}.npy") == samples[200:count].T).all()
+    write_prodml("in/a.h5", samples)
+    bifrost("das", system)
+    assert not Path(f"out/raw/short/{START + 1}.npy").exists()
+    assert (np.load(f"out/raw/{START + 1}.npy") == samples[200:].T).all()
+
+
+def test_an_end_too_short_for_a_band_is_left_out_aloud(bifrost):
+    system = write_system(NOISE_LOG)
+    write_prodml("in/a.h5", noise(202))
+    assert "in/a.h5: its last 2 samples are left out: node 3" in bifrost("das", system).stderr
+    assert [each.name for each in Path("out/fbe").iterdir()] == [f"{START}.fbe"]
 
 
 def test_damage_within_a_file_costs_only_its_chunk(bifrost):
@@ -99,7 +127,11 @@ def test_prodml_that_would_be_mislabelled_is_refused(bifrost):
 
 def write_tdms(name, *segments, names=None):
     stamp = np.datetime64(START, "s") + np.timedelta64(250_000, "us")
-    facts = {"wf_increment": 0.005, "wf_start_time": stamp}
+    facts = {
+        "wf_increment": 0.005,
+        "wf_start_time": stamp - np.timedelta64(2, "s"),
+        "wf_start_offset": 2.0,
+    }
     with nptdms.TdmsWriter(name) as writer:
         writer.write_segment(
             [nptdms.RootObject({"SpatialResolution[m]": 0.5, "Note": "x", "On": True})]
@@ -109,6 +141,7 @@ def write_tdms(name, *segments, names=None):
             writer.write_segment(
                 [nptdms.ChannelObject("It's", str(i), each, facts) for i, each in both]
             )
+            facts["wf_start_time"] += np.timedelta64(5 * len(samples), "ms")
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.uint8, np.float64])
@@ -123,8 +156,9 @@ def test_tdms_in_segments(bifrost, dtype):
         0.5,
     )
     bifrost("das", write_system([saved("raw")], in_directory="a.tdms"))
-    assert (np.load(f"out/raw/{START + 1}.npy") == samples[200:].T).all()
+    assert (np.load(f"out/raw/{START + 1}.250000.npy") == samples[200:].T).all()
     Path("a.tdms").write_bytes(Path("a.tdms").read_bytes()[:-3])
+    assert "a.tdms: the file is cut short, and" in bifrost("das", "system.json", code=1).stderr
     assert (bifrost.samples_of("a.tdms", says="cut short after 300") == samples[:300]).all()
 
 
