@@ -14,6 +14,7 @@ CHOICES = -DBIFROST_CUDA=$(CUDA) '-DBIFROST_CUDA_HOME=$(CUDA_HOME)' '-DBIFROST_W
 LIBRARIES = build $(filter-out $(WITHOUT),blas fits hdf5 mpi sound)
 SPACES = system cuda cuda_host cuda_managed
 MEMORY_SANITIZERS = address,undefined
+FUZZ_SANITIZERS = fuzzer-no-link,address,undefined
 LONG_RUN = RC_PARAMS="seed=$(or $(SEED),2) max_success=$(1)"
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGET)
@@ -41,7 +42,7 @@ THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Product*:Spectrum.*:Map.*:MapProperties.*:Functions*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long bench \
+.PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long fuzz bench \
   thread-programs peers readers distpy promtool gpu-bundle lint format docs install clean
 
 all:
@@ -119,6 +120,17 @@ test-long: test test-threads test-memory
 	$(call emulated,$(BUILD)) $(RECORDED) $(call package_tests,$(BUILD)) -m 'not long or kernels'
 	$(call package_tests,$(BUILD)) -m long
 	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
+
+# libFuzzer on each of our parsers for so many seconds, or only on those that TARGETS names.
+fuzz: SECONDS ?= 120
+fuzz: override WITHOUT += blas mpi sound
+fuzz: override CUDA = no
+fuzz: export CXX = clang++-19
+fuzz: export CC = clang-19
+fuzz:
+	@$(NEED) $(LIBRARIES) test fuzz
+	$(call build,$(BUILD)/fuzz,-DBIFROST_TESTS=ON -DBIFROST_SANITIZE=$(FUZZ_SANITIZERS),bifrost_fuzz bifrost_command)
+	PYTHONPATH=tests/tools setarch -R $(PYTHON) -B tests/fuzz/fuzz.py $(BUILD)/fuzz $(SECONDS) $(TARGETS)
 
 bench: python peers readers distpy
 	PATH=$(PYTHON_TOOLS)/bin:$(READERS)/bin:$(DISTPY)/bin:$$PATH \
