@@ -42,7 +42,7 @@ THREAD_TESTS = --gtest_brief=1 \
   --gtest_filter='-Operations.*:Product*:Spectrum.*:Map.*:MapProperties.*:Functions*:EmulatorDeathTest.*'
 
 .NOTPARALLEL:
-.PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long fuzz bench \
+.PHONY: all demo python python-tools wheel test-programs test-native test test-threads test-memory test-long soak fuzz bench \
   thread-programs peers readers distpy promtool gpu-bundle lint format docs install clean
 
 all:
@@ -120,6 +120,11 @@ test-long: test test-threads test-memory
 	$(call emulated,$(BUILD)) $(RECORDED) $(call package_tests,$(BUILD)) -m 'not long or kernels'
 	$(call package_tests,$(BUILD)) -m long
 	$(call with_cuda,$(BUILD)) $(RECORDED) NVRTC_ALL=yes $(BUILD)/bin/bifrost_tests --gtest_filter='Nvrtc.*'
+
+# A live pipeline for so many seconds, with loss, bursts, restarts, trigger storms and a stalled disk.
+soak: SECONDS ?= 1800
+soak: test-programs
+	PYTHONPATH=tests/tools $(PYTHON) -B tests/soak/soak.py $(BUILD) $(SECONDS)
 
 # libFuzzer on each of our parsers for so many seconds, or only on those that TARGETS names.
 fuzz: SECONDS ?= 120

@@ -21,6 +21,8 @@ if(BIFROST_SANITIZE MATCHES fuzzer)
   target_link_options(bifrost_fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
+add_library(stall MODULE soak/stall.c)
+
 add_executable(c_array_test c/array_test.c)
 set_target_properties(c_array_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 target_link_libraries(c_array_test PRIVATE bifrost)

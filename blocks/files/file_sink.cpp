@@ -73,11 +73,15 @@ void FileSink::on_sequence(const Header& input) {
 }
 
 void FileSink::on_data(const ReadGulp& in) {
+  // The gaps go first, so that whenever we are killed, no zeros are left that pass for samples.
+  if (!holds_gaps() && !in.gaps().empty()) {
+    for (const Gap& gap : in.gaps()) record(gap);
+    if (OutputFile* file = gap_file(); file != nullptr && !gaps_.empty())
+      file->flush_with_tail(gap_report_row(gaps_.back()));
+  }
   write(in);
   nframe_ += in.nframe();
   missing_nframe_ += missing_share(in.gaps(), in.box()) * static_cast<double>(in.nframe());
-  if (holds_gaps()) return;
-  for (const Gap& gap : in.gaps()) record(gap);
 }
 
 void FileSink::record(const Gap& gap) {
@@ -90,14 +94,18 @@ void FileSink::record(const Gap& gap) {
   gaps_.push_back(latest);
 }
 
+OutputFile* FileSink::gap_file() {
+  if (gap_file_) return &*gap_file_;
+  if (first_path_.empty() || OutputFile::is_stream(first_path_)) return nullptr;
+  gap_file_.emplace(gap_report_path(first_path_));
+  gap_file_->write(gap_report_title(header_));
+  return &*gap_file_;
+}
+
 void FileSink::flush_gaps() {
-  if (gaps_.empty() || first_path_.empty() || OutputFile::is_stream(first_path_))
-    return gaps_.clear();
-  if (!gap_file_) {
-    gap_file_.emplace(gap_report_path(first_path_));
-    gap_file_->write(gap_report_title(header_));
+  for (const Gap& gap : std::exchange(gaps_, {})) {
+    if (OutputFile* file = gap_file()) file->write(gap_report_row(gap));
   }
-  for (const Gap& gap : std::exchange(gaps_, {})) gap_file_->write(gap_report_row(gap));
 }
 
 void FileSink::publish_gaps() {

@@ -53,6 +53,8 @@ class FileSink : public SinkBlock {
  private:
   void keep_drafts() noexcept;
   void record(const Gap& gap);
+  /// Null if there is nowhere to put one.
+  OutputFile* gap_file();
   void flush_gaps();
   void report_gaps();
 

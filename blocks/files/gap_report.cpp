@@ -85,6 +85,16 @@ void append_row(const Table& table, const Header& header, Index nframe, Index fi
   }
 }
 
+// A writer that is killed leaves NAME.NUMBER.partial beside NAME.gaps.csv.NUMBER.partial.
+std::filesystem::path report_left_for(const std::filesystem::path& file) {
+  std::error_code absent;
+  if (file.extension() != ".partial" || exists(gap_report_path(file), absent))
+    return gap_report_path(file);
+  const std::filesystem::path numbered = file.stem();
+  return gap_report_path(file.parent_path() / numbered.stem()).string() +
+         numbered.extension().string() + ".partial";
+}
+
 }  // namespace
 
 std::filesystem::path gap_report_path(const std::filesystem::path& file) {
@@ -109,11 +119,12 @@ std::string gap_report_row(const Gap& gap) {
 
 std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header& header,
                                  Index nframe, Index fine_nsample) {
-  std::ifstream report(gap_report_path(file));
+  const std::filesystem::path path = report_left_for(file);
+  std::ifstream report(path);
   std::string line;
   if (!std::getline(report, line)) return {};
   std::vector<Gap> gaps;
-  concerning(gap_report_path(file).string(), [&] {
+  concerning(path.string(), [&] {
     Table table(trim(without_byte_order_mark(line)));
     while (std::getline(report, line)) {
       if (trim(line).empty()) continue;

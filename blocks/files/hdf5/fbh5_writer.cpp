@@ -77,7 +77,11 @@ class Fbh5Sink final : public FileSink {
           frames.dtype() == dtype_ && frames.is_contiguous() && narrowing().is_exact();
       const ArrayView stored = is_ready ? frames : scratch.array(dtype_, frames.shape());
       if (!is_ready) narrowing()(frames, stored);
-      if (writer_) naming_the_file([&] { writer_->append(stored); });
+      if (!writer_) return;
+      // HDF5 cannot close a file on a full disk. It may yet need a whole chunk, and its indices.
+      constexpr Index spare_nbyte = 5 << 19;
+      file_->reserve(stored.nbyte() + stored.nbyte() / 8 + spare_nbyte);
+      naming_the_file([&] { writer_->append(stored); });
     });
   }
 

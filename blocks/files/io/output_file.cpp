@@ -93,9 +93,24 @@ void OutputFile::overwrite(Index offset, std::string_view text) {
     fail_with("finish");
 }
 
+void OutputFile::flush_with_tail(std::string_view text) {
+  flush();
+  overwrite(written_, text);
+}
+
+void OutputFile::reserve(Index nbyte) {
+  has_reserved_ = true;
+  const Index end = lseek(descriptor_, 0, SEEK_END);
+  // Not every file system can.
+  if (fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, end, nbyte) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT))
+    fail_with("write");
+}
+
 void OutputFile::sync() {
   if (std::exchange(synced_, true)) return;
   flush();
+  if (has_reserved_) std::ignore = ftruncate(descriptor_, lseek(descriptor_, 0, SEEK_END));
   if (!draft_.empty() && fdatasync(descriptor_) != 0 && errno != EINVAL) fail_with("write");
 }
 

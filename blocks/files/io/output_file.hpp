@@ -29,6 +29,12 @@ class OutputFile {
   }
   void overwrite(Index offset, std::string_view text);
 
+  /// Hands the contents to the kernel, which keeps them even if we are killed.
+  void flush();
+  /// The same, with a text after them that the next write replaces.
+  void flush_with_tail(std::string_view text);
+  /// Throws if the disk has no room for so much more, for a library that would not survive that.
+  void reserve(Index nbyte);
   /// Waits until the contents are on disk.
   void sync();
   void commit();
@@ -40,7 +46,6 @@ class OutputFile {
  private:
   [[noreturn]] void fail_with(std::string_view action) const;
   void write_through(const std::byte* data, Index nbyte);
-  void flush();
 
   std::filesystem::path path_;
   /// Where links lead.
@@ -53,6 +58,7 @@ class OutputFile {
   Index written_back_ = 0;
   bool synced_ = false;
   bool has_failed_ = false;
+  bool has_reserved_ = false;
 };
 
 }  // namespace bifrost::detail

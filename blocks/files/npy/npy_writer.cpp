@@ -22,6 +22,7 @@ class NpySink final : public FileSink {
     order_ = with_slowest(natural_order(header.shape().rank()), header.frame_axis());
     shape_ = header.shape(0).permuted(order_);
     file_ = &create(".npy");
+    refuse_pipe(*file_, ".npy");
     file_->write(format_header(dtype_, shape_));
   }
 
@@ -32,14 +33,22 @@ class NpySink final : public FileSink {
       file_->write(stored.data(), stored.nbyte());
     });
     shape_[0] += gulp.nframe();
+    // So that a file that is never finished opens too.
+    constexpr Index most_uncounted_nbyte = 64 << 10;
+    uncounted_nbyte_ += gulp.data().nbyte();
+    if (uncounted_nbyte_ >= most_uncounted_nbyte) finish();
   }
 
-  void finish() override { file_->overwrite(0, format_header(dtype_, shape_)); }
+  void finish() override {
+    file_->overwrite(0, format_header(dtype_, shape_));
+    uncounted_nbyte_ = 0;
+  }
 
   DType dtype_;
   Shape order_;
   Shape shape_;
   OutputFile* file_ = nullptr;
+  Index uncounted_nbyte_ = 0;
 };
 
 }  // namespace

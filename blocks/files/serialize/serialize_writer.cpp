@@ -24,6 +24,7 @@ class SerializeSink final : public FileSink {
     if (stem_.extension() != ".bf") stem_ += ".bf";
     description_ = &create_at(stem_.string() + ".json");
     description_->write(header.to_json(4));
+    description_->flush();
     files_.clear();
   }
 

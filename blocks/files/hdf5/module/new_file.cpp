@@ -34,7 +34,8 @@ void put_attributes(hid_t object, const Value::Map& attributes) {
 
 class FileWriter final : public Writer {
  public:
-  FileWriter(const std::string& name, const NewFile& plan) : shape_{0, plan.nfeed, plan.nchan} {
+  FileWriter(const std::string& name, const NewFile& plan)
+      : shape_{0, plan.nfeed, plan.nchan}, chunk_nframe_(plan.chunk[0]) {
     const Turn turn;
     file_ = Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access()));
     put_attributes(file_, {{"CLASS", "FILTERBANK"}, {"VERSION", "1.0"}});
@@ -59,15 +60,19 @@ class FileWriter final : public Writer {
     put_attribute(data_, "DIMENSION_LABELS", text_type(),
                   Handle(H5Screate_simple(1, &nlabel, nullptr)),
                   static_cast<const void*>(labels.data()));
+    checked(H5Fflush(file_, H5F_SCOPE_LOCAL));
   }
 
   void append(const ArrayView& frames) override {
     const Turn turn;
-    const Box box{{shape_[0], 0, 0}, frames.shape()};
-    shape_[0] = box.end(0);
-    checked(H5Dset_extent(data_, sizes_of(shape_).data()));
-    const auto [part, dense] = select(data_, box);
-    checked(H5Dwrite(data_, native_type(frames.dtype()), dense, part, H5P_DEFAULT, frames.data()));
+    // What has been flushed outlives a kill. A compressed chunk must be whole by then.
+    const Index nframe = frames.shape()[0];
+    const Index nwhole = std::max<Index>(0, nframe - (shape_[0] + nframe) % chunk_nframe_);
+    if (nwhole > 0) {
+      extend_by(frames.slice(0, 0, nwhole));
+      checked(H5Fflush(file_, H5F_SCOPE_LOCAL));
+    }
+    if (nwhole < nframe) extend_by(frames.slice(0, nwhole, nframe));
   }
 
   void close() override {
@@ -77,7 +82,16 @@ class FileWriter final : public Writer {
   }
 
  private:
+  void extend_by(const ArrayView& frames) {
+    const Box box{{shape_[0], 0, 0}, frames.shape()};
+    shape_[0] = box.end(0);
+    checked(H5Dset_extent(data_, sizes_of(shape_).data()));
+    const auto [part, dense] = select(data_, box);
+    checked(H5Dwrite(data_, native_type(frames.dtype()), dense, part, H5P_DEFAULT, frames.data()));
+  }
+
   Shape shape_;
+  Index chunk_nframe_;
   Handle file_;
   Handle data_;
 };
