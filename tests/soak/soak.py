@@ -1,4 +1,4 @@
-"""Runs a live pipeline through rounds of every mishap, and checks that nothing goes astray or piles up.
+"""Runs a live pipeline through rounds of every mishap. Nothing may go astray or pile up.
 
 soak.py BUILD SECONDS
 """

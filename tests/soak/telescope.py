@@ -62,7 +62,7 @@ class Telescope(threading.Thread):
 
 
 def check_recording(path):
-    """Each sample is the one sent at its time, or is zero and flagged. Returns the packets in it."""
+    """Each sample is the one sent at its time, or zero and flagged. Counts the packets in it."""
     keys, content = read_dada(path)
     samples = np.frombuffer(content, np.uint8).reshape(-1, NCHAN, NSOURCE, 32).swapaxes(1, 2)
     first = dada_start(keys) * RATE

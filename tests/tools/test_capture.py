@@ -1,5 +1,6 @@
 """`bifrost capture` and `bifrost simulate --send`: sockets, recordings and outputs."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from packets import (
     Stream,
+    chips,
     chips_stream,
     ethernet,
     fragments,
@@ -62,6 +64,16 @@ def test_a_signal_keeps_what_has_come_to_several_sockets(bifrost):
         capture.send(packets[1::2], socket_number=1)
         assert capture.finish()["packets_good"] == 80
     assert Stream().bytes == frames().tobytes()
+
+
+def test_a_window_of_over_four_gibibytes_is_counted_whole(bifrost):
+    packets = [chips(number, 0, noise(255, 32), nsrc=255) for number in range(3)]
+    write_pcap("in.pcap", [ethernet(ipv4(udp(each))) for each in packets])
+    sizes = "--nsrc", 255, "--window", 2070, "--memory-limit", "1G"
+    error = bifrost.refuses(
+        "capture", "--format", "chips", "--pcap", "in.pcap", "-o", "x.dada", *sizes
+    )
+    assert float(re.search(r"needs ([\d.]+) GiB", error)[1]) > 2070 * 255 * 255 * 32 / 2**30), error
 
 
 def test_further_sequences_go_to_numbered_files(bifrost):

@@ -160,6 +160,33 @@ def test_wav_agrees_with_scipy(bifrost, load, dtype):
     assert np.array_equal(written, sound[:, 1:])
 
 
+def test_wav_with_other_chunks_of_odd_length(load):
+    def chunk(name, body):
+        return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
+
+    form = chunk(b"fmt ", struct.pack("<2H2I2H", 1, 1, 8000, 8000, 1, 8))
+    parts = [
+        b"WAVE",
+        chunk(b"odd ", b"abc"),
+        form,
+        chunk(b"data", bytes([0, 128, 255])),
+        chunk(b"end ", b"x"),
+    ]
+    Path("in.wav").write_bytes(chunk(b"RIFF", b"".join(parts)))
+    assert load("in.wav").tolist() == [[0], [128], [255]]
+
+
+def test_the_least_that_a_file_can_hold(bifrost, load):
+    data = np.arange(200, 212).reshape(4, 1, 3)
+    write_sigproc("zero.fil", data, data_type=0)
+    assert np.array_equal(load("zero.fil"), data)
+    write_sigproc("header.fil", data[:0])
+    assert bifrost.json("info", "header.fil")["shape"] == [0, 1, 3]
+    voltages = random_voltages((64, 2, 2))
+    write_guppi("one.raw", voltages, 64)
+    assert np.array_equal(load("one.raw"), voltages)
+
+
 def test_24_bit_wav_keeps_its_own_values(bifrost, load):
     sound = np.array([-(2**23), -1, 0, 2**23 - 1, 5], np.int32)
     np.save("in.npy", sound)

@@ -12,10 +12,12 @@ from live import eventually, running
 from packets import chips_stream, listening, noise
 
 VOLTAGES = """
-  - simulate: {nchan: 2, bandwidth_mhz: 0.2, frame_nsample: 1000, duration_s: $seconds, gulp_nframe: 2}
+  - simulate: {nchan: 2, bandwidth_mhz: 0.2, frame_nsample: 1000,
+               duration_s: $seconds, gulp_nframe: 2}
   - quantize: ci8"""
 POWERS = """
-  - simulate: {voltages: false, nchan: 64, npol: 1, bandwidth_mhz: 0.64, frame_nsample: 10, duration_s: $seconds, gulp_nframe: 100}"""
+  - simulate: {voltages: false, nchan: 64, npol: 1, bandwidth_mhz: 0.64, frame_nsample: 10,
+               duration_s: $seconds, gulp_nframe: 100}"""
 SOUND = """
   - read_npy: {filenames: sound.npy, sample_rate: 8000, gulp_nframe: 2000}"""
 WRITERS = {

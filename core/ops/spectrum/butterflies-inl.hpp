@@ -32,7 +32,7 @@ using Complex = ComplexOf<Vector>;
 
 HWY_INLINE Complex load(const float* from) {
   Complex value{hn::Load(floats, from), hn::Load(floats, from + lanes)};
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
   // Keeps the compiler from loading each part again for every use.
   asm("" : "+v"(value.re.raw), "+v"(value.im.raw));
 #endif
