@@ -77,7 +77,7 @@ void Block::protect_input(const std::filesystem::path& file) const {
 void Block::claim_output(const std::filesystem::path& file) const {
   namespace fs = std::filesystem;
   // So that a recorder that runs for months does not remember every file.
-  constexpr std::size_t most_remembered = 1 << 14;
+  constexpr std::size_t most_remembered = 1 << 10;
   std::error_code absent;
   const fs::path real = fs::weakly_canonical(fs::absolute(file, absent), absent);
   const bool is_device = fs::is_character_file(file, absent);

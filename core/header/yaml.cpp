@@ -1,3 +1,4 @@
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <bifrost/core/header/yaml.hpp>
@@ -6,6 +7,7 @@
 #include <bifrost/core/host/text.hpp>
 #include <charconv>
 #include <set>
+#include <sstream>
 
 namespace bifrost::detail {
 namespace {
@@ -31,6 +33,35 @@ std::string with_unix_line_ends(std::string text) {
   return text;
 }
 
+// At a stray comma, yaml-cpp finds empty documents for ever.
+class ProgressCheck final : public YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+
+  void OnDocumentStart(Mark mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a comma or a bracket stands outside any list");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
+
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (ProgressCheck check; parser.HandleNextDocument(check);) {
+  }
+  return YAML::LoadAll(text);
+}
+
 // yaml-cpp lets the end of the text close a quote, though not the end of a document.
 void require_closed_quotes(const std::string& text, YAML::Node last) {
   std::string ended = text;
@@ -40,7 +71,7 @@ void require_closed_quotes(const std::string& text, YAML::Node last) {
     if (text.starts_with("\xFF\xFE")) ended += '\0';
   }
   try {
-    YAML::LoadAll(ended);
+    load_documents(ended);
   } catch (const YAML::Exception& problem) {
     if (problem.msg != YAML::ErrorMsg::DOC_IN_SCALAR) return;
     for (int depth = 0; last.size() > 0 && depth < 64; ++depth) {
@@ -96,7 +127,7 @@ Yaml Yaml::load(const std::filesystem::path& file) {
 
 Yaml Yaml::parse(const std::string& text) {
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    std::vector<YAML::Node> documents = load_documents(text);
     std::erase_if(documents, [](const YAML::Node& each) { return each.IsNull(); });
     if (documents.empty()) fail("it is empty, or cannot be read");
     if (documents.size() > 1)

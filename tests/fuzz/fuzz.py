@@ -1,6 +1,7 @@
 """Fuzzes our parsers: fuzz.py BUILD SECONDS [TARGET...]"""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ def confined(target, folder):
         "BIFROST_CXX": "/bin/false",
         "BIFROST_CACHE_DIR": "/dev/shm/cache",
         "TMPDIR": "/dev/shm",
+        # CFITSIO may ask for an absurd size, and copes when it is refused.
+        "ASAN_OPTIONS": "allocator_may_return_null=1",
     }
     words = [
         "bwrap",
@@ -63,18 +66,15 @@ def fuzz(build, seconds, target):
         build / "bin/bifrost_fuzz",
         *limits,
         f"-artifact_prefix={folder}/",
-        "-print_final_stats=1",
+        "-print_funcs=0",
+        "-max_len=20000",
         folder / "inputs",
     ]
     with (folder / "log").open("w") as log:
         code = subprocess.call([*confined(target, folder), *words], stderr=log)
     lines = (folder / "log").read_text(errors="replace").splitlines()
-    print(
-        target,
-        *(lines[-70:] if code else [line for line in lines if "DONE" in line]),
-        sep="\n",
-        flush=True,
-    )
+    end = max((i for i, line in enumerate(lines) if re.match(r"#\d", line)), default=0)
+    print(f"{target}:", *lines[end : None if code else end + 1], sep="\n", flush=True)
     return code
 
 

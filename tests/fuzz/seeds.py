@@ -48,8 +48,14 @@ def tdms(flags):
     return first + segment(b"", flags | 0b1000)
 
 
+def write_voltages(bifrost, name):
+    """Few, since the time for an input grows with its size."""
+    bifrost(*VOLTAGES, "-o", "long.dada")
+    bifrost("convert", "long.dada", "--nsample", 64, "-o", name)
+
+
 def files(bifrost):
-    bifrost(*VOLTAGES, "-o", "a.dada")
+    write_voltages(bifrost, "a.dada")
     bifrost(*POWERS, "-o", "a.fil")
     for name, *options in [
         ("a.raw",),
@@ -75,21 +81,16 @@ def files(bifrost):
 
 
 def libraries(bifrost):
-    """Formats that other people's libraries read for us, at least in part."""
+    """Formats that other people's libraries read in part. HDF5 1.10 itself crashes at once."""
     bifrost(*POWERS, "-o", "a.fil")
     np.save("a.npy", np.arange(64, dtype=np.int16).reshape(32, 2))
     bifrost("convert", "a.npy", "-o", "a.wav", "--sample-rate", 8000)
     yield packed("a.wav")
-    for name, *options in [
-        ("a.fits",),
-        ("b.fits", "--nbits", 2),
-        ("a.h5",),
-        ("b.h5", "--compress"),
-    ]:
-        # The build may lack one.
-        with suppress(subprocess.CalledProcessError):
-            bifrost("convert", "a.fil", "-o", name, *options)
-            yield packed(name)
+    # The build may lack the library.
+    with suppress(subprocess.CalledProcessError):
+        for nbits in (2, 32):
+            bifrost("convert", "a.fil", "-o", "a.fits", "--nbits", nbits)
+            yield packed("a.fits")
 
 
 def packets(bifrost):
@@ -106,7 +107,7 @@ def packets(bifrost):
         ]
         write_pcapng("chips.2.pcap", [ethernet(each, [0x8100]) for each in parts])
         yield packed("chips.2.pcap")
-    bifrost(*VOLTAGES, "-o", "a.dada")
+    write_voltages(bifrost, "a.dada")
     for name, nsrc in (("spead", 1), ("vdif", 2)):
         steps = [
             {"read_file": "a.dada"},
@@ -124,7 +125,7 @@ def packets(bifrost):
 
 
 def pipelines(bifrost):
-    bifrost(*VOLTAGES, "-o", "a.raw")
+    write_voltages(bifrost, "a.raw")
     bifrost(*POWERS, "-o", "a.fil")
     for name, samples in (("spectrometer", "a.raw"), ("search", "a.fil")):
         text = (EXAMPLES / f"{name}.yaml").read_text().replace("  input: ", f"  input: {samples} ")
@@ -200,7 +201,7 @@ def write_seeds(program, target, folder):
     def bifrost(*arguments):
         words = [program, *map(str, arguments)]
         subprocess.run(
-            words, check=True, stdout=subprocess.DEVNULL, env=os.environ | {"BIFROST_DEVICE": "cpu"}
+            words, check=True, capture_output=True, env=os.environ | {"BIFROST_DEVICE": "cpu"}
         )
 
     folder.mkdir(parents=True, exist_ok=True)

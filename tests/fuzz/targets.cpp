@@ -5,6 +5,7 @@
 #include <bifrost/blocks/bifrost.hpp>
 #include <bifrost/blocks/monitor/http.hpp>
 #include <bifrost/blocks/pulsar/ephemeris.hpp>
+#include <bifrost/blocks/script/builder.hpp>
 #include <bifrost/blocks/script/pipeline_file.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/files.hpp>
@@ -115,13 +116,15 @@ void capture_packets(Files files) {
   run_briefly(pipeline);
 }
 
-void check_pipeline(Files files) {
+void check_pipeline(Files files) try {
   detail::PipelineFile file(files[0], {});
   PipelineOptions options = confined(file.options());
   options.mode = RunMode::check;
   Pipeline pipeline(options);
   file.build(pipeline);
   run_briefly(pipeline);
+} catch (const detail::script::ViewError& error) {
+  throw Error(error.what());
 }
 
 void run_graph(Files files) {

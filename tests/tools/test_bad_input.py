@@ -57,6 +57,7 @@ def test_a_missing_empty_or_foreign_file(bifrost, contents, cause):
         ({"TBIN": 0}, "TBIN is 0"),
         ({"OBSFREQ": 1e300}, "cannot be a coordinate"),
         ({"STT_IMJD": 1e12}, "not a possible time"),
+        ({"PKTIDX": -(2**63)}, "PKTIDX is -9223372036854775808"),
         ({"NANTS": 2}, "2 antennas"),
         ({"packets_per_block": -4}, "PKTIDX jumps from 0 to -4"),
     ],

@@ -73,7 +73,7 @@ def test_a_window_of_over_four_gibibytes_is_counted_whole(bifrost):
     error = bifrost.refuses(
         "capture", "--format", "chips", "--pcap", "in.pcap", "-o", "x.dada", *sizes
     )
-    assert float(re.search(r"needs ([\d.]+) GiB", error)[1]) > 2070 * 255 * 255 * 32 / 2**30), error
+    assert float(re.search(r"needs ([\d.]+) GiB", error)[1]) > 2070 * 255 * 255 * 32 / 2**30
 
 
 def test_further_sequences_go_to_numbered_files(bifrost):

@@ -165,7 +165,7 @@ BlockIndex::BlockIndex(const InputFile& file) {
     const Index end = data_offset + nsample * geometry.sample_nbit() / 8;
     if (end > file.size()) break;
     const Index packet = cards->integer("PKTIDX").value_or(0);
-    if (std::abs(packet) > Index{1} << 61)
+    if (packet > Index{1} << 61 || packet < -(Index{1} << 61))
       fail("the header's PKTIDX is {}, which is too large", packet);
     blocks.push_back({.data_offset = data_offset, .nsample = nsample});
     packets.push_back(packet);

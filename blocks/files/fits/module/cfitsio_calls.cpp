@@ -6,6 +6,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
 #include <mutex>
 
@@ -73,6 +74,23 @@ Column read_column(fitsfile* file, int index) {
   return column;
 }
 
+// CFITSIO allocates whatever a table claims to have columns for.
+void check_next_table(fitsfile* file, const std::string& name) {
+  constexpr Index most_columns = 999;
+  constexpr Index cards_before = 7;
+  int status = 0;
+  LONGLONG next = 0;
+  check(fits_get_hduaddrll(file, nullptr, nullptr, &next, &status));
+  std::string card(card_nbyte, ' ');
+  if (next > 0 && next < Index{1} << 60)
+    std::ifstream(name, std::ios::binary)
+        .seekg(next + cards_before * card_nbyte)
+        .read(card.data(), card_nbyte);
+  if (card.starts_with("TFIELDS") &&
+      std::strtod(&card[std::min<std::size_t>(card.find('='), 70) + 1], nullptr) > most_columns)
+    fail("a table claims more than {} columns", most_columns);
+}
+
 Table describe(const std::string& name, std::string table_name) {
   const std::lock_guard lock(library_mutex);
   int status = 0;
@@ -84,6 +102,7 @@ Table describe(const std::string& name, std::string table_name) {
   // To move by name would take any damage for the end of the file.
   for (int type = 0;
        type != BINARY_TBL || lower_case(table.keys.text("EXTNAME")) != lower_case(table_name);) {
+    check_next_table(opened, name);
     if (fits_movrel_hdu(opened, 1, &type, &status) == END_OF_FILE) return table;
     check(status);
     table.keys = read_keys(opened);
