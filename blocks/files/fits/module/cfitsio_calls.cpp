@@ -74,21 +74,30 @@ Column read_column(fitsfile* file, int index) {
   return column;
 }
 
-// CFITSIO allocates whatever a table claims to have columns for.
+// CFITSIO allocates whatever a table claims to have columns for, and copies a column's facts into
+// buffers that only quoted ones are sure to fit.
 void check_next_table(fitsfile* file, const std::string& name) {
   constexpr Index most_columns = 999;
-  constexpr Index cards_before = 7;
+  constexpr std::size_t longest_text = 68;
   int status = 0;
   LONGLONG next = 0;
   check(fits_get_hduaddrll(file, nullptr, nullptr, &next, &status));
+  std::ifstream stream(name, std::ios::binary);
+  stream.seekg(next);
   std::string card(card_nbyte, ' ');
-  if (next > 0 && next < Index{1} << 60)
-    std::ifstream(name, std::ios::binary)
-        .seekg(next + cards_before * card_nbyte)
-        .read(card.data(), card_nbyte);
-  if (card.starts_with("TFIELDS") &&
-      std::strtod(&card[std::min<std::size_t>(card.find('='), 70) + 1], nullptr) > most_columns)
-    fail("a table claims more than {} columns", most_columns);
+  if (!stream.read(card.data(), card_nbyte) || !card.starts_with("XTENSION")) return;
+  while (stream.read(card.data(), card_nbyte) && !card.starts_with("END ")) {
+    const std::size_t equals = card.find('=');
+    if (card[0] != 'T' || equals == std::string::npos) continue;
+    const std::string_view value = trim(std::string_view(card).substr(equals + 1));
+    const std::string_view word = value.substr(0, value.find_first_of(" /"));
+    if (card.starts_with("TFIELDS") && parse_number(word) > most_columns)
+      fail("a table claims more than {} columns", most_columns);
+    const bool is_closed = value.starts_with('\'') && value.find('\'', 1) != std::string_view::npos;
+    if (!is_closed &&
+        (value.starts_with('\'') || value.starts_with('(') ? value : word).size() > longest_text)
+      fail("its card {} is damaged", printable(trim(std::string_view(card).substr(0, equals))));
+  }
 }
 
 Table describe(const std::string& name, std::string table_name) {
