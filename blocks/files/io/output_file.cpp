@@ -57,6 +57,8 @@ void OutputFile::fail_with(std::string_view action) const {
 }
 
 void OutputFile::write_through(const std::byte* data, Index nbyte) {
+  // Should the disk recover, whatever followed a torn write would be out of place.
+  if (has_failed_ && nbyte > 0) fail("{}: it ends where writing failed", path_.string());
   while (nbyte > 0) {
     const ssize_t count = ::write(descriptor_, data, nbyte);
     if (count < 0 && errno == EINTR) continue;

@@ -274,7 +274,8 @@ class VdifSink final : public FileSink, net::VdifFields {
   }
 
   void finish() override {
-    if (filled_ == 0) return;
+    // A whole set is left only if writing it has failed.
+    if (filled_ == 0 || filled_ == frame_nsample_) return;
     warn("{}: its last frame is filled up with {} samples of the level nearest to zero",
          file_->path().string(), frame_nsample_ - filled_);
     for (Index i = 0; i < std::ssize(threads_); ++i) {
