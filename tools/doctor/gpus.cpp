@@ -56,6 +56,13 @@ Array mapped(const ArrayView& in) {
   return out;
 }
 
+Array sorted_by_direction(const ArrayView& in) {
+  return streamed_through(in, [](BlockChainer& chain) {
+    chain.views.split_axis("time", 70, "fine_time");
+    chain.blocks.fk_filter({.space_axis = "freq", .direction = "up"});
+  });
+}
+
 Array multiplied(const ArrayView& in) {
   const Array out("cf32", {in.shape()[0], in.shape()[1], in.shape()[1]}, in.space());
   matmul(in, in.transposed({0, 2, 1}), out, {.conjugate_b = true});
@@ -162,11 +169,7 @@ std::vector<Trial> trials() {
        {37, 700},
        plan_of(BandEnergyOptions{.low = {0, 0.1}, .high = {-1, 0.2}, .sample_rate = 1}),
        rounding},
-      {"fk_filter",
-       "i16",
-       {37, 70},
-       plan_of(FkFilterOptions{.space_axis = 0, .time_axis = 1, .direction = "up"}),
-       rounding},
+      {"fk_filter", "i16", {210, 37}, sorted_by_direction, rounding},
       {"decode_levels", "u8", {1000, 40}, block_of("decode_levels", {})},
       {"clean", "i8", {1000, 40}, block_of("clean", {}), rounding},
       {"fdmt", "i8", {1500, 37}, block_of("fdmt", {{"max_delay", 50}})},
