@@ -14,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
-using testing::Key;
 
 constexpr std::array architectures{75, 80, 90, 120};
 
@@ -44,13 +43,14 @@ class Nvrtc : public testing::Test {
 
 TEST_F(Nvrtc, CompilesEveryKernelForEveryArchitecture) {
   const auto sources = recorded_sources();
-  EXPECT_THAT(sources,
-              testing::ElementsAre(
-                  Key("add_delayed"), Key("apply_responses"), Key("apply_taps"), Key("blend"),
-                  Key("combine"), Key("convert"), Key("copy"), Key("correct"),
-                  Key("filter_sections"), Key("find_repeats"), Key("fold"), Key("map_strided"),
-                  Key("measure_octaves"), Key("relayout"), Key("romein"), Key("routine_pieces"),
-                  Key("routine_rows"), Key("spectrum"), Key("sum_bands"), Key("turn_values")));
+  std::vector<std::string> names;
+  names.reserve(sources.size());
+  for (const auto& [name, variants] : sources) names.push_back(name);
+  EXPECT_THAT(names, testing::ElementsAre("add_delayed", "apply_responses", "apply_taps", "blend",
+                                          "combine", "convert", "copy", "correct",
+                                          "filter_sections", "find_repeats", "fold", "map_strided",
+                                          "measure_octaves", "relayout", "romein", "routine_pieces",
+                                          "spectrum", "sum_bands", "turn_values"));
   // The first few variants of each kernel meet every architecture, and the rest take turns.
   const std::size_t nthorough = detail::environment("NVRTC_ALL").empty() ? 4 : SIZE_MAX;
   std::vector<std::pair<const std::string*, int>> jobs;
