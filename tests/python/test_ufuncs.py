@@ -40,10 +40,10 @@ def results_of(ufuncs, a, b):
     return bf.to_host(bf.fuse(apply_all)(on_device(a), on_device(b))), apply_all
 
 
-SLOW = [pytest.param(each, marks=pytest.mark.long) for each in ("u1", "i2", "u2", "i4", "u4", "i8")]
+SLOW = [pytest.param(each, marks=pytest.mark.long) for each in ("u1", "i2", "u2", "i4", "u4")]
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f4", "f8", *SLOW])
+@pytest.mark.parametrize("dtype", ["?", "i1", "i8", "u8", "f4", "f8", *SLOW])
 def test_every_ufunc_on_real_numbers(dtype):
     rng, dtype = np.random.default_rng(1), np.dtype(dtype)
     a, b = extreme(rng, (2, 6000), dtype)

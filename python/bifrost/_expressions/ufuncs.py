@@ -128,9 +128,11 @@ def _loop_types(ufunc: np.ufunc, inputs: Sequence[Any], dtype: Any, casting: Any
     for each in types:
         if isinstance(each, np.dtype):
             checked_type(each, name)
-    if name in _COMPARISONS and int in types and all(np.dtype(t).kind in "biu" for t in types):
+    # int64 is equal to int, so identity must tell them apart.
+    plain = [i for i, each in enumerate(types) if each is int]
+    if name in _COMPARISONS and plain and all(np.dtype(t).kind in "biu" for t in types):
         # An integer need not fit the type of the array that it is compared with.
-        i = next(i for i, each in enumerate(types) if each is int)
+        i = plain[0]
         formula = formula_of(inputs[i])
         is_large = trace_of(inputs).fixed(lambda given: formula(given) >= 2**63)
         types[i] = np.dtype(np.uint64 if is_large else np.int64)
