@@ -2,6 +2,7 @@
 #include <bifrost/blocks/dsp/butterworth_block.hpp>
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/blocks/files/file_blocks.hpp>
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/blocks/simulate/simulate_block.hpp>
 #include <bifrost/core/host/fail.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/rings/local_reader.hpp>
 #include <ranges>

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/memory.hpp>
 #include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/host/arithmetic.hpp>

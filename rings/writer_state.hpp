@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <bifrost/rings/ring_state.hpp>

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/antennas/parameters.hpp>
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/matmul/product.hpp>

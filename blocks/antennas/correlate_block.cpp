@@ -3,6 +3,9 @@
 #include <bifrost/blocks/antennas/pair_losses.hpp>
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/array/allocation.hpp>
+#include <bifrost/core/array/gap_list.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/matmul/product.hpp>

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/antennas/inputs.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/matmul/blas_library.hpp>
 #include <bifrost/core/ops/matmul/product.hpp>

@@ -144,9 +144,12 @@ void Uvh5Header::add_time(hdf5::Tree& file) {
   ++ntime_;
 }
 
-void Uvh5Header::finish(hdf5::Tree& file) const {
+// The counts are written at once, so they follow the rows that they count.
+void Uvh5Header::checkpoint(hdf5::Tree& file) const {
+  file.flush();
   file.put("Header/Ntimes", ntime_);
   file.put("Header/Nblts", ntime_ * std::ssize(uvw_));
+  file.flush();
 }
 
 }  // namespace bifrost::detail

@@ -14,7 +14,7 @@ class Uvh5Header {
 
   void begin(hdf5::Tree& file) const;
   void add_time(hdf5::Tree& file);
-  void finish(hdf5::Tree& file) const;
+  void checkpoint(hdf5::Tree& file) const;
 
  private:
   void put_antennas(hdf5::Tree& file) const;

@@ -38,6 +38,7 @@ class Uvh5Sink final : public FileSink {
       group_->begin(*tree_);
       Scratch scratch;
       append(new_rows(0, scratch));
+      group_->checkpoint(*tree_);
     });
   }
 
@@ -96,22 +97,22 @@ class Uvh5Sink final : public FileSink {
 
   void write(const ReadGulp& gulp) override {
     if (!tree_) return;
+    // HDF5 cannot close a file on a full disk. A row has 13 bytes for each value, and its place.
+    const Index row_nbyte = 16 * nchan_ * size_.npol * size_.npol + 128;
+    const Index nrow = gulp.nframe() * size_.nstation * (size_.nstation + 1) / 2;
+    file_->reserve(nrow * row_nbyte + (1 << 20));
     naming_the_file([&] {
       for (Index frame = gulp.first_frame(); frame < gulp.first_frame() + gulp.nframe(); ++frame) {
         for (Index station = 0; station < size_.nstation; ++station)
           write_station(gulp, frame, station);
         group_->add_time(*tree_);
       }
+      group_->checkpoint(*tree_);
     });
   }
 
   void finish() override {
-    const auto tree = std::move(tree_);
-    if (!tree) return;
-    naming_the_file([&] {
-      group_->finish(*tree);
-      tree->close();
-    });
+    if (const auto tree = std::move(tree_)) naming_the_file([&] { tree->close(); });
   }
 
   void abandon() noexcept override { tree_.reset(); }

@@ -2,6 +2,7 @@
 #include <bifrost/blocks/das/folder.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/log_routing.hpp>
 #include <bifrost/core/ops/plan/sampling.hpp>
 #include <deque>
 

@@ -4,6 +4,7 @@
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/decimal.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

@@ -1,6 +1,7 @@
 // The commands in which each result depends on a stretch of one line.
 
 #include <bifrost/blocks/das/built_in.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/das/built_in.hpp>
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

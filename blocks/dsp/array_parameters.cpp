@@ -68,6 +68,9 @@ Array array_in_npy(const InputFile& file) {
   const npy::ArrayHeader header = npy::parse_header(file);
   if (header.nbyte + nbyte_of(header.dtype, header.shape) > file.size())
     fail("the file is cut short");
+  constexpr Index most_numbers = 1 << 27;
+  if (header.shape.product() > most_numbers)
+    fail("an array parameter may have {} numbers", most_numbers);
   Shape order = natural_order(header.shape.rank());
   if (header.fortran_order) std::ranges::reverse(order);
   const Array array(header.dtype, header.shape);

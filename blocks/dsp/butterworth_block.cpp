@@ -1,6 +1,7 @@
 #include <bifrost/blocks/dsp/butterworth_block.hpp>
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/ops/butterworth/design.hpp>
 
 namespace bifrost::detail {

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/dsp/operation_blocks.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/ops/quantize/live.hpp>
 
 namespace bifrost::detail {
 namespace {

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/blocks/files/arrangement.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/header/dispersion.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>

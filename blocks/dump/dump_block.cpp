@@ -6,6 +6,8 @@
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
+#include <bifrost/core/array/allocation.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>

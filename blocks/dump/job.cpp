@@ -2,6 +2,7 @@
 #include <bifrost/blocks/dump/record.hpp>
 #include <bifrost/blocks/dump/sweep.hpp>
 #include <bifrost/blocks/pipeline/pipeline.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
@@ -276,7 +277,7 @@ void Job::write_file(const std::filesystem::path& path, const FileFormat& format
   DumpAnswer::File file{path.string()};
   Pipeline pipeline({.nthread = 1});
   const Block& source = pipeline.add(std::make_unique<Source>(*this, part, file, answer.missing));
-  pipeline.add(format.make_sink({.filename = path.string()}), {source});
+  pipeline.add(format.make_sink({.filename = path.string(), .keep_partial = true}), {source});
   pipeline.run();
   answer.files.push_back(std::move(file));
 }

@@ -1,6 +1,7 @@
 // Requests and answers as JSON.
 
 #include <bifrost/blocks/dump/dump.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

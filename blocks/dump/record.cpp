@@ -42,8 +42,17 @@ bool is_taken_with_companions(const std::string& path) {
 Record::Record(const fs::path& folder, std::string_view name, std::string_view extension,
                const DumpRequest& request)
     : extension_(extension), contents_{{"request", request.to_map()}, {"outcome", "unfinished"}} {
-  for (int repeat = 1;; ++repeat) {
-    stem_ = folder / (safe_name(name) + (repeat == 1 ? "" : fmt::format("-{}", repeat)));
+  const auto stem = [&](Index repeat) {
+    return folder / (safe_name(name) + (repeat == 1 ? "" : fmt::format("-{}", repeat)));
+  };
+  // In strides, since an instrument may give one name to every trigger of a year.
+  Index repeat = 1;
+  for (Index stride = Index{1} << 30; stride > 0 && is_taken(stem(1).string() + ".json");
+       stride /= 2) {
+    if (is_taken(stem(repeat + stride).string() + ".json")) repeat += stride;
+  }
+  for (;; ++repeat) {
+    stem_ = stem(repeat);
     path_ = stem_.string() + ".json";
     if (is_taken_with_companions(stem_.string() + extension_)) continue;
     const Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/blocks/pipeline/views.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

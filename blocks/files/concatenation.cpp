@@ -1,6 +1,9 @@
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/blocks/files/io/file_set.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
+#include <mutex>
 
 namespace bifrost::detail {
 namespace {
@@ -38,13 +41,17 @@ class Concatenation final : public JoinableRecording {
 
   void will_read(Range frames) override {
     const std::size_t first = part_holding(frames.begin);
-    for (; rested_ < first; ++rested_) parts_[rested_]->rest();
-    rested_ = first;
-    for_each_part(frames, [&](std::size_t i, Range own) { parts_[i]->will_read(own); });
+    for (std::size_t i = first_announced_; i < parts_.size() && is_announced(i); ++i) {
+      if (i < first || i >= first + FileSet::most_open) parts_[i]->rest();
+    }
+    first_announced_ = first;
+    for_each_part(frames, [&](std::size_t i, Range own) {
+      if (is_announced(i)) parts_[i]->will_read(own);
+    });
   }
 
   void read(const Box& box, const ArrayView& out) const override {
-    for_each_part({box.begin[0], box.end(0)}, [&](std::size_t i, Range own) {
+    use_each_part({box.begin[0], box.end(0)}, [&](std::size_t i, Range own) {
       const Index place = starts_[i] + own.begin - box.begin[0];
       write_densely(out.slice(0, place, place + own.size()), parts_[i]->storage_order(),
                     [&](const ArrayView& dense) {
@@ -54,7 +61,7 @@ class Concatenation final : public JoinableRecording {
   }
 
   void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
-    for_each_part(frames, [&](std::size_t i, Range own) {
+    use_each_part(frames, [&](std::size_t i, Range own) {
       std::vector<Gap> found;
       parts_[i]->collect_gaps(own, found);
       for (Gap& gap : found) {
@@ -79,10 +86,25 @@ class Concatenation final : public JoinableRecording {
     }
   }
 
+  bool is_announced(std::size_t part) const { return part < first_announced_ + FileSet::most_open; }
+
+  // A gulp may span more files than can be open. The later ones are then opened for each use.
+  template <class Visit>
+  void use_each_part(Range frames, const Visit& visit) const {
+    for_each_part(frames, [&](std::size_t i, Range own) {
+      if (is_announced(i)) return visit(i, own);
+      const std::lock_guard lock(borrowing_);
+      parts_[i]->will_read(own);
+      visit(i, own);
+      parts_[i]->rest();
+    });
+  }
+
   std::vector<Pointer> parts_;
   /// The first frame of each part, and then the end.
   std::vector<Index> starts_;
-  std::size_t rested_ = 0;
+  std::size_t first_announced_ = 0;
+  mutable std::mutex borrowing_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/files/file_sink.hpp>
 #include <bifrost/blocks/files/gap_report.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 

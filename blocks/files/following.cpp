@@ -1,6 +1,7 @@
 #include <bifrost/blocks/files/following.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/log_routing.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <condition_variable>
 #include <set>

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/files/following.hpp>
 #include <bifrost/blocks/files/foreign.hpp>
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -144,7 +145,7 @@ void JoinableRecording::adopt_header(Header header) {
 }
 
 void JoinableRecording::collect_gaps(Range frames, std::vector<Gap>& gaps) const {
-  for (const Gap& gap : gaps_) append_gap(gaps, gap, header_.frame_axis(), frames);
+  gaps_.collect(frames, gaps);
 }
 
 std::filesystem::path file_behind(const std::filesystem::path& name) {

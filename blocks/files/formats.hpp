@@ -2,6 +2,7 @@
 
 #include <bifrost/blocks/files/files.hpp>
 #include <bifrost/blocks/files/io/input_file.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 
 namespace bifrost::detail {
 
@@ -42,7 +43,7 @@ class JoinableRecording : public FileRecording {
   /// Takes a header that we wrote, whose times are exact.
   void adopt_header(Header header);
 
-  std::vector<Gap> gaps_;
+  GapList gaps_;
 
  private:
   void place_band(const ReadOptions& options);

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/files/gap_report.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -121,14 +122,19 @@ std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header
                                  Index nframe, Index fine_nsample) {
   const std::filesystem::path path = report_left_for(file);
   std::ifstream report(path);
-  std::string line;
-  if (!std::getline(report, line)) return {};
   std::vector<Gap> gaps;
   concerning(path.string(), [&] {
-    Table table(trim(without_byte_order_mark(line)));
-    while (std::getline(report, line)) {
-      if (trim(line).empty()) continue;
-      table.read_row(trim(line));
+    std::array<char, 4096> buffer{};
+    const auto next_line = [&]() -> std::optional<std::string_view> {
+      if (report.getline(buffer.data(), buffer.size()))
+        return trim({buffer.data(), static_cast<std::size_t>(report.gcount())});
+      if (report.gcount() > 0) fail("a line may have {} bytes", buffer.size() - 1);
+      return std::nullopt;
+    };
+    Table table(trim(without_byte_order_mark(next_line().value_or(""))));
+    while (const auto line = next_line()) {
+      if (line->empty()) continue;
+      table.read_row(*line);
       append_row(table, header, nframe, fine_nsample, gaps);
     }
   });

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bifrost/blocks/files/text_keys.hpp>
+#include <bifrost/core/header/decimal.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cmath>

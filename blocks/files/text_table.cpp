@@ -8,14 +8,19 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-std::string plain_text(const std::filesystem::path& path) {
-  constexpr Index most_nbyte = 256 << 20;
-  const InputFile file(path);
-  if (file.size() > most_nbyte)
-    fail("{}: a table of text may have {}", path.string(), format_bytes(most_nbyte));
+constexpr std::size_t most_entries = 1 << 21;
+// Beyond this, a cell is not tried as a number, nor as blanks before a quote.
+constexpr std::size_t longest_number = 256;
+
+void check_count(std::size_t nentry) {
+  if (nentry > most_entries) fail("a table of text may have {} entries: use .npy", most_entries);
+}
+
+std::string plain_text(const InputFile& file) {
+  constexpr Index most_nbyte = 64 << 20;
+  if (file.size() > most_nbyte) fail("a table of text may have {}", format_bytes(most_nbyte));
   std::string bytes = as_utf8(file.read_text(0, file.size()));
-  if (bytes.find('\0') != std::string::npos)
-    fail("{}: it is not text: save it as CSV", path.string());
+  if (bytes.find('\0') != std::string::npos) fail("it is not text: save it as CSV");
   // The last three are a typographer's minus, a space that does not break, and a byte order mark.
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> plainer{
       {{"\r\n", "\n"},
@@ -26,6 +31,12 @@ std::string plain_text(const std::filesystem::path& path) {
        {"\xEF\xBB\xBF", ""}}};
   std::string text;
   for (std::string_view rest = bytes; !rest.empty();) {
+    const std::string_view plain(rest.begin(), std::ranges::find_if(rest, [](char c) {
+                                   return c == '\r' || c == '\x1A' || (c & 0x80) != 0;
+                                 }));
+    text += plain;
+    rest.remove_prefix(plain.size());
+    if (rest.empty()) break;
     const auto* found = std::ranges::find_if(
         plainer, [&](const auto& each) { return rest.starts_with(each.first); });
     text += found == plainer.end() ? rest.substr(0, 1) : found->second;
@@ -52,11 +63,14 @@ Cells cells_of(std::string_view line, char separator) {
     const char c = line[i];
     if (c == '"' && is_quoted && line.substr(i).starts_with("\"\"")) {
       cells.back() += line[i++];
-    } else if (c == '"' && (is_quoted || trim(cells.back()).empty())) {
+    } else if (c == '"' && (is_quoted ||
+                            (cells.back().size() < longest_number && trim(cells.back()).empty()))) {
       is_quoted = !is_quoted;
     } else if (!is_quoted && (separator == ' ' ? is_blank(c) : c == separator)) {
       if (separator != ' ' || !cells.back().empty()) cells.emplace_back();
-    } else if (!is_quoted && i > 0 && comment_mark_length(line.substr(i)) > 0 &&
+      check_count(cells.size());
+    } else if (!is_quoted && i > 0 && (c == '#' || c == '%' || c == '/') &&
+               comment_mark_length(line.substr(i)) > 0 &&
                (is_blank(line[i - 1]) || number_in_cell(cells.back())) && cells.size() > 1) {
       break;
     } else {
@@ -92,6 +106,7 @@ std::vector<Line> lines_of(std::string_view text) {
     const std::string_view start = trim(line).substr(trim(line).starts_with('"') ? 1 : 0);
     const std::size_t mark = comment_mark_length(start);
     lines.push_back({number, mark > 0 ? start.substr(mark) : line, mark > 0});
+    check_count(lines.size());
   }
   return lines;
 }
@@ -99,14 +114,16 @@ std::vector<Line> lines_of(std::string_view text) {
 // The one that gives the most numbers. Blanks come last, since names may hold them.
 char separator_of(const std::vector<Line>& lines) {
   constexpr std::size_t most_nline = 200;
+  constexpr std::size_t most_length = 1 << 12;
   char best = ' ';
   Index most = 0;
   for (const char separator : {';', '|', '\t', ','}) {
     Index count = 0;
     std::size_t nline = 0;
     for (const Line& line : lines) {
-      if (line.is_comment || ++nline > most_nline) continue;
-      const Cells cells = cells_of(line.text, separator);
+      if (line.is_comment) continue;
+      if (++nline > most_nline) break;
+      const Cells cells = cells_of(line.text.substr(0, most_length), separator);
       const bool runs_together = std::ranges::any_of(cells, [](const std::string& cell) {
         const Cells words = cells_of(cell, ' ');
         return words.size() > 1 && count_numbers(words) == std::ssize(words);
@@ -120,6 +137,23 @@ char separator_of(const std::vector<Line>& lines) {
     if (count > most) std::tie(best, most) = std::pair(separator, count);
   }
   return best;
+}
+
+TextTable table_in(std::string_view text) {
+  const std::vector<Line> lines = lines_of(text);
+  const char separator = separator_of(lines);
+  TextTable table;
+  table.is_parted_by_blanks = separator == ' ';
+  bool has_numbers = false;
+  std::size_t nentry = 0;
+  for (const Line& line : lines) {
+    TextTable::Row row{line.number, cells_of(line.text, separator)};
+    check_count(nentry += row.cells.size());
+    if (row.cells.empty() || (line.is_comment && has_numbers)) continue;
+    has_numbers = has_numbers || (!line.is_comment && count_numbers(row.cells) > 0);
+    (line.is_comment ? table.comments : table.rows).push_back(std::move(row));
+  }
+  return table;
 }
 
 }  // namespace
@@ -137,7 +171,9 @@ std::vector<std::string> words_in(std::string_view title) {
   return words;
 }
 
-std::optional<double> number_in_cell(std::string cell) {
+std::optional<double> number_in_cell(std::string_view text) {
+  if (text.size() > longest_number) return std::nullopt;
+  std::string cell(text);
   const std::size_t comma = cell.find(',');
   if (comma != std::string::npos && comma + 1 < cell.size() &&
       std::isdigit(static_cast<unsigned char>(cell[comma + 1])) != 0)
@@ -146,8 +182,9 @@ std::optional<double> number_in_cell(std::string cell) {
 }
 
 std::optional<std::complex<double>> complex_in_cell(std::string_view cell) {
+  if (cell.size() > longest_number) return std::nullopt;
   if (cell.starts_with('(') && cell.ends_with("j)")) cell = cell.substr(1, cell.size() - 2);
-  if (const auto real = number_in_cell(std::string(cell))) return *real;
+  if (const auto real = number_in_cell(cell)) return *real;
   if (!cell.ends_with('j') && !cell.ends_with('i')) return std::nullopt;
   std::string text(cell.substr(0, cell.size() - 1));
   std::erase(text, ' ');
@@ -160,20 +197,9 @@ std::optional<std::complex<double>> complex_in_cell(std::string_view cell) {
   return std::nullopt;
 }
 
-TextTable read_table(const std::filesystem::path& file) {
-  const std::string text = plain_text(file);
-  const std::vector<Line> lines = lines_of(text);
-  const char separator = separator_of(lines);
-  TextTable table;
-  table.is_parted_by_blanks = separator == ' ';
-  bool has_numbers = false;
-  for (const Line& line : lines) {
-    TextTable::Row row{line.number, cells_of(line.text, separator)};
-    if (row.cells.empty() || (line.is_comment && has_numbers)) continue;
-    has_numbers = has_numbers || (!line.is_comment && count_numbers(row.cells) > 0);
-    (line.is_comment ? table.comments : table.rows).push_back(std::move(row));
-  }
-  return table;
+TextTable read_table(const std::filesystem::path& path) {
+  const InputFile file(path);
+  return concerning(path.string(), [&] { return table_in(plain_text(file)); });
 }
 
 }  // namespace bifrost::detail

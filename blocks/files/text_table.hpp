@@ -21,13 +21,13 @@ struct TextTable {
 };
 
 /// Finds the separator by itself. Blank lines and comments are no rows.
-TextTable read_table(const std::filesystem::path& file);
+TextTable read_table(const std::filesystem::path& path);
 
 /// The runs of letters in a title, in lower case.
 std::vector<std::string> words_in(std::string_view title);
 
 /// With a decimal point or a decimal comma.
-std::optional<double> number_in_cell(std::string cell);
+std::optional<double> number_in_cell(std::string_view text);
 /// The same, or such as "1-2j".
 std::optional<std::complex<double>> complex_in_cell(std::string_view cell);
 

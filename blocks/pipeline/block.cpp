@@ -1,5 +1,6 @@
 #include <cxxabi.h>
 
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/run/graph.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -71,7 +72,7 @@ std::shared_ptr<void> Block::claim_memory(Index nbyte, std::string_view purpose)
 
 void Block::protect_input(const std::filesystem::path& file) const {
   const std::lock_guard lock(node().graph->mutex);
-  node().graph->input_files.push_back(file);
+  node().graph->input_files.add(file);
 }
 
 void Block::claim_output(const std::filesystem::path& file) const {
@@ -79,14 +80,12 @@ void Block::claim_output(const std::filesystem::path& file) const {
   // So that a recorder that runs for months does not remember every file.
   constexpr std::size_t most_remembered = 1 << 10;
   std::error_code absent;
-  const fs::path real = fs::weakly_canonical(fs::absolute(file, absent), absent);
+  const fs::path real = detail::real_path(file);
   const bool is_device = fs::is_character_file(file, absent);
   detail::Graph& graph = *node().graph;
   const std::lock_guard lock(graph.mutex);
-  for (const fs::path& input : graph.input_files) {
-    if (fs::equivalent(input, file, absent))
-      detail::fail("{}: it is an input, and will not be replaced", file.string());
-  }
+  if (graph.input_files.contains(file))
+    detail::fail("{}: it is an input, and will not be replaced", file.string());
   if (is_device || real.empty()) return;
   if (graph.output_files.size() == most_remembered) graph.output_files.clear();
   if (const std::string& writer = graph.output_files.emplace(real, name()).first->second;

@@ -262,8 +262,4 @@ class TwoPartBlock : public SourceBlock {
   virtual std::unique_ptr<SinkBlock> make_intake() = 0;
 };
 
-namespace detail {
-bool takes_input(const Block& block);
-}
-
 }  // namespace bifrost

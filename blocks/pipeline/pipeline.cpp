@@ -1,5 +1,6 @@
 #include <bifrost/blocks/pipeline/lambda_blocks.hpp>
 #include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/fail.hpp>
 
@@ -219,7 +220,7 @@ Ring Pipeline::tap(const Stream& stream) {
 
 void Pipeline::protect_input(const std::filesystem::path& file) {
   const std::lock_guard lock(graph_->mutex);
-  graph_->input_files.push_back(file);
+  graph_->input_files.add(file);
 }
 
 void Pipeline::run() {

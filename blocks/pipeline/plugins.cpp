@@ -1,8 +1,10 @@
 #include <dlfcn.h>
 
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/text.hpp>
 #include <mutex>
 
 namespace bifrost {
@@ -17,9 +19,12 @@ void check_plugin_version(const std::filesystem::path& library) {
   constexpr std::string_view own = BIFROST_VERSION;
   const std::string_view stamp = detail::version_stamp;
   const std::string_view prefix = stamp.substr(0, stamp.size() - own.size());
-  const std::string contents = detail::read_whole(library);
-  if (!contents.starts_with("\177ELF"))
+  constexpr Index largest_nbyte = 1 << 30;
+  if (detail::read_whole(library, 4) != "\177ELF")
     detail::fail("it is not a shared library, or cannot be read");
+  if (std::error_code ignored; file_size(library, ignored) > largest_nbyte)
+    detail::fail("a plug-in may have {}", detail::format_bytes(largest_nbyte));
+  const std::string contents = detail::read_whole(library, largest_nbyte);
   if (contents.find(prefix) == std::string::npos)
     detail::fail("it was not built with Bifrost's headers");
   for (auto at = contents.find(prefix); at != std::string::npos;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/proclog.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/status_folder.hpp>

@@ -30,9 +30,4 @@ class ProcLog {
   std::string name_;
 };
 
-namespace detail {
-/// Any text as one part of a log's name.
-std::string as_log_name(std::string_view text);
-}  // namespace detail
-
 }  // namespace bifrost

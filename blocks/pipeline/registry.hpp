@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <bifrost/blocks/pipeline/block.hpp>
 #include <bifrost/blocks/pipeline/parameter_types.hpp>
 #include <bifrost/blocks/pipeline/views.hpp>
@@ -56,9 +55,6 @@ std::vector<std::string> load_plugin(const std::filesystem::path& library);
 namespace detail {
 /// Lands in whatever is compiled with this header, where `load_plugin` looks for it.
 [[gnu::used, gnu::retain]] static const char version_stamp[] = "built for Bifrost " BIFROST_VERSION;
-
-/// What has been registered beside block types, which a plug-in may be for too.
-std::atomic<int>& other_registrations();
 
 void read_argument(const std::string& name, const std::function<void()>& read);
 }  // namespace detail

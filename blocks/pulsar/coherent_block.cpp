@@ -1,6 +1,7 @@
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/blocks/pulsar/pulsar.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>

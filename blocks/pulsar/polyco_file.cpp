@@ -1,5 +1,6 @@
 #include <bifrost/blocks/files/io/input_file.hpp>
 #include <bifrost/blocks/pulsar/ephemeris.hpp>
+#include <bifrost/core/header/decimal.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

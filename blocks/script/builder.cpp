@@ -1,3 +1,4 @@
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/script/builder.hpp>
 #include <bifrost/blocks/script/formula.hpp>
 #include <bifrost/core/host/fail.hpp>

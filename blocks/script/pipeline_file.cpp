@@ -66,7 +66,10 @@ std::optional<ServerOptions> PipelineFile::read_server(const Yaml& node) {
         values_.read(hosts, Reading::text, ParameterType<std::vector<std::string>>::read);
   if (const Yaml file = node["token_file"]) {
     options.token = values_.read(file, Reading::text, [](const Value& name) {
-      std::string token(trim(without_byte_order_mark(read_whole(name.as_text()))));
+      constexpr std::size_t longest_token = 4096;
+      const std::string contents = read_whole(name.as_text(), longest_token + 1);
+      if (contents.size() > longest_token) fail("{} is too long for a token", name.as_text());
+      std::string token(trim(without_byte_order_mark(contents)));
       if (token.empty()) fail("{} is empty, or cannot be read", name.as_text());
       return monitor::Access({.token = token}).token();
     });

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/dsp/spectra.hpp>
 #include <bifrost/blocks/pipeline/registry.hpp>
 #include <bifrost/blocks/shared/sharing.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/rings/shared/names.hpp>

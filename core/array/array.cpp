@@ -1,4 +1,5 @@
 #include <atomic>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/placement.hpp>

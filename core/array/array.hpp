@@ -122,11 +122,6 @@ class Array : public ArrayView {
 /// How many arrays' memory is allocated now, in all spaces. A plan or a block may hold some.
 Index outstanding_allocations();
 
-namespace detail {
-/// `allocate`, as one of those.
-std::shared_ptr<std::byte> allocate_counted(Index nbyte, Space space);
-}  // namespace detail
-
 /// The size of a contiguous array. Throws if a length is negative or the size overflows.
 Index nbyte_of(DType dtype, const Shape& shape);
 

@@ -41,24 +41,4 @@ Array valid_shares(std::span<const Gap> gaps, const Box& box) {
   return shares;
 }
 
-void detail::append_gap(std::vector<Gap>& gaps, const Gap& gap, int axis, Range range) {
-  const Index begin = std::max(range.begin, gap.box.begin[axis]);
-  const Index end = std::min(range.end, gap.box.end(axis));
-  if (end <= begin || gap.box.extent.product() == 0) return;
-  const Box box = gap.box.with(axis, begin, end - begin);
-  if (!gaps.empty()) {
-    Gap& last = gaps.back();
-    if (last.box == box) {
-      last.missing = std::min(1.0, last.missing + gap.missing);
-      return;
-    }
-    if (last.missing == gap.missing && last.box.end(axis) == begin &&
-        last.box.with(axis, begin, end - begin) == box) {
-      last.box.extent[axis] += end - begin;
-      return;
-    }
-  }
-  gaps.push_back({box, gap.missing});
-}
-
 }  // namespace bifrost

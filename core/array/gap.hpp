@@ -21,11 +21,4 @@ double missing_share(std::span<const Gap> gaps, const Box& box);
 
 /// For each element of `box`, the share of its samples that were valid: f32, in host memory.
 Array valid_shares(std::span<const Gap> gaps, const Box& box);
-
-namespace detail {
-
-/// Appends the part of `gap` that lies in `range` on `axis`, joined to the last gap if it can be.
-void append_gap(std::vector<Gap>& gaps, const Gap& gap, int axis, Range range);
-
-}  // namespace detail
 }  // namespace bifrost

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/memory.hpp>
 #include <bifrost/core/cuda/queue.hpp>

@@ -1,5 +1,6 @@
 
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/cuda/gpu.hpp>

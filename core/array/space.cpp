@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/space.hpp>
 #include <bifrost/core/cuda/memory.hpp>
 #include <bifrost/core/cuda/runtime.hpp>

@@ -25,19 +25,4 @@ constexpr bool reaches_gpu(Space space) {
 
 std::string_view to_string(Space space);
 Space parse_space(std::string_view name);
-
-namespace detail {
-
-/// Whether the space is more than ordinary host memory here. Gives one notice when a GPU space
-/// falls back to the host, or throws if the user forbade that.
-bool needs_driver(Space space);
-
-/// Whether only a GPU can reach it.
-inline bool on_gpu(Space space) { return space == Space::cuda && needs_driver(space); }
-
-/// Zeroed memory, aligned for any vector unit: in huge pages if it is large, or on this thread's
-/// GPU.
-std::shared_ptr<std::byte> allocate(std::int64_t nbyte, Space space = Space::system);
-
-}  // namespace detail
 }  // namespace bifrost

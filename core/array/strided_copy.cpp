@@ -1,5 +1,6 @@
 // Chooses how a copy is made, by where its arrays are.
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/copy_gpu.hpp>
 #include <bifrost/core/array/placement.hpp>

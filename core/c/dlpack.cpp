@@ -1,5 +1,6 @@
 #include <dlpack/dlpack.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/c/dlpack.hpp>

@@ -3,6 +3,7 @@
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/kernel_cache.hpp>
+#include <bifrost/core/host/kernel_store.hpp>
 #include <bifrost/core/host/kernel_text.hpp>
 #include <limits>
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <bifrost/core/header/decimal.hpp>
 #include <bifrost/core/header/rational.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

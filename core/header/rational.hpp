@@ -50,12 +50,4 @@ class Rational {
   Term numerator_ = 0;
   Term denominator_ = 1;
 };
-
-namespace detail {
-
-/// A number as people write it. It keeps up to 18 places, where a double would lose the nanoseconds
-/// of a date.
-std::optional<Rational> parse_decimal(std::string_view text);
-
-}  // namespace detail
 }  // namespace bifrost

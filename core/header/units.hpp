@@ -25,9 +25,4 @@ Rational parse_utc(std::string_view text);
 Rational unix_from_mjd(const Rational& mjd);
 Rational mjd_from_unix(const Rational& unix_seconds);
 
-namespace detail {
-/// Adds a time exactly, and as KEY_utc for people.
-void put_time(Value::Map& map, const std::string& key, const Rational& unix_seconds);
-}  // namespace detail
-
 }  // namespace bifrost

@@ -3,13 +3,15 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 namespace bifrost {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr int max_depth = 64;
+constexpr std::size_t most_depth = 64;
+constexpr int most_nvalue = 1'000'000;
 
 // JSON must be UTF-8, but file names need not be. A stray byte 0xNN travels as the private
 // character U+EFNN, and so do the bytes of any such character, so that all text comes back.
@@ -43,25 +45,66 @@ std::string from_utf8(std::string_view text) {
   return result;
 }
 
-Value import(const Json& json, int depth) {
-  if (depth > max_depth) detail::fail("JSON is nested more than {} deep", max_depth);
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_unsigned()) return json.get<std::uint64_t>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return from_utf8(json.get_ref<const std::string&>());
-  if (json.is_array()) {
+// Takes values as they are parsed, so that a limit is met before any memory is spent beyond it.
+class Importer final : public Json::json_sax_t {
+ public:
+  Value result;
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& text) override { return add(from_utf8(text)); }
+  bool binary(binary_t& /*bytes*/) override { return add({}); }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return add(std::move(close().map)); }
+  bool end_array() override { return add(std::move(close().list)); }
+  bool key(string_t& text) override {
+    open_.back().key = from_utf8(text);
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string_view message = error.what();
+    detail::fail("not valid JSON: {}", message.substr(message.find(' ') + 1));
+  }
+
+ private:
+  struct Group {
     Value::List list;
-    for (const Json& item : json) list.push_back(import(item, depth + 1));
-    return list;
-  }
-  if (json.is_object()) {
     Value::Map map;
-    for (const auto& [key, item] : json.items()) map[from_utf8(key)] = import(item, depth + 1);
-    return map;
+    std::optional<std::string> key;
+  };
+
+  bool open() {
+    if (open_.size() == most_depth) detail::fail("JSON is nested more than {} deep", most_depth);
+    open_.emplace_back();
+    return true;
   }
-  return {};
-}
+
+  Group close() {
+    Group group = std::move(open_.back());
+    open_.pop_back();
+    return group;
+  }
+
+  bool add(Value value) {
+    if (++nvalue_ > most_nvalue) detail::fail("JSON may have {} values", most_nvalue);
+    if (open_.empty()) {
+      result = std::move(value);
+    } else if (Group& group = open_.back(); group.key) {
+      group.map[*group.key] = std::move(value);
+    } else {
+      group.list.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  std::vector<Group> open_;
+  int nvalue_ = 0;
+};
 
 Json as_json(const Value& value) {
   if (value.is_bool()) return value.as_bool();
@@ -84,12 +127,9 @@ Json as_json(const Value& value) {
 }  // namespace
 
 Value Value::from_json(std::string_view text) {
-  try {
-    return import(Json::parse(text), 0);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    detail::fail("not valid JSON: {}", message.substr(message.find(' ') + 1));
-  }
+  Importer importer;
+  Json::sax_parse(text, &importer);
+  return std::move(importer.result);
 }
 
 std::string Value::to_json(int indent) const { return as_json(*this).dump(indent); }

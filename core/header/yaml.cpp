@@ -95,6 +95,9 @@ std::ptrdiff_t line_of_open_bracket(const std::string& text) {
 
 [[noreturn]] void explain(const YAML::Exception& problem, const std::string& text) {
   const auto has = [&](const char* part) { return text.find(part) != std::string::npos; };
+  // That is what yaml-cpp says when its own recursion gets too deep.
+  if (problem.msg == YAML::ErrorMsg::BAD_FILE)
+    fail("line {}: lists or keys are nested far too deep", problem.mark.line + 1);
   const bool is_in_brackets = problem.msg.find("flow") != std::string::npos;
   if (const auto line = line_of_open_bracket(text);
       is_in_brackets && line > 0 && line <= problem.mark.line + 1)

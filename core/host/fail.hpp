@@ -10,9 +10,12 @@
 
 namespace bifrost::detail {
 
+/// A message that quotes a huge input loses its middle.
+[[noreturn]] void throw_error(std::string message);
+
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {
-  throw Error(fmt::format(text, std::forward<Args>(args)...));
+  throw_error(fmt::format(text, std::forward<Args>(args)...));
 }
 
 template <class... Args>

@@ -1,19 +1,24 @@
 #include <unistd.h>
 
+#include <array>
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 #include <fstream>
-#include <sstream>
 
 namespace bifrost::detail {
 
 namespace fs = std::filesystem;
 
-std::string read_whole(const fs::path& file) {
-  std::ostringstream contents;
-  contents << std::ifstream(file, std::ios::binary).rdbuf();
-  return std::move(contents).str();
+std::string read_whole(const fs::path& file, std::size_t most_nbyte) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string contents;
+  for (std::array<char, 8192> piece{}; stream && contents.size() < most_nbyte;) {
+    stream.read(piece.data(),
+                static_cast<std::streamsize>(std::min(piece.size(), most_nbyte - contents.size())));
+    contents.append(piece.data(), stream.gcount());
+  }
+  return contents;
 }
 
 void write_whole(const fs::path& file, std::string_view contents) {

@@ -5,8 +5,8 @@
 
 namespace bifrost::detail {
 
-/// Empty if the file cannot be read.
-std::string read_whole(const std::filesystem::path& file);
+/// Empty if the file cannot be read. It stops after `most_nbyte`.
+std::string read_whole(const std::filesystem::path& file, std::size_t most_nbyte = 1 << 30);
 void write_whole(const std::filesystem::path& file, std::string_view contents);
 
 /// Throws unless it is a folder that can be written to, or could be made. It makes nothing.

@@ -10,6 +10,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
 #include <bifrost/core/host/kernel_cache.hpp>
+#include <bifrost/core/host/kernel_store.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <boost/crc.hpp>
 #include <fstream>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bifrost/core/host/kernel_cache.hpp>
+#include <bifrost/core/host/kernel_store.hpp>
 #include <mutex>
 #include <unordered_map>
 

@@ -1,4 +1,5 @@
 #include <bifrost/core/host/log.hpp>
+#include <bifrost/core/host/log_routing.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cstdio>
 #include <mutex>

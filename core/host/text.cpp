@@ -154,7 +154,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string near_miss(std::string_view name, const std::vector<std::string>& known) {
-  if (known.empty()) return "";
+  constexpr std::size_t longest_name = 200;
+  if (known.empty() || name.size() > longest_name) return "";
   const auto distance = [&](const std::string& candidate) {
     return edit_distance(lower_case(name), lower_case(candidate));
   };

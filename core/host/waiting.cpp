@@ -1,3 +1,4 @@
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <utility>
 

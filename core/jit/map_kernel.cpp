@@ -3,6 +3,7 @@
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/kernel_cache.hpp>
+#include <bifrost/core/host/kernel_store.hpp>
 #include <bifrost/core/jit/diagnostics.hpp>
 #include <bifrost/core/jit/map_arguments.hpp>
 #include <bifrost/core/jit/tokens.hpp>

@@ -4,6 +4,7 @@
 #include <bifrost/blocks/net/capture/reporter.hpp>
 #include <bifrost/blocks/net/capture/sorter.hpp>
 #include <bifrost/blocks/pipeline/run/host_stage.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/python/bindings/parts.hpp>

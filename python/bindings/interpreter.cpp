@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <bifrost/core/host/wakeup.hpp>
 #include <bifrost/python/bindings/interpreter.hpp>

@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/gpu.hpp>
 #include <bifrost/core/host/arithmetic.hpp>

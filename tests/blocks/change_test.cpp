@@ -217,9 +217,9 @@ TEST_F(Change, TheRegistryMarksWhatTheBlocksDeclare) {
     for (const Parameter& parameter : type.parameters) {
       if (parameter.live) marked.insert(parameter.name);
     }
-    ASSERT_EQ(marked.empty(), !arguments.contains(type.name)) << type.name;
-    if (marked.empty()) continue;
-    chain.add(type.name, arguments.at(type.name), {.name = type.name});
+    const bool is_listed = arguments.contains(type.name);
+    if (marked.empty() && !is_listed) continue;
+    chain.add(type.name, is_listed ? arguments.at(type.name) : Value::Map(), {.name = type.name});
     std::set<std::string> declared;
     for (const auto& [name, value] : status_of(pipeline, type.name).live) declared.insert(name);
     EXPECT_EQ(declared, marked);

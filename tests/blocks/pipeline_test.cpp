@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <bifrost/tests/support/reference.hpp>

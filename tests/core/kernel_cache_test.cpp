@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include <bifrost/core/host/kernel_store.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <future>
 

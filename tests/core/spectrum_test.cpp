@@ -60,6 +60,37 @@ TEST(Spectrum, MatchesTheDefinitionsForAnySmallJob) {
   });
 }
 
+TEST(Spectrum, MatchesTheDefinitionsWhereBothPolarisationsShareAVector) {
+  Random random(2);
+  for (const Index nfft : {256, 1024, 4096}) {
+    for (const bool apart : {false, true}) {
+      const Job job{.nchan = 2,
+                    .nout = 2,
+                    .nint = 5,
+                    .nfft = nfft,
+                    .mode = apart ? "scalar" : "stokes_i",
+                    .shift = apart};
+      EXPECT_EQ(job.check(random), "");
+    }
+  }
+  EXPECT_EQ((Job{.nint = 2100, .nfft = 256, .mode = "scalar"}.check(random)), "");
+}
+
+TEST(Spectrum, TakesEverySecondPairOfSamples) {
+  Random random(3);
+  const Array all = to_array(random_tensor(random, "ci8", {3, 512, 2}), "ci8", Space::system);
+  const ArrayView some = all.slice(1, 0, 512, 2);
+  Plan plan(some);
+  extend(plan, FftOptions{.axes = {1}});
+  extend(plan, DetectOptions{"stokes_i", 2});
+  extend(plan, ReduceOptions{0});
+  const Tensor bins = reference::dft(reference::to_unity(Tensor(some), "ci8"), 1);
+  EXPECT_EQ(
+      difference(Tensor(Operation(std::move(plan))(some)),
+                 reference::reduce(reference::detect(bins, "stokes_i", 2), 0, 3, "sum"), 1e-5),
+      "");
+}
+
 TEST(Spectrum, MatchesTheDefinitionsForLongTransformsAndLongSums) {
   Random random(1);
   for_each_instruction_set([&] {

@@ -37,7 +37,7 @@ std::string try_input(std::string_view input) {
   static const std::map<std::string, void (*)(Files)> targets{
       {"files", read_recording},     {"libraries", read_recording}, {"packets", capture_packets},
       {"pipelines", check_pipeline}, {"graphs", run_graph},         {"requests", ask_server},
-      {"texts", read_text}};
+      {"texts", read_text},          {"chunks", read_chunk}};
   const char* const name = std::getenv("BIFROST_FUZZ");
   const auto target = targets.at(name == nullptr ? "" : name);
   static const fs::path home = fs::current_path();

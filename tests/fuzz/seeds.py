@@ -93,6 +93,14 @@ def libraries(bifrost):
             yield packed("a.fits")
 
 
+def chunks(bifrost):
+    bifrost(*POWERS, "-o", "a.fil")
+    bifrost("convert", "a.fil", "-o", "a.h5", "--compress")
+    whole = Path("a.h5").read_bytes()
+    start = whole.index(struct.pack(">QI", 1024, 8192))
+    yield packed(chunk=whole[start : start + 16 + int.from_bytes(whole[start + 12 : start + 16])])
+
+
 def packets(bifrost):
     for name, (_, (nsrc, *_), _) in FORMATS.items():
         if name != "generic_48":
@@ -176,6 +184,7 @@ def requests(_bifrost):
         {"sequence": "simulation", "await_sequence": False},
     ):
         yield packed(trigger=json.dumps(body))
+        yield packed(socket=json.dumps(body) + "\n")
     yield packed(change=json.dumps({"block": "quantize", "values": {"scale": 2}, "timeout_s": 1}))
     for path in ("", "status", "metrics", "scope?block=sc%6Fpe&epoch=1&next_line=2"):
         headers = "Host: localhost:80\r\nOrigin: http://localhost:80\r\nSec-Fetch-Site: none"
@@ -191,7 +200,8 @@ def texts(bifrost):
 
 
 TARGETS = {
-    each.__name__: each for each in (files, libraries, packets, pipelines, graphs, requests, texts)
+    each.__name__: each
+    for each in (files, libraries, chunks, packets, pipelines, graphs, requests, texts)
 }
 
 

@@ -9,10 +9,13 @@
 #include <bifrost/blocks/script/pipeline_file.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/files.hpp>
+#include <bifrost/core/host/status_folder.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <bifrost/core/host/unix_socket.hpp>
 #include <bifrost/tests/fuzz/targets.hpp>
 #include <condition_variable>
 #include <future>
+#include <random>
 
 namespace bifrost::fuzz {
 namespace {
@@ -73,14 +76,61 @@ void read_frames(FileRecording& recording, Range frames) {
 
 std::string request_in(const std::filesystem::path& file, const Server& server) {
   std::string text = detail::read_whole(file);
-  if (file.filename() == "request") return text;
+  if (file.filename() == "request" || file.filename() == "socket") return text;
   return fmt::format(
       "POST /{} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: "
       "{}\r\n\r\n{}",
       file.filename().string(), server.token(), text.size(), text);
 }
 
+// 32 spectra of 8 channels, which fill one chunk that does not compress.
+std::string filterbank_of_noise() {
+  Pipeline pipeline(confined());
+  BlockChainer chain(pipeline);
+  const Header header{"f32",
+                      {{"time", streamed, Scale{}, "s"}, {"freq", 8, Scale{1400, 1}, "MHz"}}};
+  chain.source(header, [](WriteGulp& out) {
+    std::ranges::generate_n(reinterpret_cast<std::uint32_t*>(out.data().data()), 256,
+                            std::mt19937(1));
+    return 32 - out.first_frame();
+  });
+  chain.blocks.write_fbh5({.filename = "noise.h5", .compress = true, .expected_nsample = 32});
+  pipeline.run();
+  return detail::read_whole("noise.h5");
+}
+
+detail::Descriptor connect_to_dump() {
+  while (true) {
+    for (const auto& entry :
+         detail::process_folders(detail::runtime_folder(), "bifrost-trigger-")) {
+      if (entry.pid != getpid()) continue;
+      detail::Descriptor client = detail::unix_socket(0);
+      const detail::SocketName name(entry.path / "socket");
+      if (connect(client.get(), name.get(), detail::SocketName::size) == 0) return client;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+detail::Descriptor connect_to(const Server& server) {
+  const std::string_view url = server.url();
+  const detail::net::Address address(std::string(url.substr(7, url.size() - 8)));
+  detail::Descriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return connect(client.get(), address.get(), address.size()) == 0 ? std::move(client)
+                                                                   : detail::Descriptor();
+}
+
 }  // namespace
+
+void read_chunk(Files files) {
+  static const std::string sound = filterbank_of_noise();
+  const std::size_t place = sound.find(std::string_view("\0\0\0\0\0\0\4\0\0\0\x20\0", 12));
+  require(place != std::string::npos, "the file has no such chunk");
+  const std::string chunk = detail::read_whole(files[0], 1024 + 16);
+  const std::filesystem::path name = "spliced.h5";
+  detail::write_whole(name, std::string(sound).replace(place, chunk.size(), chunk));
+  read_recording({&name, 1});
+}
 
 void read_recording(Files files) {
   ReadOptions options;
@@ -143,11 +193,12 @@ void ask_server(Files files) {
   const Server server(pipeline, {.token = "a_token_for_fuzzing"});
   std::future<void> run = std::async(std::launch::async, [&] { run_briefly(pipeline); });
 
-  const std::string_view url = server.url();
-  const detail::net::Address address(std::string(url.substr(7, url.size() - 8)));
-  const detail::Descriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const bool is_trigger = files[0].filename() == "socket";
+  const detail::Descriptor client = is_trigger ? connect_to_dump() : connect_to(server);
   const std::string request = request_in(files[0], server);
-  if (connect(client.get(), address.get(), address.size()) == 0) {
+  if (client) {
+    std::array<char, 64> greeting{};
+    if (is_trigger) recv(client.get(), greeting.data(), greeting.size(), 0);
     send(client.get(), request.data(), request.size(), MSG_NOSIGNAL);
     shutdown(client.get(), SHUT_WR);
     pollfd answer{client.get(), POLLIN, 0};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/tests/support/checks.hpp>
 #include <bifrost/tests/support/packets.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/tests/support/streams.hpp>
 

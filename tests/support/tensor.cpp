@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/memory.hpp>
 #include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/tests/support/tensor.hpp>

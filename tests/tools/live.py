@@ -3,10 +3,13 @@
 import http.client
 import json
 import re
+import shutil
 import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 HOSTILE = '<img src=x onerror=alert(1)>"\\\x1b[31m\n&}'
 
@@ -31,6 +34,23 @@ def eventually(look):
         assert time.monotonic() < limit
         time.sleep(0.05)
     return result
+
+
+def fill_a_disk(*words, size="5m", code=1):
+    """Runs a command for which the folder `disk` is a file system that is too small."""
+    if subprocess.call(["unshare", "--map-root-user", "--mount", "true"]) != 0:
+        pytest.skip("it needs the right to make a mount namespace")
+    Path("disk").mkdir()
+    script = f'mount -t tmpfs -o size={size} none disk && "$@"; end=$?; cp -r disk kept; exit $end'
+    result = subprocess.run(
+        ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *words],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode == code, result.stderr
+    assert "No space left on device" in result.stderr
+    shutil.copytree("kept", "disk", dirs_exist_ok=True)
 
 
 class Live:

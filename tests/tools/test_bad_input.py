@@ -127,6 +127,7 @@ def test_damage_anywhere_in_a_header_never_crashes(bifrost, name):
         (["convert", "in.raw", "in.fil", "-o", "x.npy"], "it is sigproc, not guppi"),
         (["convert", "in.fil", "-o", "./in.fil"], "is an input"),
         (["convert", "in.fil", "-o", "link.fil"], "is an input"),
+        (["convert", "link.fil", "-o", "hard.fil"], "is an input"),
         (["convert", "in.raw", "-o", "x.raw", "--nbits", 2], "cannot hold ci8"),
         (["info", "."], "is a folder"),
         (["blocks", "ftt"], "did you mean 'fft'"),
@@ -137,6 +138,7 @@ def test_a_job_that_cannot_be_done(bifrost, arguments, cause):
     write_guppi("in.raw", VOLTAGES, 1024)
     write_sigproc("in.fil", POWERS)
     os.symlink("in.fil", "link.fil")
+    os.link("in.fil", "hard.fil")
     assert cause in bifrost.refuses(*arguments)
 
 

@@ -160,9 +160,10 @@ def test_doctor_reports_the_host_with_a_remedy_for_each_limit(bifrost):
     assert rows["compiler"]["verdict"] == "ok"
 
 
-def test_doctor_compares_every_operation_on_every_gpu(bifrost, emulator):
+def test_doctor_compares_every_operation_on_every_gpu(bifrost, emulator, root):
     rows = bifrost.json("doctor")
-    operations = {block["name"] for block in bifrost.json("blocks") if block["kind"] == "transform"}
+    released = json.loads((root / "tests/compatibility/0.1/interface.json").read_text())["blocks"]
+    operations = {name for name, block in released.items() if block["kind"] == "transform"}
     # It only moves samples between hosts.
     operations.remove("corner_turn")
     for gpu in (0, 1):

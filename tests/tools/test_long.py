@@ -53,38 +53,48 @@ def test_wav_becomes_rf64_past_four_gibibytes(bifrost):
     assert np.load("end.npy").tolist() == [[0], [0.5]]
 
 
-@pytest.mark.parametrize("target", ["demo", "test"])
-def test_the_first_command_works_on_a_fresh_debian(root, tmp_path, target):
-    if os.geteuid() != 0 or not shutil.which("debootstrap"):
-        pytest.skip("it needs root and debootstrap")
+def fresh_debian(folder):
     query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm"]
     mirror = subprocess.check_output(query, text=True).split()[0]
-    fresh = tmp_path / "debian"
-    subprocess.run(
-        [
-            "debootstrap",
-            "--variant=minbase",
-            "--include=make,ca-certificates",
-            "bookworm",
-            fresh,
-            mirror,
-        ],
-        check=True,
-    )
+    least = "--variant=minbase", "--include=make,ca-certificates,sudo"
+    subprocess.run(["debootstrap", *least, "bookworm", folder, mirror], check=True)
     # The new system reaches its packages the way this one does.
-    for setting in ("/etc/apt", "/etc/hosts", "/etc/ssl/certs"):
-        subprocess.run(
-            ["cp", "-rL", "--remove-destination", "--parents", setting, fresh], check=True
-        )
-    shutil.copytree(root, fresh / "src", ignore=shutil.ignore_patterns("build", ".git"))
-    script = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev"'
-    script += ' && chroot "$0" make -C /src "$1"'
-    unset = ("BIFROST_", "MAKE", "MFLAGS", "CMAKE_")
+    for setting in ("/etc/apt", "/etc/hosts", "/etc/ssl/certs", "/etc/pip.conf"):
+        if Path(setting).exists():
+            copying = ["cp", "-rL", "--remove-destination", "--parents", setting, folder]
+            subprocess.run(copying, check=True)
+    subprocess.run(["chroot", folder, "useradd", "--create-home", "newcomer"], check=True)
+    (folder / "etc/sudoers.d/newcomer").write_text("newcomer ALL=(ALL) NOPASSWD: ALL\n")
+
+
+def as_newcomer(folder, command):
+    # Within a plain chroot, the tests could make no namespaces of their own.
+    script = """set -e
+        mount --bind "$0" "$0" && cd "$0"
+        mount -t proc proc proc && mount --rbind /dev dev && mount --rbind /sys sys
+        pivot_root . mnt && umount --lazy /mnt
+        chown -R newcomer: /home/newcomer && cd /home/newcomer/bifrost
+        setpriv --reuid newcomer --regid newcomer --init-groups sh -ec "$1"
+    """
+    unset = ("BIFROST_", "MAKE", "MFLAGS", "CMAKE_", "PYTHON", "XDG_", "CUDA_")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(unset)}
+    environment |= {"HOME": "/home/newcomer", "USER": "newcomer", "LOGNAME": "newcomer"}
+    words = ["unshare", "--mount", "sh", "-c", script, folder, command]
+    subprocess.run(words, check=True, env=environment)
+
+
+def test_the_readme_works_for_an_ordinary_user_of_a_fresh_debian(root, tmp_path):
+    if os.geteuid() != 0 or not shutil.which("debootstrap"):
+        pytest.skip("it needs root and debootstrap")
+    fresh = tmp_path / "debian"
+    fresh_debian(fresh)
+    home = fresh / "home/newcomer"
     subprocess.run(
-        ["unshare", "--mount", "sh", "-c", script, fresh, target], check=True, env=environment
+        ["git", "clone", "--quiet", "--no-hardlinks", root, home / "bifrost"], check=True
     )
-    assert Path(
-        fresh, "src/build", "demo/candidates.csv" if target == "demo" else "bin/bifrost_tests"
-    ).exists()
+    as_newcomer(fresh, "make demo")
+    assert (home / "bifrost/build/demo/candidates.csv").exists()
+    as_newcomer(fresh, "make test; make install PREFIX=~/.local; rm -r build")
+    as_newcomer(fresh, "~/.local/bin/bifrost simulate -o ~/sky.fil --duration 0.1")
+    assert read_sigproc(home / "sky.fil")[1].size > 0
     shutil.rmtree(fresh)

@@ -1,15 +1,14 @@
 """What a recorder leaves when it is killed, or its disk fills."""
 
+import json
 import random
-import shutil
-import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from live import eventually, running
-from packets import chips_stream, listening, noise
+from live import eventually, fill_a_disk, running
+from packets import chips_stream, listening, noise, read_dada
 
 VOLTAGES = """
   - simulate: {nchan: 2, bandwidth_mhz: 0.2, frame_nsample: 1000,
@@ -42,6 +41,16 @@ blocks:{source}
   - throttle: {{seconds: {pause_s}}}
   - {writer}: {{filename: {name}.{extension}, keep_partial: true, {options}}}
 """
+
+
+def send_gently(capture, packets):
+    for first in range(0, len(packets), 100):
+        capture.send(packets[first : first + 100])
+        time.sleep(0.002)
+
+
+def larger_than(nbyte, paths):
+    return [path for path in paths if path.stat().st_size > nbyte]
 
 
 def recorded_nbyte():
@@ -83,22 +92,92 @@ def test_what_a_killed_recorder_wrote_can_be_read(bifrost, build, extension):
 
 @pytest.mark.parametrize("extension", WRITERS)
 def test_what_fitted_on_a_full_disk_can_be_read(bifrost, build, extension):
-    if subprocess.call(["unshare", "--map-root-user", "--mount", "true"]) != 0:
-        pytest.skip("it needs the right to make a mount namespace")
     Path("full.yaml").write_text(recorder(extension, "disk/x", 1e5))
-    Path("disk").mkdir()
-    script = 'mount -t tmpfs -o size=5m none disk && "$@"; code=$?; cp -r disk kept; exit $code'
-    words = [bifrost.program, "run", "full.yaml", "--plugin", build / "examples/libthrottle.so"]
-    result = subprocess.run(
-        ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *words],
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert result.returncode == 1, result.stderr
-    assert "No space left on device" in result.stderr
-    shutil.copytree("kept", "disk", dirs_exist_ok=True)
+    fill_a_disk(bifrost.program, "run", "full.yaml", "--plugin", build / "examples/libthrottle.so")
     check_what_is_left(bifrost, build, extension, 2_000_000)
+
+
+def test_a_dump_keeps_what_fitted_on_a_full_disk(bifrost):
+    bifrost(
+        "simulate", "-o", "sky.dada", "--nchan", 16, "--duration", 0.4, "--pulse", "0.2:20:2e-3:3"
+    )
+    Path("full.yaml").write_text(
+        """blocks:
+  - read_dada: sky.dada
+  - dump: {name: dump, path: disk, seconds: 1, hold_back: true}
+  - detect: stokes_i
+  - scrunch: 100
+  - delete_axis: pol
+  - clean: {}
+  - search: {max_dm: 40, dump: dump, pictures: false, path: found}
+"""
+    )
+    fill_a_disk(bifrost.program, "run", "full.yaml", size="100k", code=0)
+    (draft,) = Path("disk").glob("*.dada.*.partial")
+    left, sky = bifrost.json("info", draft), bifrost.json("info", "sky.dada")
+    first = round((left["start_mjd"] - sky["start_mjd"]) * 86400 / sky["tsamp_s"])
+    samples = bifrost.samples_of(draft, says="")
+    assert len(samples) > 1000
+    assert (samples == bifrost.samples_of("sky.dada")[first : first + len(samples)]).all()
+
+
+def test_a_killed_dump_leaves_its_request_and_its_start(bifrost):
+    frames = noise(3000, 3, 2, 32)
+    arguments = "--format", "chips", "--nsrc", 2, "--listen", "127.0.0.1:0", "--dump-to", "dumps"
+    request = "--start", 0.04, "--duration", 9, "--name", "long", "--no-wait"
+    with listening(bifrost, *arguments) as capture:
+        packets = chips_stream(frames)
+        send_gently(capture, packets[:100])
+        bifrost("trigger", capture.pid, *request)
+        send_gently(capture, packets[100:])
+        (draft,) = eventually(lambda: larger_than(100_000, Path("dumps").glob("long.dada.[0-9]*")))
+    assert json.loads(Path("dumps/long.json").read_text())["outcome"] == "unfinished"
+    left = read_dada(draft)[1]
+    assert left == frames.tobytes()[: len(left)]
+    with listening(bifrost, *arguments) as capture:
+        capture.send(packets[:100])
+        (again,) = bifrost.json("trigger", capture.pid, *request[:3], 0.001, "--name", "long")
+    assert (again["outcome"], again["record"]) == ("complete", "dumps/long-2.json")
+
+
+def test_a_killed_search_leaves_its_candidates_and_the_next_run_keeps_them(build):
+    text = """variables: {seconds: 1e5}
+blocks:
+  - simulate: {voltages: false, nchan: 64, npol: 1, bandwidth_mhz: 64, frame_nsample: 1000,
+               duration_s: $seconds, pulsars: [[2, 300, 0.004, 0.2]]}
+  - clean: {}
+  - search: {max_dm: 400, path: found, pictures: false}
+"""
+    rows = Path("found/candidates.unsorted.csv")
+    with running(build, text):
+        eventually(lambda: rows.exists() and rows.read_text().count("\n") > 3)
+    before = rows.read_text()
+    found = np.loadtxt(rows, delimiter=",", skiprows=1, usecols=(0, 2))
+    assert found[found[:, 0] > 10, 1] % 2 == pytest.approx(1, abs=0.02)
+    with running(build, text, "--set", "seconds=5") as live:
+        assert live.process.wait(300) == 0, live.log.read_text()
+    assert rows.read_text().startswith(before)
+    assert Path("found/candidates.csv").read_text().count("\n") >= 3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("extension", WRITERS)
+def test_a_kill_at_any_moment_leaves_a_whole_file_or_none(bifrost, build, extension):
+    """The moments run from before the first block exists to after the last rename."""
+    Path("disk").mkdir()
+    name = f"disk/x.{extension}"
+    text = recorder(extension, "disk/x", 1)
+    start = time.monotonic()
+    with running(build, text) as live:
+        assert live.process.wait(300) == 0, live.log.read_text()
+    longest = 1.2 * (time.monotonic() - start)
+    whole = bifrost.samples_of(name)
+    for _ in range(30):
+        with running(build, text):
+            time.sleep(moment := random.uniform(0, longest))
+        assert np.array_equal(bifrost.samples_of(name), whole), moment
+    with running(build, text) as live:
+        assert live.process.wait(300) == 0, live.log.read_text()
 
 
 def test_a_killed_capture_still_flags_what_it_lost(bifrost):
@@ -107,12 +186,8 @@ def test_a_killed_capture_still_flags_what_it_lost(bifrost):
     del packets[401], packets[20]
     arguments = "--format", "chips", "--nsrc", 2, "--listen", "127.0.0.1:0", "-o", "x.dada"
     with listening(bifrost, *arguments) as capture:
-        for first in range(0, len(packets), 100):
-            capture.send(packets[first : first + 100])
-            time.sleep(0.002)
-        (draft,) = eventually(
-            lambda: [each for each in Path().glob("x.dada.[0-9]*") if each.stat().st_size > 100_000]
-        )
+        send_gently(capture, packets)
+        (draft,) = eventually(lambda: larger_than(100_000, Path().glob("x.dada.[0-9]*")))
     bifrost("convert", draft, "-o", "left.npy")
     gaps = np.loadtxt("left.npy.gaps.csv", delimiter=",", skiprows=1)
     for lost in (10, 200):

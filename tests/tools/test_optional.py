@@ -35,6 +35,18 @@ def test_the_missing_package_is_named(bare, name, start, package):
         assert package in result.stderr
 
 
+@pytest.mark.parametrize(("version", "is_taken"), [(12040, True), (11080, False)])
+def test_a_toolkit_in_an_unusual_place_is_used_unless_it_is_too_old(root, version, is_taken):
+    headers = Path("some where/include").resolve()
+    (headers / "nvtx3").mkdir(parents=True)
+    for name in ("cuda.h", "nvrtc.h", "cufft.h", "cublas_v2.h", "nvtx3/nvToolsExt.h"):
+        (headers / name).write_text(f"#define CUDA_VERSION {version}\n")
+    words = ["cmake", "-G", "Ninja", "-S", root, "-B", ".", f"-DBIFROST_CUDA_HOME={headers.parent}"]
+    report = subprocess.check_output(words, text=True)
+    assert ("Left out: the CUDA back end" not in report) == is_taken
+    assert (str(headers) in Path("compile_commands.json").read_text()) == is_taken
+
+
 def test_the_other_formats_need_none(bare):
     assert bare("convert", "in.npy", "-o", "x.fil", *BAND).returncode == 0
     assert Path("x.fil").read_bytes().endswith(np.load("in.npy").tobytes())

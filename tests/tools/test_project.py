@@ -176,8 +176,12 @@ def test_the_reference_page_is_current(bifrost, root):
 
 def test_links_in_the_docs_lead_somewhere(root):
     for page in [root / "README.md", *root.glob("docs/*.md")]:
-        for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+        for link, place in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / link if link else page
+            assert target.exists(), f"{page.name}: {link}"
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if place else [""]
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles]
+            assert place in anchors, f"{page.name}: {link}#{place}"
 
 
 def test_the_layer_check_catches_an_arrow_the_wrong_way(root):

@@ -29,7 +29,46 @@ Value as_value(const bench::Result& result) {
                     {"target", result.target == 0 ? Value() : result.target}};
 }
 
+struct Group {
+  std::vector<std::string> names;
+  void (*measure)(const bench::Settings& settings, const bench::Report& report);
+};
+
+std::vector<Group> groups() {
+  using namespace bench;
+  return {{{"spectrometer", "sizes", "gnuradio", "antennas"}, measure_spectrometer},
+          {{"rings"}, measure_rings},
+          {{"shared"}, measure_shared_rings},
+          {{"ranks"}, measure_ranks},
+          {{"status"}, measure_status},
+          {{"capture"}, measure_capture},
+          {{"search"}, measure_search},
+          {{"antennas"},
+           [](const Settings& settings, const Report& report) {
+             measure_antennas(settings, Space::system, report);
+           }},
+          {{"files"}, measure_files},
+          {{"scaling"}, measure_scaling},
+          {{"fibre"}, measure_fibre},
+          {{"python"}, measure_python},
+          {{"batch"}, measure_batch},
+          {{"arrays"}, measure_arrays},
+          {{"gpu"}, measure_gpu},
+          // Last, because it leaves the process without the user's cache.
+          {{"map"}, measure_map}};
+}
+
 }  // namespace
+
+std::vector<std::string> bench_groups() {
+  std::vector<std::string> names;
+  for (const Group& group : groups()) {
+    for (const std::string& name : group.names) {
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  return names;
+}
 
 void bench(const BenchArguments& arguments) {
   if (arguments.part.starts_with("shared")) return bench::play_shared_part(arguments.part);
@@ -46,22 +85,10 @@ void bench(const BenchArguments& arguments) {
     results.push_back(as_value(result));
     if (!settings.json) print_row(result);
   };
-  bench::measure_spectrometer(settings, report);
-  if (bench::wants(settings, "rings")) bench::measure_rings(settings, report);
-  if (bench::wants(settings, "shared")) bench::measure_shared_rings(settings, report);
-  if (bench::wants(settings, "ranks")) bench::measure_ranks(settings, report);
-  if (bench::wants(settings, "status")) bench::measure_status(settings, report);
-  if (bench::wants(settings, "capture")) bench::measure_capture(settings, report);
-  if (bench::wants(settings, "search")) bench::measure_search(settings, report);
-  if (bench::wants(settings, "antennas")) bench::measure_antennas(settings, Space::system, report);
-  if (bench::wants(settings, "files")) bench::measure_files(settings, report);
-  if (bench::wants(settings, "fibre")) bench::measure_fibre(settings, report);
-  if (bench::wants(settings, "python")) bench::measure_python(settings, report);
-  if (bench::wants(settings, "batch")) bench::measure_batch(settings, report);
-  if (bench::wants(settings, "arrays")) bench::measure_arrays(settings, report);
-  if (bench::wants(settings, "gpu")) bench::measure_gpu(settings, report);
-  // Last, because it leaves the process without the user's cache.
-  if (bench::wants(settings, "map")) bench::measure_map(settings, report);
+  for (const Group& group : groups()) {
+    const auto is_wanted = [&](const std::string& name) { return bench::wants(settings, name); };
+    if (std::ranges::any_of(group.names, is_wanted)) group.measure(settings, report);
+  }
   if (settings.json) fmt::print("{}\n", Value(results).to_json(2));
 }
 

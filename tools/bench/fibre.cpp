@@ -3,7 +3,6 @@
 #include <bifrost/blocks/das/npy_files.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
-#include <bifrost/core/host/process.hpp>
 #include <bifrost/tools/bench/python.hpp>
 #include <fstream>
 #include <random>
@@ -42,21 +41,10 @@ class NoiseLog {
   /// The whole process.
   double ours() {
     std::filesystem::remove_all(folder_ / "out");
-    return rate(
-        seconds_taken(
-            1,
-            [&](int) {
-              const detail::Finished finished = detail::run_program(
-                  {std::filesystem::read_symlink("/proc/self/exe"), "das", folder_ / "system.json",
-                   "--threads", "1", "--device", "cpu", "--json"},
-                  detail::Collect::output_and_errors);
-              if (!finished.succeeded) detail::fail("the noise log failed: {}", finished.output);
-              peak_nbyte =
-                  find(Value::from_json(finished.output.substr(finished.output.find('{'))).as_map(),
-                       "peak_memory_bytes")
-                      .as_number();
-            }) /
-        nchunk);
+    CommandRun run;
+    seconds_taken(1, [&](int) { run = run_command({"das", folder_ / "system.json"}, 1); });
+    peak_mb = run.peak_mb;
+    return rate(run.seconds / nchunk);
   }
 
   /// One chunk, whose log must agree with ours.
@@ -68,7 +56,7 @@ class NoiseLog {
     };
   }
 
-  double peak_nbyte = 0;
+  double peak_mb = 0;
 
  private:
   static constexpr Index nlocus = 2000;
@@ -101,7 +89,7 @@ void measure_fibre(const Settings& settings, const Report& report) {
   compare("distpy", "distpy", "distpy", 10);
   // Older ones transform only in double precision.
   compare("numpy", "NumPy 2", "numpy._core.strings", 0);
-  report(within_limit("  memory", "MB", noise_log.peak_nbyte / 1e6, 200));
+  report(within_limit("  memory", "MB", noise_log.peak_mb, 200));
 }
 
 }  // namespace bifrost::bench

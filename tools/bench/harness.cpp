@@ -1,5 +1,7 @@
 
 
+#include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/process.hpp>
 #include <bifrost/tools/bench/harness.hpp>
 #include <future>
 #include <thread>
@@ -64,6 +66,19 @@ double median_seconds(int nrepeat, const std::function<void()>& work) {
   std::vector<double> seconds(nrepeat);
   for (double& each : seconds) each = seconds_taken(work);
   return median(seconds);
+}
+
+CommandRun run_command(std::vector<std::string> arguments, int nthread) {
+  arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe"));
+  arguments.insert(arguments.end(),
+                   {"--threads", std::to_string(nthread), "--device", "cpu", "--json"});
+  detail::Finished finished;
+  const double seconds = seconds_taken(
+      [&] { finished = detail::run_program(arguments, detail::Collect::output_and_errors); });
+  if (!finished.succeeded) detail::fail("'bifrost {}' failed: {}", arguments[1], finished.output);
+  // Warnings may come before the summary.
+  const Value summary = Value::from_json(finished.output.substr(finished.output.rfind("\n{") + 1));
+  return {seconds, find(summary.as_map(), "peak_memory_bytes").as_number() / 1e6};
 }
 
 bool wants(const Settings& settings, std::string_view group) {

@@ -44,6 +44,15 @@ double seconds_taken(int nthread, const std::function<void(int)>& work);
 /// After one call that is not timed.
 double median_seconds(int nrepeat, const std::function<void()>& work);
 
+struct CommandRun {
+  /// From the start of the process to its end.
+  double seconds = 0;
+  double peak_mb = 0;
+};
+
+/// Runs one of our subcommands on the CPU, in a process of its own. Throws if it fails.
+CommandRun run_command(std::vector<std::string> arguments, int nthread);
+
 /// Its `nthread` is never 0.
 using Settings = command::BenchArguments;
 bool wants(const Settings& settings, std::string_view group);
@@ -58,6 +67,7 @@ void measure_search(const Settings& settings, const Report& report);
 /// The correlator and the beamformer: on the CPU, or for `cuda` on a GPU.
 void measure_antennas(const Settings& settings, Space space, const Report& report);
 void measure_files(const Settings& settings, const Report& report);
+void measure_scaling(const Settings& settings, const Report& report);
 void measure_fibre(const Settings& settings, const Report& report);
 void measure_map(const Settings& settings, const Report& report);
 void measure_arrays(const Settings& settings, const Report& report);

@@ -1,7 +1,6 @@
 #include <bifrost/core/header/dispersion.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
-#include <bifrost/core/host/process.hpp>
 #include <bifrost/core/ops/delay/delay_sums.hpp>
 #include <bifrost/tools/bench/harness.hpp>
 #include <bifrost/tools/bench/plain_fdmt.hpp>
@@ -102,15 +101,11 @@ class NoiseFile {
 
   /// Returns the seconds from the start of the process to its end.
   double search(double max_dm) {
-    return seconds_taken([&] {
-      const detail::Finished finished = detail::run_program(
-          {std::filesystem::read_symlink("/proc/self/exe"), "search", folder_ / "noise.fil", "-o",
-           folder_ / "found", "--max-dm", fmt::format("{}", max_dm), "--threads",
-           std::to_string(nthread_), "--device", "cpu", "--json"});
-      if (!finished.succeeded) detail::fail("the search failed");
-      peak_nbyte =
-          find(Value::from_json(finished.output).as_map(), "peak_memory_bytes").as_number();
-    });
+    const CommandRun run = run_command({"search", folder_ / "noise.fil", "-o", folder_ / "found",
+                                        "--max-dm", fmt::format("{}", max_dm)},
+                                       nthread_);
+    peak_mb = run.peak_mb;
+    return run.seconds;
   }
 
   /// Copies of the file that take no room, for a batch with that many workers.
@@ -127,7 +122,7 @@ class NoiseFile {
     };
   }
 
-  double peak_nbyte = 0;
+  double peak_mb = 0;
 
  private:
   static constexpr Index nchan = 1024;
@@ -157,7 +152,7 @@ void measure_command(const Settings& settings, Transforms& transforms, DType dty
   const double real_time = file.rate(file.duration_s());
   report({"search to DM 2000 at 64 us", "Msample/s", deep.rate(0), "real time", real_time,
           deep.rate(0) / real_time});
-  report(within_limit("  memory", "MB", file.peak_nbyte / 1e6, 2000));
+  report(within_limit("  memory", "MB", file.peak_mb, 2000));
 }
 
 }  // namespace

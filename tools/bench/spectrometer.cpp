@@ -1,6 +1,5 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/files.hpp>
-#include <bifrost/core/host/process.hpp>
 #include <bifrost/tools/bench/baselines.hpp>
 
 namespace bifrost::bench {
@@ -23,36 +22,26 @@ class TestFile {
   Index nsample() const { return channel_nsample() * nchan * 2; }
 
   void create() const {
-    run({"simulate", "-o", path(), "--nchan", std::to_string(nchan), "--bandwidth",
-         std::to_string(nchan), "--block-samples", std::to_string(block_nsample), "--duration",
-         fmt::format("{}e-6", channel_nsample())});
+    run_command({"simulate", "-o", path(), "--nchan", std::to_string(nchan), "--bandwidth",
+                 std::to_string(nchan), "--block-samples", std::to_string(block_nsample),
+                 "--duration", fmt::format("{}e-6", channel_nsample())},
+                settings_.nthread);
   }
 
   /// The whole process, from its start until its output is on disk.
   Measure spectrometer(Index nfft, Index nint, bool fuse = true, Index ntap = 1) {
     return [this, nfft, nint, fuse, ntap] {
       const fs::path output = folder_ / "spectra.fil";
-      std::vector<std::string> arguments{"spectrometer",
-                                         path(),
-                                         "-o",
-                                         output,
-                                         "--json",
-                                         "--device",
-                                         "cpu",
-                                         "--nfft",
-                                         std::to_string(nfft),
-                                         "--nint",
-                                         std::to_string(nint),
-                                         "--taps",
-                                         std::to_string(ntap),
-                                         "--threads",
-                                         std::to_string(settings_.nthread)};
+      std::vector<std::string> arguments{"spectrometer", path(),
+                                         "-o",           output,
+
+                                         "--nfft",       std::to_string(nfft),
+                                         "--nint",       std::to_string(nint),
+                                         "--taps",       std::to_string(ntap)};
       if (!fuse) arguments.emplace_back("--no-fuse");
-      std::string summary;
-      const double seconds = seconds_taken([&] { summary = run(arguments); });
+      const auto [seconds, peak_mb] = run_command(arguments, settings_.nthread);
       fs::remove(output);
-      const Value peak = find(Value::from_json(summary).as_map(), "peak_memory_bytes");
-      if (fuse) peak_mb_ = std::max(peak_mb_, peak.as_number() / 1e6);
+      if (fuse) peak_mb_ = std::max(peak_mb_, peak_mb);
       const Index used = (channel_nsample() / nfft - ntap + 1) / nint * nint * nfft;
       return static_cast<double>(used * nchan * 2) / seconds / 1e6;
     };
@@ -61,13 +50,6 @@ class TestFile {
   double peak_mb() const { return peak_mb_; }
 
  private:
-  static std::string run(std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe"));
-    const detail::Finished finished = detail::run_program(arguments);
-    if (!finished.succeeded) detail::fail("'bifrost {}' failed", arguments[1]);
-    return finished.output;
-  }
-
   const Settings& settings_;
   detail::TemporaryFolder folder_;
   double peak_mb_ = 0;
@@ -121,9 +103,6 @@ void measure_size(const Settings& settings, TestFile& file, Index nfft, Index ni
 }  // namespace
 
 void measure_spectrometer(const Settings& settings, const Report& report) {
-  if (!wants(settings, "spectrometer") && !wants(settings, "gnuradio") &&
-      !wants(settings, "sizes") && !wants(settings, "antennas"))
-    return;
   TestFile file(settings);
   file.create();
   if (wants(settings, "spectrometer")) measure_main_job(settings, file, report);

@@ -71,6 +71,8 @@ int main(int argc, char** argv) {
     return report(app, error.what(), wrong_usage);
   } catch (const bifrost::BlockError& error) {
     return report(app, error.block() + ": " + error.cause(), failure);
+  } catch (const std::bad_alloc&) {
+    return report(app, "out of memory", failure);
   } catch (const std::exception& error) {
     return report(app, error.what(), failure);
   }

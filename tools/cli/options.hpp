@@ -60,14 +60,18 @@ inline CLI::Option* add_size(CLI::App& app, const std::string& name, Index& nbyt
       ->type_name("SIZE");
 }
 
+inline void add_plugins(CLI::App& app, std::vector<std::string>& plugins, const std::string& what) {
+  app.add_option("--plugin", plugins, "Load " + what + " from a shared library")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+}
+
 inline void add_settings(CLI::App& app, FileArguments& file) {
   app.add_option("--set", file.settings, "Give a variable of the file a value")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
   add_count(app, "--ranks", file.nrank, "Be so many ranks of a job, in this one process", 1, 256);
-  app.add_option("--plugin", file.plugins, "Load blocks from a shared library")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
+  add_plugins(app, file.plugins, "blocks");
 }
 
 }  // namespace bifrost::command

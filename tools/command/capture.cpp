@@ -74,7 +74,11 @@ void warn_of_earlier_run(std::filesystem::path next, Index nsequence) {
 }
 
 void print_summary(const CaptureArguments& arguments, const CaptureStats& stats) {
-  if (arguments.run.json) return fmt::print("{}\n", Value(stats.to_map()).to_json(2));
+  if (arguments.run.json) {
+    Value::Map summary = stats.to_map();
+    summary["peak_memory_bytes"] = peak_memory_nbyte();
+    return fmt::print("{}\n", Value(summary).to_json(2));
+  }
   fmt::print("{}\n", tally(stats));
   if (arguments.output.empty()) return;
   fmt::print("Wrote {}{}\n", detail::printable(arguments.output),

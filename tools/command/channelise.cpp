@@ -1,5 +1,6 @@
 #include <bifrost/blocks/files/arrangement.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/tools/command/channelise.hpp>
 #include <bifrost/tools/command/job.hpp>

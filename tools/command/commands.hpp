@@ -179,5 +179,6 @@ struct BenchArguments {
   bool json = false;
 };
 void bench(const BenchArguments& arguments);
+std::vector<std::string> bench_groups();
 
 }  // namespace bifrost::command

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/tools/command/commands.hpp>
 #include <bifrost/tools/command/route.hpp>
 

@@ -27,11 +27,6 @@ void show_progress(const std::stop_token& done, const std::function<std::string(
   if (shown) fmt::print(stderr, "\033[K");
 }
 
-// The usual count, from getrusage, includes what the parent process had before it started us.
-Index peak_memory_nbyte() {
-  return std::atoll(detail::proc_value("/proc/self/status", "VmHWM").c_str()) * 1024;
-}
-
 PipelineOptions with_arguments(PipelineOptions options, const RunArguments& arguments) {
   if (arguments.nthread > 0) options.nthread = arguments.nthread;
   if (arguments.memory_limit > 0) options.memory_limit = arguments.memory_limit;
@@ -145,6 +140,11 @@ void Job::print_summary(double seconds, Value::Map results) const {
                   {"gpu", gpu_ ? Value(*gpu_) : Value()},
                   {"peak_memory_bytes", peak_memory_nbyte()}});
   fmt::print("{}\n", Value(results).to_json(2));
+}
+
+// The usual count, from getrusage, includes what the parent process had before it started us.
+Index peak_memory_nbyte() {
+  return std::atoll(detail::proc_value("/proc/self/status", "VmHWM").c_str()) * 1024;
 }
 
 Index gulp_for(Index frame_nbyte, bool on_gpu) {

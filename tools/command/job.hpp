@@ -46,6 +46,8 @@ class Job {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+Index peak_memory_nbyte();
+
 /// The frames of that size that make a gulp which stays in cache, or which keeps a GPU busy.
 Index gulp_for(Index frame_nbyte, bool on_gpu = false);
 

@@ -114,6 +114,7 @@ void print_as_json(const std::vector<PipelineStatus>& statuses, bool is_check) {
   for (const PipelineStatus& status : statuses)
     all.emplace_back(is_check ? check_as_map(status) : status.to_map());
   Value::Map first = all.front().as_map();
+  if (!is_check) first["peak_memory_bytes"] = peak_memory_nbyte();
   if (statuses.front().rank.count > 0) first["ranks"] = std::move(all);
   fmt::print("{}\n", Value(first).to_json(2));
 }

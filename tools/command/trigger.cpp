@@ -1,4 +1,5 @@
 #include <bifrost/blocks/dump/trigger_socket.hpp>
+#include <bifrost/core/header/decimal.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

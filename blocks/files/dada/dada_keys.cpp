@@ -2,6 +2,7 @@
 #include <bifrost/blocks/files/dada/dada_keys.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

@@ -61,8 +61,9 @@ class DadaRecording final : public JoinableRecording {
     count_whole_frames();
     if (frame_nbit_ % 8 != 0) header_.dtype = header_.dtype.with_nbit(8);
     if (is_ours_)
-      gaps_ = read_gap_report(paths_.front(), header_, nframe_,
-                              keys.integer(fine_nsample_key, 1).value_or(0));
+      gaps_ = {read_gap_report(paths_.front(), header_, nframe_,
+                               keys.integer(fine_nsample_key, 1).value_or(0)),
+               header_.frame_axis()};
   }
 
   // One with no frame is never read.
@@ -102,11 +103,6 @@ class DadaRecording final : public JoinableRecording {
     if (!std::exchange(has_reported_, true) && !is_growing_) report_partial_frames();
     bytes_.open_only({stored_.offset + frames.begin * frame_nbit_ / 8,
                       stored_.offset + divide_up(frames.end * frame_nbit_, 8)});
-  }
-
-  Index window_nframe() const override {
-    // So that few of many files are open at once.
-    return paths_.size() > 1 ? std::max<Index>(1, (Index{8} << 23) / frame_nbit_) : 0;
   }
 
   void read(const Box& box, const ArrayView& out) const override {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bifrost/blocks/files/dada/instruments.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>

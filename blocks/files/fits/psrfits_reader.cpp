@@ -2,6 +2,7 @@
 #include <bifrost/blocks/files/fits/psrfits_writer.hpp>
 #include <bifrost/blocks/files/fits/subints.hpp>
 #include <bifrost/blocks/files/formats.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>

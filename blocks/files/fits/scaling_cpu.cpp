@@ -25,9 +25,13 @@ HWY_INLINE auto load_big_endian(D d, const std::byte* bytes) {
     return hn::ConvertTo(d, hn::Or(high, hn::And(hn::ShiftRight<8>(wide), low)));
   } else {
     const auto word = hn::BitCast(du, hn::LoadU(hn::Rebind<Code, D>(), codes));
-    const auto even = hn::Set(du, 0x00FF00FFU);
-    const auto swapped = hn::Or(hn::RotateRight<8>(hn::And(word, even)),
-                                hn::RotateRight<24>(hn::AndNot(even, word)));
+#if HWY_TARGET == HWY_SCALAR
+    const auto swapped = hn::Set(du, __builtin_bswap32(hn::GetLane(word)));
+#else
+    const auto first = hn::ShiftLeft<2>(hn::And(hn::Iota(du, 0), hn::Set(du, 3)));
+    const auto swapped = hn::TableLookupBytes(
+        word, hn::Add(hn::Mul(first, hn::Set(du, 0x01010101U)), hn::Set(du, 0x00010203U)));
+#endif
     if constexpr (std::is_floating_point_v<Code>)
       return hn::BitCast(d, swapped);
     else

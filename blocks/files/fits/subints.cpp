@@ -197,14 +197,15 @@ Subints::Calibration Subints::calibration(Index row) const {
 
 void Subints::decode(Index row, Range elements, const Scaling& scaling, float* out) const {
   const int nbit = code_type_.component_nbit();
-  const Index most = (Index{8} << 17) / std::max(8, nbit);
+  const Index most = (Index{8} << 18) / std::max(8, nbit);
   for (Index first = elements.begin; first < elements.end; first += most, out += most) {
     const Index count = std::min(most, elements.end - first);
     const Index skipped = first * nbit % 8 / nbit;
     const Index nbyte = divide_up((skipped + count) * nbit, 8);
     Scratch scratch;
-    std::byte* codes = nbit == 32 ? reinterpret_cast<std::byte*>(out) : scratch.bytes(nbyte);
-    file_.read(position(row, data_) + first * nbit / 8, nbyte, codes);
+    const Index offset = position(row, data_) + first * nbit / 8;
+    std::byte* codes = aligned_like(offset, scratch.bytes(nbyte + alignment_slack));
+    file_.read(offset, nbyte, codes);
     if (nbit < 8) {
       std::byte* wide = scratch.bytes(skipped + count);
       unpack_bits(codes, code_type_, false, wide, skipped + count);

@@ -32,9 +32,11 @@ Index FrameScanner::find_frame(Bytes bytes, Range places) const {
 }
 
 void FrameScanner::load(Index position, Index nbyte, Slab& slab) {
-  slab.bytes.resize(nbyte);
+  slab.memory.resize(nbyte + alignment_slack);
+  std::byte* start = aligned_like(position, slab.memory.data());
   files_.open_only({position, position + nbyte});
-  files_.read(position, nbyte, slab.bytes.data());
+  files_.read(position, nbyte, start);
+  slab.bytes = {start, start + nbyte};
   slab.frames.clear();
 }
 

@@ -32,7 +32,9 @@ struct Slab {
     const std::byte* payload;
   };
 
-  net::Buffer bytes{};
+  net::Buffer memory{};
+  /// Within that.
+  Bytes bytes{};
   std::vector<Frame> frames{};
   /// Where the next slab starts, and whether a frame ends there.
   Index end = 0;

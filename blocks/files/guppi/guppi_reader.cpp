@@ -1,12 +1,12 @@
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/guppi/block_index.hpp>
 #include <bifrost/blocks/files/guppi/guppi_writer.hpp>
+#include <bifrost/blocks/files/io/file_set.hpp>
 #include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <cmath>
-#include <deque>
 #include <numeric>
 
 namespace bifrost::detail {
@@ -56,7 +56,7 @@ class GuppiRecording final : public JoinableRecording {
  public:
   GuppiRecording(InputFile file, bool is_growing)
       : JoinableRecording("guppi", file.path()), index_(file), is_growing_(is_growing) {
-    files_.push_back(std::move(file));
+    files_.add(std::move(file));
     const Geometry& geometry = index_.geometry;
     stored_nbit_ = geometry.nbit;
     header_.dtype = geometry.nbit == 2 ? DType("cf32") : DType("ci8").with_nbit(geometry.nbit);
@@ -96,17 +96,14 @@ class GuppiRecording final : public JoinableRecording {
       block.first_sample += samples_until(next).round();
       index_.blocks.push_back(block);
     }
-    next.rest();
-    files_.push_back(std::move(next.files_.front()));
+    files_.add(next.files_.take(0));
     paths_.push_back(next.paths_.front());
     is_growing_ = next.is_growing_;
     choose_frames();
     return self;
   }
 
-  void rest() override {
-    for (InputFile& file : files_) file.close();
-  }
+  void rest() override { files_.keep_open({}); }
 
   void keep_frames_of(const Header& earlier) override {
     const Index nsample = earlier.axes[fine_time].length;
@@ -118,8 +115,7 @@ class GuppiRecording final : public JoinableRecording {
   void will_read(Range frames) override {
     const std::size_t first = block_reaching(frames.begin * frame_nsample())->file;
     const std::size_t last = block_reaching(frames.end * frame_nsample() - 1)->file;
-    for (std::size_t i = 0; i < files_.size(); ++i)
-      i >= first&& i <= last ? files_[i].reopen() : files_[i].close();
+    files_.keep_open(first, last + 1);
   }
 
   void read(const Box& box, const ArrayView& out) const override {
@@ -168,11 +164,11 @@ class GuppiRecording final : public JoinableRecording {
 
   // A frame is a block, unless overlap or uneven blocks need shorter frames to hold every sample.
   void choose_frames() {
-    Index nsample = std::gcd(index_.block_nsample, is_growing_ ? index_.geometry.overlap : 0);
-    for (const BlockEntry& block : index_.blocks) {
-      nsample = std::gcd(nsample, std::gcd(block.first_sample, block.nsample));
+    for (; nblock_seen_ < index_.blocks.size(); ++nblock_seen_) {
+      const BlockEntry& block = index_.blocks[nblock_seen_];
+      common_nsample_ = std::gcd(common_nsample_, std::gcd(block.first_sample, block.nsample));
     }
-    set_frames(nsample);
+    set_frames(std::gcd(common_nsample_, is_growing_ ? index_.geometry.overlap : 0));
   }
 
   void set_frames(Index nsample) {
@@ -221,7 +217,10 @@ class GuppiRecording final : public JoinableRecording {
 
   BlockIndex index_;
   bool is_growing_;
-  std::deque<InputFile> files_;
+  FileSet files_;
+  /// It divides the start and the length of each of the first so many blocks.
+  Index common_nsample_ = index_.block_nsample;
+  std::size_t nblock_seen_ = 0;
 };
 
 JoinableRecording::Pointer open(InputFile file, const ReadOptions& options) {

@@ -5,6 +5,7 @@
 #include <bifrost/blocks/files/sigproc/sigproc_fields.hpp>
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
@@ -87,14 +88,18 @@ class Fbh5Recording final : public JoinableRecording {
   void will_read(Range frames) override {
     file_.reopen();
     if (!data_ && !plain_) data_ = concerning(header_.name, [&] { return open_filterbank(file_); });
-    gaps_.clear();
+    holes_.clear();
     if (has_holes_) find_holes(frames);
+  }
+
+  void collect_gaps(Range frames, std::vector<Gap>& gaps) const override {
+    for (const Gap& hole : holes_) append_gap(gaps, hole, 0, frames);
   }
 
   void read(const Box& box, const ArrayView& out) const override {
     if (plain_) return plain_->read(file_, box.begin, out);
     concerning(header_.name, [&] { data_->read(box, out.data()); });
-    for (const Gap& gap : gaps_) {
+    for (const Gap& gap : holes_) {
       Box common;
       for (int axis = 0; axis < 3; ++axis) {
         common.begin.push_back(
@@ -160,12 +165,14 @@ class Fbh5Recording final : public JoinableRecording {
       Box box{{(first + place[0]) * chunk_[0], place[1] * chunk_[1], place[2] * chunk_[2]}, chunk_};
       for (int axis = 0; axis < 3; ++axis)
         box.extent[axis] = std::min(box.end(axis), shape_[axis]) - box.begin[axis];
-      if (!data_->is_written(box.begin)) append_gap(gaps_, {box}, 0, frames);
+      if (!data_->is_written(box.begin)) append_gap(holes_, {box}, 0, frames);
     } while (advance(place, counts));
   }
 
   InputFile file_;
   std::unique_ptr<Dataset> data_;
+  /// The chunks that were never written, among the frames that were announced.
+  std::vector<Gap> holes_;
   Shape shape_;
   Shape chunk_;
   std::optional<StoredArray> plain_;

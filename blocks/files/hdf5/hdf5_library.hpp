@@ -63,12 +63,14 @@ class Writer {
 class Tree {
  public:
   virtual ~Tree() = default;
-  /// A number, a text, or nested lists of texts, none of them empty.
+  /// A number, a text, or nested lists of texts, none of them empty. It may replace its like.
   virtual void put(const std::string& name, const Value& value) = 0;
   virtual void put_array(const std::string& name, const ArrayView& array) = 0;
   /// Along the first axis. The first call, which may have no rows, makes the dataset. u8 stands for
   /// booleans.
   virtual void append(const std::string& name, const ArrayView& rows) = 0;
+  /// What has been flushed outlives a kill.
+  virtual void flush() = 0;
   virtual void close() = 0;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <bifrost/blocks/files/io/input_file.hpp>
-#include <deque>
+#include <bifrost/blocks/files/io/file_set.hpp>
 
 namespace bifrost::detail {
 
@@ -14,16 +13,14 @@ class FileChain {
   void append(FileChain other, Index skipped = 0);
 
   Index size() const { return parts_.empty() ? 0 : parts_.back().end; }
-  const InputFile& file_at(Index position) const { return parts_[part_at(position)].file; }
 
   /// Opens the files with those bytes, and closes the others.
   void open_only(Range bytes);
-  /// Several threads may call it, for bytes that are open.
+  /// Several threads may call it.
   void read(Index position, Index nbyte, std::byte* into) const;
 
  private:
   struct Part {
-    InputFile file;
     /// From a position in the chain to one in the file.
     Index shift;
     Index end;
@@ -31,9 +28,8 @@ class FileChain {
 
   std::size_t part_at(Index position) const;
 
-  std::deque<Part> parts_;
-  /// The parts outside this are closed.
-  std::pair<std::size_t, std::size_t> open_{};
+  FileSet files_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace bifrost::detail

@@ -57,6 +57,7 @@ void InputFile::reopen() {
 }
 
 void InputFile::read(Index offset, Index nbyte, std::byte* into) const {
+  if (descriptor_ < 0) return InputFile(path_).read(offset, nbyte, into);
   while (nbyte > 0) {
     const ssize_t count = pread(descriptor_, into, nbyte, offset);
     if (count < 0 && errno == EINTR) continue;

@@ -6,6 +6,13 @@
 
 namespace bifrost::detail {
 
+/// The kernel copies faster between places that lie alike in their cache lines. This gives such a
+/// place for a byte of a file, within `alignment_slack` of `memory`.
+inline constexpr Index alignment_slack = 64;
+inline std::byte* aligned_like(Index offset, std::byte* memory) {
+  return memory + ((offset - reinterpret_cast<std::intptr_t>(memory)) & (alignment_slack - 1));
+}
+
 /// A regular file that several threads may read at once. It is read, not mapped: a mapped file that
 /// shrinks would end the process.
 class InputFile {
@@ -20,6 +27,7 @@ class InputFile {
   Index size() const { return size_; }
   int descriptor() const { return descriptor_; }
 
+  /// One that is closed is opened for the occasion.
   void read(Index offset, Index nbyte, std::byte* into) const;
   /// Gives less at the end of the file.
   std::string read_text(Index offset, Index nbyte) const;

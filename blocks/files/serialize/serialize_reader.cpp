@@ -1,10 +1,12 @@
 #include <bifrost/blocks/files/formats.hpp>
 #include <bifrost/blocks/files/gap_report.hpp>
+#include <bifrost/blocks/files/io/file_set.hpp>
 #include <bifrost/blocks/files/io/stored_array.hpp>
 #include <bifrost/blocks/files/serialize/data_files.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/function_ref.hpp>
 #include <bifrost/core/host/text.hpp>
 
 namespace bifrost::detail {
@@ -32,29 +34,26 @@ class SerializedRecording final : public JoinableRecording {
     if (stem.extension() != ".json")
       fail("its name must end in .json, so that its data files can be found");
     find_parts(stem.replace_extension());
-    gaps_ = read_gap_report(description.path(), header_, nframe_);
-    note_holes();
+    std::vector<Gap> gaps = read_gap_report(description.path(), header_, nframe_);
+    note_holes(gaps);
+    gaps_ = {std::move(gaps), axis_};
   }
 
   void will_read(Range frames) override {
-    for (Part& part : parts_) {
-      if (part.frames.begin < frames.end && frames.begin < part.frames.end)
-        part.file.reopen();
-      else
-        part.file.close();
-    }
+    std::vector<std::size_t> numbers;
+    for_each_part({0, header_.nringlet()}, frames,
+                  [&](const Part& part) { numbers.push_back(part.file); });
+    files_.keep_open(std::move(numbers));
   }
 
   void rest() override { will_read({}); }
 
   void read(const Box& box, const ArrayView& out) const override {
     if (has_holes_) zero_on_host(out);
-    for (const Part& part : parts_) {
+    const Range ringlets = axis_ == 0 ? Range{0, 1} : Range{box.begin[0], box.end(0)};
+    for_each_part(ringlets, {box.begin[axis_], box.end(axis_)}, [&](const Part& part) {
       const Index begin = std::max(box.begin[axis_], part.frames.begin);
       const Index end = std::min(box.end(axis_), part.frames.end);
-      if (begin >= end ||
-          (axis_ == 1 && (part.ringlet < box.begin[0] || part.ringlet >= box.end(0))))
-        continue;
       ArrayView into = out.slice(axis_, begin - box.begin[axis_], end - box.begin[axis_]);
       Shape first = box.begin;
       first[axis_] = begin - part.frames.begin;
@@ -63,16 +62,28 @@ class SerializedRecording final : public JoinableRecording {
         first[0] = 0;
       }
       StoredArray{header_.dtype, 0, dense_strides(header_.shape(part.frames.size()))}.read(
-          part.file, first, into);
-    }
+          files_[part.file], first, into);
+    });
   }
 
  private:
   struct Part {
-    InputFile file;
+    std::size_t file;
     Index ringlet;
     Range frames;
   };
+
+  void for_each_part(Range ringlets, Range frames, FunctionRef<void(const Part&)> visit) const {
+    const auto place = [](const Part& part) { return std::pair(part.ringlet, part.frames.end); };
+    for (Index ringlet = ringlets.begin; ringlet < ringlets.end && frames.size() > 0; ++ringlet) {
+      for (auto part =
+               std::ranges::upper_bound(parts_, std::pair(ringlet, frames.begin), {}, place);
+           part != parts_.end() && part->ringlet == ringlet && part->frames.begin < frames.end;
+           ++part) {
+        if (part->frames.size() > 0) visit(*part);
+      }
+    }
+  }
 
   void find_parts(const std::filesystem::path& stem) {
     const Index frame_nbyte = header_.frame_nbit() / 8;
@@ -91,10 +102,11 @@ class SerializedRecording final : public JoinableRecording {
       const Index ringlet = std::max<Index>(0, found.ringlet);
       if (!parts_.empty() && parts_.back().ringlet == ringlet &&
           parts_.back().frames.end > frames.begin)
-        fail("{} starts before {} ends", found.path.string(), parts_.back().file.path().string());
+        fail("{} starts before {} ends", found.path.string(),
+             files_[parts_.back().file].path().string());
       nframe_ = std::max(nframe_, frames.end);
       npresent += frames.size();
-      parts_.push_back({std::move(file), ringlet, frames});
+      parts_.push_back({files_.add(std::move(file)), ringlet, frames});
     }
     if (parts_.empty()) warn("{}: it has no data files", paths_.front().string());
     if (nframe_ > 0 && header_.nringlet() / most_missing_per_present > std::ssize(parts_))
@@ -103,7 +115,7 @@ class SerializedRecording final : public JoinableRecording {
       fail("its data files have {} frames, but their names reach frame {}", npresent, nframe_);
   }
 
-  void note_holes() {
+  void note_holes(std::vector<Gap>& gaps) {
     auto part = parts_.begin();
     for (Index ringlet = 0; ringlet < header_.nringlet() && nframe_ > 0; ++ringlet) {
       const auto note = [&](Index begin, Index end) {
@@ -112,7 +124,7 @@ class SerializedRecording final : public JoinableRecording {
           warn("{}: no data file has frames {} to {}; such frames count as lost",
                paths_.front().string(), begin, end - 1);
         const Box box = Box::whole(header_.shape(0)).with(axis_, begin, end - begin);
-        gaps_.push_back({axis_ == 0 ? box : box.with(0, ringlet, 1)});
+        gaps.push_back({axis_ == 0 ? box : box.with(0, ringlet, 1)});
       };
       Index reached = 0;
       for (; part != parts_.end() && part->ringlet == ringlet; ++part)
@@ -122,6 +134,8 @@ class SerializedRecording final : public JoinableRecording {
   }
 
   int axis_ = 0;
+  FileSet files_;
+  /// By ringlet, then by frame.
   std::vector<Part> parts_;
   bool has_holes_ = false;
 };

@@ -4,6 +4,7 @@
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/scratch.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/files/vdif/levels.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <cstring>
 

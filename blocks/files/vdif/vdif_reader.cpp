@@ -2,6 +2,7 @@
 #include <bifrost/blocks/files/vdif/levels.hpp>
 #include <bifrost/blocks/files/vdif/vdif_writer.hpp>
 #include <bifrost/blocks/net/formats/vdif_fields.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/leap_seconds.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

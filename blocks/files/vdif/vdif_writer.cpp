@@ -5,6 +5,7 @@
 #include <bifrost/blocks/net/formats/vdif_fields.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>

@@ -2,6 +2,7 @@
 #include <bifrost/blocks/net/formats/makers.hpp>
 #include <bifrost/blocks/net/formats/vdif_fields.hpp>
 #include <bifrost/blocks/net/formats/vdif_rate.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/leap_seconds.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>

@@ -75,7 +75,13 @@ class UdpSender final : public Sender {
   void join(msghdr& message) {
     std::byte* place = run_.data();
     std::size_t nbyte = 0;
-    for (const iovec& piece : std::span(message.msg_iov, message.msg_iovlen)) {
+    const std::span pieces(message.msg_iov, message.msg_iovlen);
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      // The samples lie beyond the second-level cache, so those of a later packet are sent for now.
+      const iovec later = i + 4 < pieces.size() ? pieces[i + 4] : iovec{};
+      for (std::size_t line = 0; line < later.iov_len; line += 64)
+        __builtin_prefetch(static_cast<const std::byte*>(later.iov_base) + line);
+      const iovec& piece = pieces[i];
       if (piece.iov_len > 0) std::memcpy(place + nbyte, piece.iov_base, piece.iov_len);
       nbyte += piece.iov_len;
     }

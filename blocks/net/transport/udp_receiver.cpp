@@ -4,7 +4,7 @@
 
 #include <bifrost/blocks/net/transport/address.hpp>
 #include <bifrost/blocks/net/transport/receiver.hpp>
-#include <bifrost/core/array/space.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/core/host/waiting.hpp>
@@ -20,7 +20,7 @@ constexpr int most_messages = 64;
 // An odd number of cache lines, so that the starts of the messages do not compete for one set.
 constexpr Index message_stride = largest_packet_nbyte + 17 * 64;
 // What one call fetches should still be in the second-level cache when it is placed.
-constexpr Index receive_batch_nbyte = 384 << 10;
+constexpr Index receive_batch_nbyte = 200 << 10;
 
 // While packets flow, an empty socket is left alone for this long, since waking a reader for each
 // packet costs the kernel a fifth of its speed. That takes a buffer that cannot fill meanwhile.

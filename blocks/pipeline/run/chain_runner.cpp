@@ -1,6 +1,7 @@
 #include <bifrost/blocks/pipeline/run/chain_sources.hpp>
 #include <bifrost/blocks/pipeline/run/change_stages.hpp>
 #include <bifrost/blocks/pipeline/run/runner.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 
 namespace bifrost::detail {

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/chain_sources.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <ranges>
 

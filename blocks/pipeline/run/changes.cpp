@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/changes.hpp>
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

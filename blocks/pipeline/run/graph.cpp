@@ -1,4 +1,5 @@
 #include <bifrost/blocks/pipeline/run/graph.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
 

@@ -5,8 +5,10 @@
 #include <bifrost/blocks/pipeline/pipeline.hpp>
 #include <bifrost/blocks/pipeline/run/changes.hpp>
 #include <bifrost/blocks/pipeline/run/partner.hpp>
+#include <bifrost/blocks/pipeline/run/protected_files.hpp>
 #include <bifrost/blocks/pipeline/run/signals.hpp>
 #include <bifrost/blocks/pipeline/status/rates.hpp>
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/ops/plan/stage.hpp>
 #include <deque>
 #include <mutex>
@@ -125,7 +127,7 @@ struct Graph {
 
   mutable std::mutex mutex;
   std::deque<Node> nodes;
-  std::vector<std::filesystem::path> input_files;
+  ProtectedFiles input_files;
   /// With the block that writes each.
   std::map<std::filesystem::path, std::string> output_files;
   bool started = false;

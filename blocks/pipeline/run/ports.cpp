@@ -1,5 +1,7 @@
 #include <bifrost/blocks/pipeline/run/ports.hpp>
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>

@@ -3,6 +3,7 @@
 #include <bifrost/blocks/pipeline/run/runner.hpp>
 #include <bifrost/blocks/pipeline/run/startup.hpp>
 #include <bifrost/core/cuda/queue.hpp>
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/host/topology.hpp>
 
 namespace bifrost::detail {

@@ -1,5 +1,6 @@
 #include <pthread.h>
 
+#include <bifrost/blocks/pipeline/internal.hpp>
 #include <bifrost/blocks/pipeline/status/publisher.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/status_folder.hpp>

@@ -7,6 +7,7 @@
 
 #include <bifrost/blocks/psrdada/buffer_library.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <cstring>
 

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/ranks/links/lane.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/gap_values.hpp>
 

@@ -1,6 +1,7 @@
 #include <bifrost/blocks/ranks/links/pieces.hpp>
 #include <bifrost/blocks/ranks/links/sender.hpp>
 #include <bifrost/blocks/ranks/transport/polling.hpp>
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/header/gap_values.hpp>
 #include <bifrost/core/host/fail.hpp>

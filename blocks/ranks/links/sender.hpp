@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/blocks/ranks/job/member.hpp>
+#include <bifrost/core/array/allocation.hpp>
 
 namespace bifrost::detail::ranks {
 

@@ -1,5 +1,6 @@
 #include <bifrost/blocks/ranks/links/pieces.hpp>
 #include <bifrost/blocks/ranks/links/track.hpp>
+#include <bifrost/core/header/keys.hpp>
 
 namespace bifrost::detail::ranks {
 namespace {

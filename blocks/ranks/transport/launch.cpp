@@ -5,6 +5,7 @@
 #include <bifrost/blocks/ranks/transport/polling.hpp>
 #include <bifrost/core/host/environment.hpp>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/log_routing.hpp>
 #include <bifrost/core/host/module.hpp>
 #include <bifrost/core/host/text.hpp>
 #include <cstdlib>

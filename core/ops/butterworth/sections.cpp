@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/array/nest.cuh>
 #include <bifrost/core/cuda/program.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/convert/convert_cpu.hpp>
 #include <bifrost/core/ops/convert/convert_gpu.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/ops/copy/copy.hpp>

@@ -1,6 +1,7 @@
 #include <fftw3.h>
 #include <unistd.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/environment.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/loop_nest.hpp>
 #include <bifrost/core/cuda/program.hpp>
 #include <bifrost/core/host/fail.hpp>

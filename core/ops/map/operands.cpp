@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/placement.hpp>
 #include <bifrost/core/cuda/gpu.hpp>
 #include <bifrost/core/host/fail.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/jit/language.hpp>
 #include <bifrost/core/ops/map/map.hpp>
 

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/cuda/runtime.hpp>
 #include <bifrost/core/host/module.hpp>

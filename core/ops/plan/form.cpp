@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/axis_order.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/plan/form.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/queue.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>

@@ -6,6 +6,7 @@
 #include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/header/header.hpp>
 #include <bifrost/core/host/memory_budget.hpp>
+#include <bifrost/core/host/thread_clock.hpp>
 #include <bifrost/core/host/waiting.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
 #include <bifrost/core/ops/plan/form.hpp>

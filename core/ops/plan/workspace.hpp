@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/array/array.hpp>
 #include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/host/worker_pool.hpp>

@@ -1,6 +1,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/kernel_stage.hpp>
+#include <bifrost/core/ops/quantize/live.hpp>
 #include <bifrost/core/ops/quantize/quantize.hpp>
 #include <cmath>
 

@@ -12,12 +12,6 @@ struct QuantizeOptions {
 
 void extend(Plan& plan, const QuantizeOptions& options);
 
-namespace detail {
-/// The same for options that outlive the plan, and whose scale may change between its steps.
-void extend_live(Plan& plan, const QuantizeOptions& options);
-void check_quantize_scale(double scale);
-}  // namespace detail
-
 inline Array quantize(const ArrayView& in, const QuantizeOptions& options) {
   return prepare(in, options)(in);
 }

@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/core/ops/reduce/combine.hpp>

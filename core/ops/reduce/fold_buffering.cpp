@@ -1,3 +1,4 @@
+#include <bifrost/core/array/gap_list.hpp>
 #include <bifrost/core/array/strided_copy.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/ops/convert/convert.hpp>

@@ -1,3 +1,4 @@
+#include <bifrost/core/header/keys.hpp>
 #include <bifrost/core/header/units.hpp>
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/text.hpp>

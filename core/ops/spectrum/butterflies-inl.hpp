@@ -91,6 +91,15 @@ HWY_INLINE std::array<ComplexOf<V>, 4> dft4(const SumAndDifference<V>& even,
           add_i(even.difference, odd.difference)};
 }
 
+/// Adds the power of finished bins to their sums. `at` counts vectors.
+struct AddPower {
+  float* sums;
+  HWY_INLINE void operator()(Index at, Complex x) const {
+    float* sum = sums + at * lanes;
+    hn::Store(hn::MulAdd(x.re, x.re, hn::MulAdd(x.im, x.im, hn::Load(floats, sum))), floats, sum);
+  }
+};
+
 // Samples of ci8 pairs stay 16-bit integers, x and y side by side, for as long as that is exact.
 using Shorts = hn::Repartition<std::int16_t, Floats>;
 using ShortPair = ComplexOf<hn::Vec<Shorts>>;
@@ -181,28 +190,41 @@ HWY_INLINE Vector load_halves(const float* low, [[maybe_unused]] const float* hi
 #endif
 }
 
+/// The factors of a block. Each is `width` floats, which are repeated across the lanes.
+template <Index width = 1>
 struct Twiddles {
   Complex w1;
   Complex w2;
   Complex w3;
 
   HWY_INLINE explicit Twiddles(const float* factors)
-      : w1{hn::Set(floats, factors[0]), hn::Set(floats, factors[1])},
-        w2{hn::Set(floats, factors[2]), hn::Set(floats, factors[3])},
-        w3{hn::Set(floats, factors[4]), hn::Set(floats, factors[5])} {}
+      : w1{part(factors, 0), part(factors, 1)},
+        w2{part(factors, 2), part(factors, 3)},
+        w3{part(factors, 4), part(factors, 5)} {}
+
+  HWY_INLINE static Vector part(const float* factors, Index which) {
+    return width == 1 ? hn::Set(floats, factors[which])
+                      : hn::LoadDup128(floats, factors + which * width);
+  }
+
+  template <class Read>
+  HWY_INLINE std::array<Complex, 4> transform(const Read& read) const {
+    const auto odd = butterfly(mul(read(1), w1), read(3), w3);
+    return dft4(butterfly(read(0), read(2), w2), odd);
+  }
 
   HWY_INLINE std::array<Complex, 4> transform(const float* data, Index step) const {
-    const auto odd = butterfly(mul(load(data + step), w1), load(data + 3 * step), w3);
-    return dft4(butterfly(load(data), load(data + 2 * step), w2), odd);
+    return transform([&](Index k) HWY_ATTR { return load(data + k * step); });
   }
 };
 
 /// Splits each of `nblock` blocks of `4 * quarter` complex vectors into four, in place.
+template <Index width = 1>
 HWY_INLINE void radix4_pass(float* HWY_RESTRICT data, Index nblock, Index quarter,
                             const float* HWY_RESTRICT factors) {
   const Index step = quarter * pitch;
-  for (Index block = 0; block < nblock; ++block, factors += 6, data += 3 * step) {
-    const Twiddles twiddles(factors);
+  for (Index block = 0; block < nblock; ++block, factors += 6 * width, data += 3 * step) {
+    const Twiddles<width> twiddles(factors);
     for (Index i = 0; i < quarter; ++i, data += pitch) {
       const auto x = twiddles.transform(data, step);
       unrolled<4>([&](Index k) HWY_ATTR { store(x[k], data + k * step); });
@@ -214,7 +236,7 @@ HWY_INLINE void radix4_pass(float* HWY_RESTRICT data, Index nblock, Index quarte
 HWY_INLINE void last_radix4_pass(float* HWY_RESTRICT data, Index nblock,
                                  const float* HWY_RESTRICT factors) {
   for (Index block = 0; block < nblock; ++block, factors += 6, data += 4 * pitch) {
-    const auto x = Twiddles(factors).transform(data, pitch);
+    const auto x = Twiddles<>(factors).transform(data, pitch);
     const auto re = transpose4(x[0].re, x[1].re, x[2].re, x[3].re);
     const auto im = transpose4(x[0].im, x[1].im, x[2].im, x[3].im);
     unrolled<4>([&](Index k) HWY_ATTR { store({re[k], im[k]}, data + k * pitch); });

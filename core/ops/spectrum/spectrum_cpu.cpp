@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include <bifrost/core/ops/spectrum/butterflies-inl.hpp>
+#include <bifrost/core/ops/spectrum/woven-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace bifrost::detail::HWY_NAMESPACE {
@@ -25,14 +26,7 @@ HWY_INLINE const float* as_floats(const std::byte* bytes) {
   return reinterpret_cast<const float*>(bytes);
 }
 
-// What becomes of finished bins. `at` counts vectors.
-struct AddPower {
-  float* sums;
-  HWY_INLINE void operator()(Index at, Complex x) const {
-    float* sum = sums + at * lanes;
-    hn::Store(hn::MulAdd(x.re, x.re, hn::MulAdd(x.im, x.im, hn::Load(floats, sum))), floats, sum);
-  }
-};
+// What else may become of finished bins.
 
 struct Keep {
   float* bins;
@@ -235,6 +229,7 @@ auto kernel_for(Index length, Products products) {
 int lane_count() { return lanes; }
 
 void add_any(const SpectrumTables& tables, const SpectrumInput& input, float* work, float* sums) {
+  if (lanes == 8 && tables.woven) return woven::add(tables, input, work, sums);
   const auto kernel = input.layout == SampleLayout::ci8_pairs
                           ? kernel_for<SampleLayout::ci8_pairs>(tables.length, input.products)
                           : kernel_for<SampleLayout::cf32_rows>(tables.length, input.products);
@@ -273,6 +268,7 @@ void gather_bins(const SpectrumTables& tables, const float* sums, int lane, floa
     }
   };
   if (lane >= 0) return gather([lane](const float* sum) { return sum[lane]; });
+  if (tables.woven) return gather([](const float* sum) { return sum[0] + sum[4]; });
   gather([wide = tables.lanes == 8](const float* sum) {
     const auto four = [](const float* x) { return (x[0] + x[2]) + (x[1] + x[3]); };
     return wide ? four(sum) + four(sum + 4) : four(sum);

@@ -32,7 +32,9 @@ inline constexpr int max_spectrum_lanes = 8;
 struct SpectrumTables {
   static bool supports(Index length);
   SpectrumTables() = default;
-  SpectrumTables(Index length, bool shift);
+  /// With `weaves`, which `can_weave` must allow, only `ci8_pairs` can be transformed.
+  SpectrumTables(Index length, bool shift, bool weaves);
+  static bool can_weave(Index length, Products products);
 
   /// Keeps the polarisations out of each other's cache sets.
   static constexpr Index work_padding = 80;
@@ -41,11 +43,14 @@ struct SpectrumTables {
   int lanes = 0;
   /// Short transforms lie side by side, one in each lane. A long one is spread over the lanes.
   bool side_by_side = false;
+  /// Or each lane has a quarter of the bins of one polarisation: x in the low half, y in the high.
+  /// One row of sums then holds the powers of both.
+  bool woven = false;
   /// The length of the transform that runs in each lane.
   Index lane_length = 0;
   int first_radix = 0;
 
-  /// For each radix-4 pass, three complex factors for each block.
+  /// For each radix-4 pass, three complex factors for each block; if woven, for each quarter.
   std::vector<std::vector<float>> block_twiddles;
   /// The factors that join the lanes of a long transform.
   Array lane_twiddles;
@@ -81,7 +86,7 @@ void add_spectra(const SpectrumTables& tables, const SpectrumInput& input, float
                  float* sums);
 
 /// Puts one row of sums into bin order, scaled. Side by side, it takes one `lane`, or adds up all
-/// if that is negative.
+/// if that is negative. Woven, `lane` is the first of a half, and a negative one adds up both.
 void gather_bins(const SpectrumTables& tables, const float* sums, int lane, float scale,
                  bool overwrite, float* bins);
 

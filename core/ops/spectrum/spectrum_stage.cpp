@@ -34,7 +34,9 @@ class SpectrumStage final : public FoldStage {
 
   void prepare(const Resources& resources, Index nframe) override {
     FoldStage::prepare(resources, nframe);
-    tables_ = SpectrumTables(settings_.length, settings_.shift);
+    tables_ =
+        SpectrumTables(settings_.length, settings_.shift,
+                       takes_pairs_ && SpectrumTables::can_weave(settings_.length, products_));
   }
 
  private:
@@ -52,18 +54,28 @@ class SpectrumStage final : public FoldStage {
   };
 
   Form configure(const Form& input) override {
+    const int rank = input.order.rank();
+    takes_pairs_ = input.dtype == DType("ci8") && rank > 1 &&
+                   input.order[rank - 1] == settings_.pol_axis &&
+                   input.order[rank - 2] == settings_.axis;
     Form form = FoldStage::configure(input);
     form.order = with_fastest(form.order, settings_.axis);
     form.work *= 8;
     return form;
   }
 
-  Index nsum_floats() const { return nsum(products_) * tables_.sums_length(); }
+  Index nsum_floats() const {
+    return (tables_.woven ? 1 : nsum(products_)) * tables_.sums_length();
+  }
 
   Runs describe(const Piece& piece, Scratch& scratch) const {
     const int bin_axis = settings_.axis;
     const int pol_axis = settings_.pol_axis;
     ArrayView in = piece.in;
+    if (tables_.woven && (in.strides()[pol_axis] != 1 || in.strides()[bin_axis] != 2)) {
+      const Shape order = with_fastest(descending_order(in.strides()), bin_axis);
+      in = converted(in, in.dtype(), with_fastest(order, pol_axis), scratch);
+    }
     const bool paired = in.dtype() == DType::of<std::int8_t>().as_complex() && pol_axis >= 0 &&
                         in.strides()[pol_axis] == 1 && in.strides()[bin_axis] == 2;
     if (const DType cf32 = DType().as_complex();
@@ -139,7 +151,8 @@ class SpectrumStage final : public FoldStage {
   void emit(const Runs& runs, const float* sums, int lane, bool overwrite, float* work,
             float* out) const {
     for (Index product = 0; product < nsum(products_); ++product) {
-      const float* row = sums + product * tables_.sums_length();
+      if (tables_.woven) lane = products_ == Products::total ? -1 : 4 * static_cast<int>(product);
+      const float* row = sums + (tables_.woven ? 0 : product * tables_.sums_length());
       float* bins = out + product * runs.out_pol_step;
       if (runs.out_bin_step == 1) {
         gather_bins(tables_, row, lane, runs.scale, overwrite, bins);
@@ -211,6 +224,7 @@ class SpectrumStage final : public FoldStage {
 
   SpectrumSettings settings_;
   Products products_;
+  bool takes_pairs_ = false;
   SpectrumTables tables_;
 };
 

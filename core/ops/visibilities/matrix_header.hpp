@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bifrost/core/header/header.hpp>
+#include <bifrost/core/header/keys.hpp>
 
 // The headers of the two layouts of visibilities.
 namespace bifrost::detail {

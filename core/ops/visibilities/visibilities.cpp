@@ -1,3 +1,4 @@
+#include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/program.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>

@@ -4,6 +4,7 @@ import json
 import warnings
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from astropy import units
@@ -12,6 +13,7 @@ from astropy.io import fits
 from astropy.time import Time
 from astropy.wcs import WCS
 from formats import assert_close
+from live import eventually, fill_a_disk, running
 from pyuvdata import UVData
 from pyuvdata.utils import ECEF_from_ENU
 
@@ -222,3 +224,28 @@ def test_a_beam_follows_its_source_across_the_sky(bifrost):
     assert fixed[:3] == pytest.approx(following[:3], rel=0.01)
     assert following.reshape(6, -1).mean(1) == pytest.approx(1, abs=0.12)
     assert fixed[1800:].mean() < 0.25
+
+
+@pytest.mark.parametrize("mishap", ["kill", "full disk"])
+def test_an_unfinished_file_has_its_whole_integrations(bifrost, build, mishap):
+    def steps(seconds, name):
+        writer = {"antennas": POSITIONS.tolist(), "filename": name, "keep_partial": True}
+        return [sky(CYGNUS_A, duration_s=seconds), {"correlate": 1000}, {"write_uvh5": writer}]
+
+    text = json.dumps({"blocks": steps(1e4, "disk/x.uvh5")})
+    if mishap == "kill":
+        Path("disk").mkdir()
+        with running(build, text):
+            eventually(lambda: sum(each.stat().st_size for each in Path().glob("disk/*")) > 2e6)
+    else:
+        Path("full.yaml").write_text(text)
+        fill_a_disk(bifrost.program, "run", "full.yaml", size="3m")
+    (draft,) = Path("disk").iterdir()
+    with h5py.File(draft) as file:
+        ntime, nrow = file["Header/Ntimes"][()], file["Header/Nblts"][()]
+        left = file["Data/visdata"][:nrow]
+    assert ntime > 10
+    run(bifrost, *steps(0.04 * ntime + 0.1, "whole.uvh5"))
+    assert (left == read_uvh5("whole.uvh5").data_array[: 136 * ntime]).all()
+    if mishap != "kill":
+        assert read_uvh5(draft.rename("left.uvh5")).Ntimes == ntime

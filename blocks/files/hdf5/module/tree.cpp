@@ -1,4 +1,5 @@
 #include <bifrost/blocks/files/hdf5/module/calls.hpp>
+#include <set>
 
 namespace bifrost::detail::hdf5 {
 namespace {
@@ -74,6 +75,11 @@ class TreeWriter final : public Tree {
     checked(H5Dwrite(dataset.handle, dataset.type, dense, part, H5P_DEFAULT, rows.data()));
   }
 
+  void flush() override {
+    const Turn turn;
+    checked(H5Fflush(file_, H5F_SCOPE_LOCAL));
+  }
+
   void close() override {
     const Turn turn;
     for (auto& [name, dataset] : growing_) checked(H5Dclose(dataset.handle.release()));
@@ -87,11 +93,11 @@ class TreeWriter final : public Tree {
     Index nrow = 0;
   };
 
-  void write_whole(const std::string& name, hid_t type, const Shape& shape,
-                   const void* data) const {
+  void write_whole(const std::string& name, hid_t type, const Shape& shape, const void* data) {
     const Handle space(H5Screate_simple(shape.rank(), sizes_of(shape).data(), nullptr));
-    const Handle dataset(
-        H5Dcreate2(file_, name.c_str(), type, space, linking_, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle dataset(whole_.insert(name).second ? H5Dcreate2(file_, name.c_str(), type, space,
+                                                                 linking_, H5P_DEFAULT, H5P_DEFAULT)
+                                                    : H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
   }
 
@@ -114,6 +120,7 @@ class TreeWriter final : public Tree {
 
   Handle file_;
   Handle linking_;
+  std::set<std::string> whole_;
   std::map<std::string, Growing> growing_;
 };
 
