@@ -37,11 +37,22 @@ if(BIFROST_SANITIZE)
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
 endif()
 
+# A conda environment's compiler needs that environment's libraries, not the host's.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda_prefix $ENV{CONDA_PREFIX})
+  cmake_path(IS_PREFIX conda_prefix ${CMAKE_CXX_COMPILER} uses_conda)
+  if(uses_conda)
+    list(PREPEND CMAKE_PREFIX_PATH ${conda_prefix})
+  endif()
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(Boost REQUIRED)
+find_path(BOOST_HEADERS boost/version.hpp REQUIRED)
+add_library(boost_headers INTERFACE IMPORTED)
+target_include_directories(boost_headers INTERFACE ${BOOST_HEADERS})
 find_path(DLPACK_HEADERS dlpack/dlpack.h REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
@@ -105,7 +116,7 @@ target_include_directories(bifrost PUBLIC $<BUILD_INTERFACE:${include_root}>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(bifrost SYSTEM PRIVATE ${DLPACK_HEADERS})
 target_link_libraries(bifrost PUBLIC Threads::Threads
-                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json Boost::headers
+                      PRIVATE fmt::fmt nlohmann_json::nlohmann_json boost_headers
                               PkgConfig::HIGHWAY PkgConfig::FFTW PkgConfig::HWLOC
                               PkgConfig::SNDFILE PkgConfig::CAIRO PkgConfig::PCAP PkgConfig::YAML
                               PkgConfig::ERFA ${CMAKE_DL_LIBS})

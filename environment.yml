@@ -14,6 +14,7 @@ dependencies:
   - fftw
   - fmt
   - libboost-headers
+  - liberfa
   - libhwloc
   - libhwy
   - libpcap

@@ -20,7 +20,7 @@ file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 set_target_properties(bifrost_command PROPERTIES OUTPUT_NAME bifrost
                                                  INSTALL_RPATH "$ORIGIN/${library_from_command}")
 target_include_directories(bifrost_command PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(bifrost_command PRIVATE bifrost command_lines fmt::fmt Boost::headers
+target_link_libraries(bifrost_command PRIVATE bifrost command_lines fmt::fmt boost_headers
                                               PkgConfig::FFTW PkgConfig::HIGHWAY PkgConfig::HWLOC
                                               PkgConfig::SNDFILE PkgConfig::CAIRO PkgConfig::CURSES)
 

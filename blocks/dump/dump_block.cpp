@@ -375,7 +375,7 @@ const Registration registration =
         .optional("nframe", &Options::nframe, "In place of that, and for a stream without times",
                   "frames")
         .optional("format", &Options::format,
-                  "dada, serialize, guppi, sigproc, npy, wav or waterfall")
+                  "dada, serialize, guppi, vdif, sigproc, psrfits, fbh5, npy, wav or waterfall")
         .optional("spare", &Options::spare,
                   "Room for what waits for the disk, as a multiple of that for the past")
         .optional("hold_back", &Options::hold_back,

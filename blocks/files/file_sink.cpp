@@ -80,8 +80,9 @@ void FileSink::on_data(const ReadGulp& in) {
     if (OutputFile* file = gap_file(); file != nullptr && !gaps_.empty())
       file->flush_with_tail(gap_report_row(gaps_.back()));
   }
-  write(in);
+  // Counted first, so that what fitted of a first gulp is kept too.
   nframe_ += in.nframe();
+  write(in);
   missing_nframe_ += missing_share(in.gaps(), in.box()) * static_cast<double>(in.nframe());
 }
 

@@ -2,13 +2,14 @@
 
 import json
 import random
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from live import eventually, fill_a_disk, running
-from packets import chips_stream, listening, noise, read_dada
+from packets import chips_stream, listening, noise
 
 VOLTAGES = """
   - simulate: {nchan: 2, bandwidth_mhz: 0.2, frame_nsample: 1000,
@@ -121,30 +122,39 @@ def test_a_dump_keeps_what_fitted_on_a_full_disk(bifrost):
     assert (samples == bifrost.samples_of("sky.dada")[first : first + len(samples)]).all()
 
 
-def test_a_killed_dump_leaves_its_request_and_its_start(bifrost):
-    frames = noise(3000, 3, 2, 32)
-    arguments = "--format", "chips", "--nsrc", 2, "--listen", "127.0.0.1:0", "--dump-to", "dumps"
-    request = "--start", 0.04, "--duration", 9, "--name", "long", "--no-wait"
-    with listening(bifrost, *arguments) as capture:
-        packets = chips_stream(frames)
-        send_gently(capture, packets[:100])
-        bifrost("trigger", capture.pid, *request)
-        send_gently(capture, packets[100:])
-        (draft,) = eventually(lambda: larger_than(100_000, Path("dumps").glob("long.dada.[0-9]*")))
-    assert json.loads(Path("dumps/long.json").read_text())["outcome"] == "unfinished"
-    left = read_dada(draft)[1]
-    assert left == frames.tobytes()[: len(left)]
-    with listening(bifrost, *arguments) as capture:
-        capture.send(packets[:100])
-        (again,) = bifrost.json("trigger", capture.pid, *request[:3], 0.001, "--name", "long")
-    assert (again["outcome"], again["record"]) == ("complete", "dumps/long-2.json")
+def test_a_killed_dump_leaves_its_request_and_its_start(bifrost, build):
+    text = f"""variables: {{seconds: 1e5}}
+blocks:{VOLTAGES}
+  - throttle: {{seconds: 0.002}}
+  - dump: {{path: dumps, seconds: 100}}
+"""
+
+    def trigger(live, *arguments):
+        words = [bifrost.program, "trigger", str(live.pid), "--name", "x", *map(str, arguments)]
+        eventually(lambda: subprocess.run(words, capture_output=True).returncode == 0)
+
+    with running(build, text) as live:
+        trigger(live, "--last", 0.01)
+        trigger(live, "--start", "2025-01-01T00:00:00", "--duration", 1e4, "--no-wait")
+        (draft,) = eventually(lambda: larger_than(1e6, Path("dumps").glob("x*.dada.[0-9]*")))
+    record = json.loads(Path("dumps", draft.name.split(".")[0] + ".json").read_text())
+    assert (record["outcome"], record["request"]["duration_s"]) == ("unfinished", 1e4)
+    left = bifrost.samples_of(draft, says="")
+    with running(build, recorder("dada", "whole", 1 + len(left) / 1e5)) as live:
+        assert live.process.wait(300) == 0, live.log.read_text()
+    assert (left == bifrost.samples_of("whole.dada")[: len(left)]).all()
+
+    with running(build, text) as live:
+        trigger(live, "--last", 0.01)
+    assert draft.exists()
+    assert len(list(Path("dumps").glob("x*.dada"))) == 2
 
 
 def test_a_killed_search_leaves_its_candidates_and_the_next_run_keeps_them(build):
     text = """variables: {seconds: 1e5}
 blocks:
   - simulate: {voltages: false, nchan: 64, npol: 1, bandwidth_mhz: 64, frame_nsample: 1000,
-               duration_s: $seconds, pulsars: [[2, 300, 0.004, 0.2]]}
+               duration_s: $seconds, pulses: [[1, 300, 0.004, 0.2, 2]]}
   - clean: {}
   - search: {max_dm: 400, path: found, pictures: false}
 """
