@@ -137,7 +137,7 @@ set_source_files_properties(${kernels} PROPERTIES
 # Parsing these again for each file would be a third of the build.
 set(common_headers <algorithm> <array> <atomic> <chrono> <cmath> <complex> <deque> <filesystem>
     <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector>
-    <fmt/core.h>)
+    <fmt/format.h>)
 target_precompile_headers(bifrost PRIVATE ${common_headers})
 include(tools/package/batches.cmake)
 compile_in_batches(bifrost 2)

@@ -22,6 +22,12 @@ dependencies:
   - ncurses
   - nlohmann_json
   - yaml-cpp
+  # The pkg-config files of Cairo and hwloc name these.
+  - expat
+  - freetype
+  - libxml2-devel
+  - xorg-xorgproto
+  - zlib
   # These are optional.
   - cfitsio
   - hdf5

@@ -7,7 +7,7 @@
 #include <deque>
 #include <mutex>
 
-// What a ring's writer and readers share. docs/internals.md explains the protocol.
+// What a ring's writer and readers share. docs/architecture.md explains the protocol.
 namespace bifrost::detail {
 
 inline void raise_to(std::atomic<Index>& value, Index floor) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/blocks/files/sky_keys.hpp>
 #include <bifrost/core/host/text.hpp>

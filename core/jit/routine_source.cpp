@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bifrost/core/host/arithmetic.hpp>
 #include <bifrost/core/host/kernel_text.hpp>

@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-// The GIL, signals and the end of the interpreter. docs/internals.md has the rules.
+// The GIL, signals and the end of the interpreter. docs/architecture.md has the rules.
 namespace bifrost::python {
 
 namespace nb = nanobind;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/blocks/ranks/links/aligner.hpp>
 #include <bifrost/tests/support/checks.hpp>

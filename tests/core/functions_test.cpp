@@ -1,6 +1,6 @@
 // The arrays are in `cuda`, so each test covers the CPU or a GPU, whichever the run has.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/kernel_cache.hpp>
 #include <bifrost/tests/support/checks.hpp>

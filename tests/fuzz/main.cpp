@@ -2,7 +2,7 @@
 // libFuzzer this is its program; otherwise it tries the inputs that it is given. `fuzz.py` runs it
 // where a made-up path or address can reach nothing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/error.hpp>
 #include <bifrost/core/host/files.hpp>

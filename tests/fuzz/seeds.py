@@ -27,23 +27,23 @@ def packed(*names, **texts):
     return b"".join(b"\n--8<-- %s\n%s" % (name.encode(), each) for name, each in files.items())
 
 
-def tdms(flags):
+def tdms(flags, rate=8, nsample=4):
     def text(words):
         return struct.pack("<I", len(words)) + words.encode()
 
     def segment(metadata, flags):
-        samples = bytes(range(32))
+        samples = bytes(i % 251 for i in range(8 * nsample))
         sizes = len(metadata) + len(samples), len(metadata)
         return b"TDSm" + struct.pack("<2I2Q", flags, 4713, *sizes) + metadata + samples
 
     facts = [
-        text("SamplingFrequency[Hz]") + struct.pack("<Id", 10, 8),
+        text("SamplingFrequency[Hz]") + struct.pack("<Id", 10, rate),
         text("SpatialResolution[m]") + struct.pack("<If", 9, 2),
         text("GPSTimeStamp") + struct.pack("<IQq", 0x44, 1 << 62, 3_800_000_000),
         text("name") + struct.pack("<I", 0x20) + text("fibre"),
     ]
     root = text("/") + struct.pack("<2I", 0xFFFFFFFF, len(facts)) + b"".join(facts)
-    channels = [text(f"/'a'/'{i}'") + struct.pack("<3IQI", 20, 2, 1, 4, 0) for i in range(2)]
+    channels = [text(f"/'a'/'{i}'") + struct.pack("<3IQI", 20, 2, 1, nsample, 0) for i in range(2)]
     first = segment(struct.pack("<I", 3) + root + b"".join(channels), flags | 0b1110)
     return first + segment(b"", flags | 0b1000)
 

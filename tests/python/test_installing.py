@@ -50,6 +50,8 @@ def test_a_wheel_carries_all_that_it_needs():
     package = install_and_check(wheel, "numpy==1.26.4")
     modules = [*package.glob("_native*.so"), *package.glob("lib/bifrost-*/[fh]*.so")]
     assert len(modules) == 3
+    (note,) = package.parent.glob("*.dist-info/licenses/libraries/libfftw3-single*.txt")
+    assert "General Public License" in note.read_text()
     lines = run("ldd", package / "bin/bifrost", *modules).splitlines()
     outside = {
         line.split()[0].split(".so")[0]

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/array/allocation.hpp>
 #include <bifrost/core/cuda/memory.hpp>

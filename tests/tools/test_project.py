@@ -176,7 +176,8 @@ def test_the_reference_page_is_current(bifrost, root):
 
 def test_links_in_the_docs_lead_somewhere(root):
     for page in [root / "README.md", *root.glob("docs/*.md")]:
-        for link, place in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+        prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+        for link, place in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose):
             target = page.parent / link if link else page
             assert target.exists(), f"{page.name}: {link}"
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if place else [""]

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/tools/bench/python.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/blocks/das/npy_files.hpp>
 #include <bifrost/core/host/fail.hpp>

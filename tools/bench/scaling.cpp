@@ -1,6 +1,6 @@
 // Whether ten times the input takes ten times the time, and the same memory.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/files.hpp>
 #include <bifrost/tools/bench/harness.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/monitor/screen.hpp>
@@ -101,7 +101,8 @@ Lines traffic_lines(const std::vector<Process>& processes, int width) {
   for (const Process& process : processes) {
     for (const Report& report : process.reports) append_traffic(lines, process, report, width);
   }
-  return lines.empty() ? Lines{{"No pipeline captures or transmits."}} : lines;
+  if (lines.empty()) lines.push_back({"No pipeline captures or transmits."});
+  return lines;
 }
 
 void print_traffic(const std::vector<Process>& processes) {

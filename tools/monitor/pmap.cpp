@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/host/text.hpp>
 #include <bifrost/tools/monitor/monitors.hpp>

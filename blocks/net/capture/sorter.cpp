@@ -92,7 +92,9 @@ void Sorter::count_refusal(Verdict verdict, Bytes bytes) {
                   : verdict == Verdict::bad_header ? "with a bad header"
                                                    : "from an unknown source",
                   bytes.size(),
-                  fmt::join(bytes.first(std::min<std::size_t>(16, bytes.size())), " "),
+                  fmt::join(std::span(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                      std::min<std::size_t>(16, bytes.size())),
+                            " "),
                   detail.empty() ? "" : ": ", detail));
 }
 

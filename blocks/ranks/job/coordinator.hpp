@@ -8,7 +8,7 @@
 namespace bifrost::detail::ranks {
 
 /// Rank 0's part in a run: it hears the reports of all ranks, its own too, and gives the orders.
-/// docs/internals.md lists them.
+/// docs/architecture.md lists them.
 class Coordinator {
  public:
   /// `publishes` puts the other ranks' status before this host's monitors.

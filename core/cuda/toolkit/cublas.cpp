@@ -1,5 +1,6 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bifrost/core/cuda/libraries.hpp>

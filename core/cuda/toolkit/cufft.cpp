@@ -1,5 +1,6 @@
 #include <cufft.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bifrost/core/cuda/libraries.hpp>
 #include <bifrost/core/cuda/toolkit/shared_library.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bifrost/core/ops/fft/fft.hpp>
 #include <bifrost/core/ops/fk/weighting.hpp>

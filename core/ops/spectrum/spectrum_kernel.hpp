@@ -4,7 +4,7 @@
 #include <vector>
 
 // Power spectra of power-of-two length, with real and imaginary parts in separate vectors and
-// nothing reordered until a sum is complete. docs/internals.md explains the method.
+// nothing reordered until a sum is complete. docs/architecture.md explains the method.
 namespace bifrost::detail {
 
 enum class SampleLayout : std::uint8_t {
