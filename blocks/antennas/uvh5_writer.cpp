@@ -7,6 +7,7 @@
 #include <bifrost/core/ops/convert/convert.hpp>
 #include <bifrost/core/ops/plan/staging.hpp>
 #include <bifrost/core/ops/visibilities/matrix_header.hpp>
+#include <chrono>
 
 namespace bifrost {
 namespace detail {
@@ -21,6 +22,8 @@ class Uvh5Sink final : public FileSink {
         array_(options) {}
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   bool holds_gaps() const override { return true; }
 
   void begin(const Header& input) override {
@@ -38,7 +41,7 @@ class Uvh5Sink final : public FileSink {
       group_->begin(*tree_);
       Scratch scratch;
       append(new_rows(0, scratch));
-      group_->checkpoint(*tree_);
+      checkpoint(*tree_);
     });
   }
 
@@ -100,19 +103,33 @@ class Uvh5Sink final : public FileSink {
     // HDF5 cannot close a file on a full disk. A row has 13 bytes for each value, and its place.
     const Index row_nbyte = 16 * nchan_ * size_.npol * size_.npol + 128;
     const Index nrow = gulp.nframe() * size_.nstation * (size_.nstation + 1) / 2;
-    file_->reserve(nrow * row_nbyte + (1 << 20));
+    file_->reserve(unsaved_nbyte_ + nrow * row_nbyte + (1 << 20));
     naming_the_file([&] {
       for (Index frame = gulp.first_frame(); frame < gulp.first_frame() + gulp.nframe(); ++frame) {
         for (Index station = 0; station < size_.nstation; ++station)
           write_station(gulp, frame, station);
         group_->add_time(*tree_);
       }
-      group_->checkpoint(*tree_);
+      // Rarely, since a kill in the middle of it leaves counts that disagree.
+      unsaved_nbyte_ += nrow * row_nbyte;
+      if (unsaved_nbyte_ > 4 << 20 || Clock::now() > saved_at_ + std::chrono::seconds(1))
+        checkpoint(*tree_);
     });
   }
 
   void finish() override {
-    if (const auto tree = std::move(tree_)) naming_the_file([&] { tree->close(); });
+    const auto tree = std::move(tree_);
+    if (!tree) return;
+    naming_the_file([&] {
+      checkpoint(*tree);
+      tree->close();
+    });
+  }
+
+  void checkpoint(hdf5::Tree& tree) {
+    group_->checkpoint(tree);
+    unsaved_nbyte_ = 0;
+    saved_at_ = Clock::now();
   }
 
   void abandon() noexcept override { tree_.reset(); }
@@ -125,6 +142,8 @@ class Uvh5Sink final : public FileSink {
   std::optional<Uvh5Header> group_;
   OutputFile* file_ = nullptr;
   std::unique_ptr<hdf5::Tree> tree_;
+  Index unsaved_nbyte_ = 0;
+  Clock::time_point saved_at_;
 };
 
 const Registration write_uvh5_type =

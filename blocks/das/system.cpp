@@ -11,7 +11,7 @@ Value::Map read_object(const std::filesystem::path& file) {
   const detail::InputFile input(file);
   return detail::concerning(file.string(), [&] {
     if (input.size() > largest_nbyte)
-      detail::fail("it has {}, but may have {}", detail::format_bytes(input.size()),
+      detail::fail("it has {} bytes, but may have {}", input.size(),
                    detail::format_bytes(largest_nbyte));
     const Value value = Value::from_json(detail::as_utf8(input.read_text(0, input.size())));
     if (!value.is_map()) detail::fail("it must hold one JSON object, in braces");

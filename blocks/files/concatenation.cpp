@@ -29,8 +29,13 @@ class Concatenation final : public JoinableRecording {
     for (const Pointer& part : parts_) part->rest();
   }
 
-  Index window_nframe() const override { return parts_.front()->window_nframe(); }
-  bool searches_for_gaps() const override { return parts_.front()->searches_for_gaps(); }
+  Index window_nframe() const override {
+    const auto found = std::ranges::find_if(parts_, &JoinableRecording::window_nframe);
+    return found == parts_.end() ? 0 : (*found)->window_nframe();
+  }
+  bool searches_for_gaps() const override {
+    return std::ranges::any_of(parts_, &JoinableRecording::searches_for_gaps);
+  }
   bool gives_stored_values() override {
     return std::ranges::all_of(parts_, [](const Pointer& part) {
       const bool gives = part->gives_stored_values();

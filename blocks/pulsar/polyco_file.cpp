@@ -100,7 +100,8 @@ std::vector<PhasePolynomial> read_polycos(const std::filesystem::path& file) {
   constexpr Index largest_nbyte = 64 << 20;
   const InputFile input(file);
   return concerning(file.string(), [&] {
-    if (input.size() > largest_nbyte) fail("it is too large to be a file of polycos");
+    if (input.size() > largest_nbyte)
+      fail("a file of polycos may have {}", format_bytes(largest_nbyte));
     const std::string text = input.read_text(0, input.size());
     if (text.find('\0') != std::string::npos)
       fail("it is not plain text: save it as ASCII or UTF-8");

@@ -88,7 +88,7 @@ void CandidateFiles::finish() {
     if (failure_) std::rethrow_exception(failure_);
   }
   // Read back, so that a live search holds none of them.
-  const std::string all = read_whole(folder_ / unsorted_name);
+  const std::string all = read_whole(folder_ / unsorted_name, std::string::npos);
   if (all.size() < first_byte_ + (has_own_rows_ ? 1 : 0))
     fail("{}: it was removed or cut short during the search", (folder_ / unsorted_name).string());
   std::vector<std::pair<double, std::string_view>> rows;

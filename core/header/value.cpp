@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <bifrost/core/header/own_json.hpp>
 #include <bifrost/core/header/value.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/text.hpp>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -11,7 +13,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t most_depth = 64;
-constexpr int most_nvalue = 1'000'000;
 
 // JSON must be UTF-8, but file names need not be. A stray byte 0xNN travels as the private
 // character U+EFNN, and so do the bytes of any such character, so that all text comes back.
@@ -48,7 +49,12 @@ std::string from_utf8(std::string_view text) {
 // Takes values as they are parsed, so that a limit is met before any memory is spent beyond it.
 class Importer final : public Json::json_sax_t {
  public:
-  Value result;
+  static Value parse(std::string_view text, std::int64_t most_nvalue) {
+    Importer importer;
+    importer.most_nvalue_ = most_nvalue;
+    Json::sax_parse(text, &importer);
+    return std::move(importer.result_);
+  }
 
   bool null() override { return add({}); }
   bool boolean(bool value) override { return add(value); }
@@ -91,9 +97,9 @@ class Importer final : public Json::json_sax_t {
   }
 
   bool add(Value value) {
-    if (++nvalue_ > most_nvalue) detail::fail("JSON may have {} values", most_nvalue);
+    if (++nvalue_ > most_nvalue_) detail::fail("JSON may have {} values", most_nvalue_);
     if (open_.empty()) {
-      result = std::move(value);
+      result_ = std::move(value);
     } else if (Group& group = open_.back(); group.key) {
       group.map[*group.key] = std::move(value);
     } else {
@@ -103,7 +109,9 @@ class Importer final : public Json::json_sax_t {
   }
 
   std::vector<Group> open_;
-  int nvalue_ = 0;
+  Value result_;
+  std::int64_t nvalue_ = 0;
+  std::int64_t most_nvalue_ = 0;
 };
 
 Json as_json(const Value& value) {
@@ -126,10 +134,10 @@ Json as_json(const Value& value) {
 
 }  // namespace
 
-Value Value::from_json(std::string_view text) {
-  Importer importer;
-  Json::sax_parse(text, &importer);
-  return std::move(importer.result);
+Value Value::from_json(std::string_view text) { return Importer::parse(text, 1'000'000); }
+
+Value detail::from_own_json(std::string_view text) {
+  return Importer::parse(text, std::numeric_limits<std::int64_t>::max());
 }
 
 std::string Value::to_json(int indent) const { return as_json(*this).dump(indent); }

@@ -123,8 +123,7 @@ Yaml Yaml::load(const std::filesystem::path& file) {
   const std::uintmax_t nbyte = std::filesystem::file_size(file, error);
   if (error) fail("{}", error.message());
   if (nbyte > largest_file_nbyte)
-    fail("it has {}, which is too large for a YAML file",
-         format_bytes(static_cast<std::int64_t>(nbyte)));
+    fail("it has {} bytes, but a YAML file may have {}", nbyte, format_bytes(largest_file_nbyte));
   return parse(with_unix_line_ends(read_whole(file)));
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bifrost/core/host/fail.hpp>
+#include <bifrost/core/host/threads.hpp>
 #include <bifrost/core/host/topology.hpp>
 #include <bifrost/core/host/wakeup.hpp>
 #include <bifrost/core/host/worker_pool.hpp>
@@ -99,8 +100,9 @@ WorkerPool::WorkerPool(int nthread, const std::vector<int>& cores)
   if (nthread == 0) nthread = static_cast<int>(allowed.size());
   state_->offered.reserve(64);
   for (int i = 1; i < nthread; ++i) {
-    confine(state_->helpers.emplace_back([this_state = state_.get()] { this_state->help(); }),
-            allowed);
+    confine(
+        detail::start_thread(state_->helpers, [this_state = state_.get()] { this_state->help(); }),
+        allowed);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <bifrost/core/header/own_json.hpp>
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/unix_socket.hpp>
 #include <bifrost/rings/shared/line.hpp>
@@ -96,7 +97,7 @@ std::optional<Message> Line::receive(std::size_t most_nbyte) {
   if (!receive_exactly(fields.data(), fields.size(), message.files) ||
       !receive_exactly(message.bytes.data(), message.bytes.size(), message.files))
     return std::nullopt;
-  message.fields = Value::from_json(fields).as_map();
+  message.fields = from_own_json(fields).as_map();
   return message;
 }
 

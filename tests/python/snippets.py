@@ -99,8 +99,8 @@ with pipeline, ThreadPoolExecutor() as pool:
         pipeline.shutdown()
 """,
     "blocks.attach(": """
-Path("sharing.yaml").write_text("blocks: [simulate, share: {ring_name: voltages, await_readers: 1}]")
-subprocess.Popen(["bifrost", "run", "sharing.yaml"])
+Path("share.yaml").write_text("blocks: [simulate, share: {ring_name: voltages, await_readers: 1}]")
+subprocess.Popen(["bifrost", "run", "share.yaml"])
 """,
 }
 PYTHON = """import subprocess

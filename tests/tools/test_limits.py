@@ -22,6 +22,7 @@ def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    resource.setrlimit(resource.RLIMIT_STACK, (8 * MIB, 8 * MIB))
 
 
 def refusal(bifrost, *arguments):
@@ -52,7 +53,7 @@ def doubled_texts(depth):
 
 
 PIPELINES = {
-    "size": (lambda: write("job.yaml", "blocks: []\n", 1 << 40), "too large for a YAML file"),
+    "size": (lambda: write("job.yaml", "blocks: []\n", 1 << 40), "a YAML file may have 1.0 MiB"),
     "brackets": (lambda: write("job.yaml", "blocks: " + "[" * (MIB - 9)), "nested"),
     "dashes": (lambda: write("job.yaml", "blocks:\n" + "- " * (MIB // 2 - 9)), "nested"),
     "documents": (lambda: write("job.yaml", "--- a\n" * (MIB // 6)), "a second document"),
@@ -118,7 +119,9 @@ def test_an_array_parameter(bifrost, case):
 def test_polycos(bifrost):
     write_sigproc("in.fil", np.ones((64, 1, 8)))
     write("polyco.dat", "B0329+54", 1 << 40)
-    assert "too large" in refusal(bifrost, "fold", "in.fil", "-o", "x", "--polyco", "polyco.dat")
+    assert "may have 64.0 MiB" in refusal(
+        bifrost, "fold", "in.fil", "-o", "x", "--polyco", "polyco.dat"
+    )
 
 
 def graph_of(nnode):
@@ -181,7 +184,7 @@ def test_a_header(bifrost, case):
 
 def test_the_header_of_a_serialized_stream(bifrost):
     write("huge.bf.json", '{"_tensor": ', 1 << 40)
-    assert "huge.bf.json" in refusal(bifrost, "info", "huge.bf.json")
+    assert "may have 16.0 MiB" in refusal(bifrost, "info", "huge.bf.json")
 
 
 def test_a_list_of_gaps(bifrost):
@@ -194,6 +197,28 @@ def test_a_transform_that_needs_more_than_the_host_has(bifrost):
     write_guppi("in.raw", random_voltages((64, 2, 2)), 32)
     arguments = "spectrometer", "in.raw", "-o", "x.fil", "--nint", 1, "--nfft", 1 << 40
     assert "too few for one spectrum" in refusal(bifrost, *arguments)
+
+
+def test_more_threads_than_the_host_allows(bifrost):
+    pipeline("  - copy: {fuse: no}\n" * 300)
+    assert "cannot start more than" in refusal(bifrost, "run", "job.yaml", "--threads", 1)
+    assert "cannot start more than" in refusal(bifrost, "run", "job.yaml", "--threads", 4096)
+
+
+def test_a_gulp_crosses_to_another_rank_with_any_number_of_gaps(bifrost):
+    np.save("in.npy", np.ones((400_000, 2, 1, 2), np.int8))
+    bifrost("convert", "in.npy", "-o", "in.bf", "--sample-rate", 1000)
+    labels = json.loads(Path("in.bf.json").read_text())["_tensor"]["labels"]
+    title = "".join(f"first_{label},count_{label}," for label in labels) + "missing\n"
+    rows = "".join(f"{first},1,0,2,0,1,0,2,1\n" for first in range(0, 400_000, 4))
+    write("in.bf.json.gaps.csv", title + rows)
+    source = "deserialize: {filenames: in.bf, gulp_nframe: 400000}, send: a"
+    sink = "receive: a, write_npy: x.npy"
+    write("job.yaml", f"blocks: [with: {{ranks: 0, blocks: [{source}]}},")
+    with open("job.yaml", "a") as file:
+        file.write(f" with: {{ranks: 1, blocks: [{sink}]}}]")
+    bifrost("run", "job.yaml", "--ranks", 2)
+    assert Path("x.npy.gaps.csv").read_text() == title + rows
 
 
 def test_what_is_just_within_the_limits_is_taken(bifrost):
@@ -238,4 +263,4 @@ def test_ten_times_the_input_takes_the_same_memory(bifrost):
     rows = bifrost.json("bench", "--only", "scaling", "--rounds", 1)
     peaks = [(row["baseline"], row["ours"]) for row in rows if row["unit"] == "MB"]
     assert len(peaks) == 8
-    assert all(large < 1.25 * small + 16 for small, large in peaks), rows
+    assert all(0 < large < 1.25 * small + 16 for small, large in peaks), rows

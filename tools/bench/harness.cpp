@@ -3,6 +3,7 @@
 #include <bifrost/core/host/fail.hpp>
 #include <bifrost/core/host/process.hpp>
 #include <bifrost/tools/bench/harness.hpp>
+#include <cmath>
 #include <future>
 #include <thread>
 
@@ -78,7 +79,8 @@ CommandRun run_command(std::vector<std::string> arguments, int nthread) {
   if (!finished.succeeded) detail::fail("'bifrost {}' failed: {}", arguments[1], finished.output);
   // Warnings may come before the summary.
   const Value summary = Value::from_json(finished.output.substr(finished.output.rfind("\n{") + 1));
-  return {seconds, find(summary.as_map(), "peak_memory_bytes").as_number() / 1e6};
+  const Value& peak = find(summary.as_map(), "peak_memory_bytes");
+  return {seconds, peak.is_null() ? NAN : peak.as_number() / 1e6};
 }
 
 bool wants(const Settings& settings, std::string_view group) {

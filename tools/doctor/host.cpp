@@ -77,7 +77,7 @@ Finding locked_memory() {
 }
 
 Finding socket_buffers(const std::string& name, const std::string& key) {
-  constexpr Index wanted = 128 << 20;
+  constexpr Index wanted = 256 << 20;
   const auto nbyte = detail::parse_integer(setting_in("/proc/sys/net/core/" + key));
   return advise_unless(
       nbyte >= wanted, name, nbyte ? "at most " + format_bytes(*nbyte) : "unknown",

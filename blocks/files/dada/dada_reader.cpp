@@ -26,8 +26,7 @@ Index find_header_nbyte(const InputFile& file) {
                           .integer("HDR_SIZE", 1)
                           .value_or(usual_header_nbyte);
   if (nbyte > largest_header_nbyte)
-    fail("its header claims {}, but may have {}", format_bytes(nbyte),
-         format_bytes(largest_header_nbyte));
+    fail("its header claims {} bytes, but may have {}", nbyte, format_bytes(largest_header_nbyte));
   if (nbyte > file.size()) fail("the file ends inside its header");
   return nbyte;
 }

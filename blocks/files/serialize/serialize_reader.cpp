@@ -25,7 +25,8 @@ class SerializedRecording final : public JoinableRecording {
  public:
   explicit SerializedRecording(const InputFile& description)
       : JoinableRecording("serialize", description.path()) {
-    if (description.size() > largest_header_nbyte) fail("it is too large for a header");
+    if (description.size() > largest_header_nbyte)
+      fail("a header may have {}", format_bytes(largest_header_nbyte));
     adopt_header(Header::from_json(description.read_text(0, description.size())));
     axis_ = header_.frame_axis();
     if (axis_ > 1) fail("it has more than one axis before the frame axis: {}", header_.summary());

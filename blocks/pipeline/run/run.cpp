@@ -2,6 +2,7 @@
 #include <bifrost/blocks/pipeline/run/startup.hpp>
 #include <bifrost/blocks/pipeline/status/publisher.hpp>
 #include <bifrost/core/host/log.hpp>
+#include <bifrost/core/host/threads.hpp>
 #include <thread>
 
 namespace bifrost::detail {
@@ -37,7 +38,7 @@ class Run {
         // No thread can count itself out before all are counted in.
         const std::lock_guard lock(mutex_);
         for (const auto& runner : runners) {
-          threads.emplace_back([&] { run_group(*runner, startup); });
+          start_thread(threads, [&] { run_group(*runner, startup); });
           ++nstreaming_;
         }
       }

@@ -1,4 +1,5 @@
 #include <bifrost/blocks/ranks/job/notes.hpp>
+#include <bifrost/core/header/own_json.hpp>
 
 namespace bifrost::detail::ranks {
 
@@ -21,7 +22,7 @@ std::optional<Note> Inbox::take() {
   }
   if (!transfer_->is_done()) return std::nullopt;
   transfer_.reset();
-  return Value::from_json(*text_).as_map();
+  return from_own_json(*text_).as_map();
 }
 
 }  // namespace bifrost::detail::ranks

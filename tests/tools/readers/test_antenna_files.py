@@ -236,13 +236,15 @@ def test_an_unfinished_file_has_its_whole_integrations(bifrost, build, mishap):
     if mishap == "kill":
         Path("disk").mkdir()
         with running(build, text):
-            eventually(lambda: sum(each.stat().st_size for each in Path().glob("disk/*")) > 2e6)
+            eventually(lambda: sum(each.stat().st_size for each in Path().glob("disk/*")) > 8e6)
     else:
         Path("full.yaml").write_text(text)
-        fill_a_disk(bifrost.program, "run", "full.yaml", size="3m")
+        fill_a_disk(bifrost.program, "run", "full.yaml", size="8m")
     (draft,) = Path("disk").iterdir()
     with h5py.File(draft) as file:
-        ntime, nrow = file["Header/Ntimes"][()], file["Header/Nblts"][()]
+        # This count is written last, so it holds even after a kill within a checkpoint.
+        nrow = file["Header/Nblts"][()]
+        ntime = nrow // 136
         left = file["Data/visdata"][:nrow]
     assert ntime > 10
     run(bifrost, *steps(0.04 * ntime + 0.1, "whole.uvh5"))

@@ -72,6 +72,17 @@ def test_chunks_that_were_never_written_are_gaps(bifrost):
     assert np.array_equal(bifrost.samples_of("x.h5", says="gaps.csv"), data)
 
 
+def test_info_sees_the_gaps_of_a_later_file(bifrost):
+    data = powers("<f4")[:32]
+    Path(write(data)).rename("first.h5")
+    later = {"tstart": FIELDS["tstart"] + 32 * FIELDS["tsamp"] / 86400}
+    with h5py.File(
+        write(None, later, shape=data.shape, dtype="f4", chunks=(4, 2, 203)), "a"
+    ) as file:
+        file["data"][8:] = data[8:]
+    assert bifrost.json("info", "first.h5", "x.h5")["missing_share"] == 8 / 64
+
+
 def test_what_is_not_read_is_refused_by_name(bifrost):
     data = powers("<f4")
     assert "has 2 axes" in bifrost.refuses("info", write(data[0]))
