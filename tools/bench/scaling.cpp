@@ -38,7 +38,7 @@ std::vector<Job> jobs() {
       {"fold", 40, {spectra}, "fold in.fil -o x.json --period 0.1 --dm 50"},
       {"convert to PSRFITS", 20, {spectra}, "convert in.fil -o x.fits"},
       {"capture, 2% lost", 1, {packets}, capture + "x.dada"},
-      {"reading its gaps", 1, {packets, capture + "in.dada"}, "convert in.dada -o x.npy --nbits 8"},
+      {"reading its gaps", 1, {packets, capture + "in.dada"}, "convert in.dada -o x.bf"},
       {"joining files", 500, {scan}, "convert scan.* -o x.dada"},
       {"a sequence for each file", 300, {scan}, "run each.yaml"},
   };

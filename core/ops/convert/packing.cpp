@@ -51,12 +51,36 @@ Index unpack_at_once(const Byte* in, int nbit, bool low_first, Byte* out, Index 
   const hn::ScalableTag<std::uint32_t> words;
   const auto lanes = static_cast<Index>(hn::Lanes(d));
   Index i = 0;
-  // A mask is loaded from up to 8 bytes.
-  for (; nbit == 1 && low_first && i + std::max<Index>(lanes, 64) <= n; i += lanes)
-    hn::StoreU(hn::IfThenElseZero(hn::LoadMaskBits(d, in + i / 8), hn::Set(d, 1)), d, out + i);
-  for (; nbit == 2 && i + lanes <= n; i += lanes) {
+  if (nbit == 1) {
+    const hn::ScalableTag<std::uint64_t> longs;
+    const auto which_byte =
+        hn::BitCast(d, hn::Or(hn::Iota(longs, 0), hn::ShiftLeft<32>(hn::Iota(longs, 0))));
+    const auto spread =
+        hn::BitCast(d, hn::Mul(hn::BitCast(words, which_byte), hn::Set(words, 0x01010101U)));
+    const auto bit =
+        hn::BitCast(d, hn::Set(longs, low_first ? 0x8040201008040201U : 0x0102040810204080U));
+    // Each step loads 8 bytes.
+#pragma GCC unroll 4
+    for (; i <= n - std::max<Index>(lanes, 64); i += lanes) {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, in + (i >> 3), sizeof bits);
+      const auto bytes = hn::TableLookupBytes(hn::BitCast(d, hn::Set(longs, bits)), spread);
+      hn::StoreU(hn::Min(hn::And(bytes, bit), hn::Set(d, 1)), d, out + i);
+    }
+  }
+  const hn::ScalableTag<std::uint16_t> pairs;
+#pragma GCC unroll 4
+  for (; nbit == 4 && i <= n - lanes; i += lanes) {
     const auto byte =
-        hn::PromoteTo(words, hn::LoadU(hn::Rebind<Byte, decltype(words)>(), in + i / 4));
+        hn::PromoteTo(pairs, hn::LoadU(hn::Rebind<Byte, decltype(pairs)>(), in + (i >> 1)));
+    const auto fields = low_first ? hn::Or(byte, hn::ShiftLeft<4>(byte))
+                                  : hn::Or(hn::ShiftRight<4>(byte), hn::ShiftLeft<8>(byte));
+    hn::StoreU(hn::And(hn::BitCast(d, fields), hn::Set(d, 15)), d, out + i);
+  }
+#pragma GCC unroll 4
+  for (; nbit == 2 && i <= n - lanes; i += lanes) {
+    const auto byte =
+        hn::PromoteTo(words, hn::LoadU(hn::Rebind<Byte, decltype(words)>(), in + (i >> 2)));
     const auto halves =
         hn::And(low_first ? hn::Or(byte, hn::ShiftLeft<12>(byte))
                           : hn::Or(hn::ShiftRight<4>(byte), hn::ShiftLeft<16>(byte)),
