@@ -15,14 +15,14 @@ std::string csv_field(std::string_view text) {
   return quoted + '"';
 }
 
-std::vector<std::string> csv_fields(std::string_view line) {
+std::vector<std::string> csv_fields(std::string_view line, char separator) {
   std::vector<std::string> fields(1);
   bool is_quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
     if (line[i] == '"') {
       is_quoted = !is_quoted;
       if (is_quoted && i > 0 && line[i - 1] == '"') fields.back() += '"';
-    } else if (line[i] == ',' && !is_quoted) {
+    } else if (line[i] == separator && !is_quoted) {
       fields.emplace_back();
     } else {
       fields.back() += line[i];
@@ -36,15 +36,40 @@ std::string column_name(const Header& header, std::size_t axis) {
   return label.empty() ? fmt::format("axis{}", axis) : label;
 }
 
+// The next that holds anything, whatever its end.
+std::optional<std::string> next_line(std::streambuf& text) {
+  constexpr std::size_t longest = 4096;
+  std::string line;
+  for (int c = 0; c != EOF; line.clear()) {
+    while ((c = text.sbumpc()) != EOF && c != '\n' && c != '\r') {
+      if (line.size() == longest) fail("a line may have {} bytes", longest);
+      line += static_cast<char>(c);
+    }
+    if (line.find_first_not_of(" \t,;\x1A") != std::string::npos) return line;
+  }
+  return std::nullopt;
+}
+
+/// As we wrote it, or as a spreadsheet saved it again.
 class Table {
  public:
-  explicit Table(std::string_view title) : columns_(csv_fields(title)) {}
+  explicit Table(std::string_view title) {
+    // Labels may hold anything, but the last column is ours.
+    const std::size_t last = title.find_last_of(",;\t", lower_case(title).rfind("missing"));
+    if (last == std::string_view::npos) fail("its first line does not name its columns");
+    separator_ = title[last];
+    columns_ = csv_fields(title, separator_);
+  }
 
-  void read_row(std::string_view line) { row_ = csv_fields(line); }
+  void read_row(std::string_view line) { row_ = csv_fields(line, separator_); }
 
   double number(const std::string& column) const {
-    const auto place =
-        static_cast<std::size_t>(std::ranges::find(columns_, column) - columns_.begin());
+    auto found = std::ranges::find(columns_, column);
+    if (found == columns_.end()) {
+      found = std::ranges::find(columns_, lower_case(column),
+                                [](const std::string& each) { return lower_case(trim(each)); });
+    }
+    const auto place = static_cast<std::size_t>(found - columns_.begin());
     const auto value =
         place < row_.size() && place < columns_.size() ? parse_number(row_[place]) : std::nullopt;
     if (!value || *value < 0 || *value > 1e18) fail("a row has no {}", column);
@@ -57,6 +82,7 @@ class Table {
   }
 
  private:
+  char separator_ = ',';
   std::vector<std::string> columns_;
   std::vector<std::string> row_;
 };
@@ -121,19 +147,16 @@ std::string gap_report_row(const Gap& gap) {
 std::vector<Gap> read_gap_report(const std::filesystem::path& file, const Header& header,
                                  Index nframe, Index fine_nsample) {
   const std::filesystem::path path = report_left_for(file);
+  std::error_code absent;
+  if (!is_regular_file(path, absent)) return {};
   std::ifstream report(path);
+  if (!report) fail("{}: {}", path.string(), system_message(errno));
   std::vector<Gap> gaps;
   concerning(path.string(), [&] {
-    std::array<char, 4096> buffer{};
-    const auto next_line = [&]() -> std::optional<std::string_view> {
-      if (report.getline(buffer.data(), buffer.size()))
-        return trim({buffer.data(), static_cast<std::size_t>(report.gcount())});
-      if (report.gcount() > 0) fail("a line may have {} bytes", buffer.size() - 1);
-      return std::nullopt;
-    };
-    Table table(trim(without_byte_order_mark(next_line().value_or(""))));
-    while (const auto line = next_line()) {
-      if (line->empty()) continue;
+    const std::optional<std::string> title = next_line(*report.rdbuf());
+    if (!title) return;
+    Table table(without_byte_order_mark(*title));
+    while (const auto line = next_line(*report.rdbuf())) {
       table.read_row(*line);
       append_row(table, header, nframe, fine_nsample, gaps);
     }

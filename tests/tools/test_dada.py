@@ -178,3 +178,14 @@ def test_files_one_sample_apart_are_not_joined(bifrost):
 def test_less_than_one_frame_is_reported(bifrost):
     write_dada("x.dada", noise(11))
     assert len(bifrost.samples_of("x.dada", says="11 bytes after its 0 whole frames")) == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("\n", "\r"), ("\n", "\r\n,,\r\n"), (",", ";"), (",", "\t"), (",f", ", F")]
+)
+def test_a_list_of_gaps_as_a_spreadsheet_saves_it(bifrost, root, old, new):
+    kept = root / "tests/compatibility/0.1"
+    Path("x.dada").write_bytes((kept / "capture.dada").read_bytes())
+    rows = (kept / "capture.dada.gaps.csv").read_text()
+    Path("x.dada.gaps.csv").write_bytes(rows.replace(old, new).encode())
+    assert bifrost.json("info", "x.dada")["missing_share"] == 1 / 16
