@@ -288,7 +288,8 @@ blocks: [capture: {format: chips, nsrc: 2, listen: '127.0.0.1:$port'}, unpack]
         for packet in chips_stream(noise(40, 2, 2, 32)):
             sender.sendto(packet, ("127.0.0.1", port))
         assert live.process.wait(300) == 0
-    report = json.loads(live.log.read_text().split("\n", 1)[1])
+    # Without root, a notice about the socket's buffer comes first too.
+    report = json.loads("{" + live.log.read_text().split("\n{", 1)[1])
     assert report["headers"]["unpack_0"]["_tensor"]["dtype"] == "ci8"
 
 
