@@ -1,5 +1,9 @@
 include config.mk
 
+# Only some shells expand the tilde in PREFIX=~/.local, and none does in config.mk.
+$(foreach name,PREFIX BUILD CUDA_HOME PSRHOME,$(if $(filter ~/%,$(firstword $($(name)))), \
+  $(eval override $(name) := $$(patsubst ~/%,$$(HOME)/%,$$($(name))))))
+
 NEED = tools/dev/install-packages
 BIFROST = $(BUILD)/bin/bifrost
 LINT_TOOLS = $(BUILD)/lint-tools

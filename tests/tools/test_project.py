@@ -84,7 +84,7 @@ def test_the_burst_example(build, bifrost):
 @pytest.mark.unsanitized
 def test_a_users_block_builds_outside_the_tree_against_an_installation(root, build, tmp_path):
     prefix = tmp_path / "prefix"
-    run("make", "-C", root, "install", f"PREFIX={prefix}", f"BUILD={build}")
+    run("make", "-C", root, "install", "PREFIX=~/prefix", f"HOME={tmp_path}", f"BUILD={build}")
     shutil.copytree(root / "docs/examples/user_block", "own")
     expected = ["1", "3", "5", "7", "9", "11", "12", "12", "12"]
 
