@@ -19,15 +19,16 @@ ProductTypes pick_types(Random& random) {
       {"ci8", "ci8", "cf64"}, {"ci4", "ci4", "cf32"}, {"cf32", "ci8", "cf32", 1e-5}};
   // Each type costs the emulator a compilation.
   if (!is_emulated())
-    all.insert(all.end(), {{"ci4", "ci8", "cf64"},
-                           {"ci8", "cf32", "cf64", 1e-5},
-                           {"ci16", "ci4", "cf64", 1e-5},
-                           {"cf32", "ci4", "cf32", 1e-5}});
+    all.insert(
+        all.end(),
+        {{"ci4", "ci8", "cf64"}, {"ci8", "cf32", "cf64", 1e-5}, {"cf32", "ci4", "cf32", 1e-5}});
   const bool takes_floats = has_blas() || gpu_count() > 0;
   if (takes_floats) all.insert(all.end(), {{"cf32", "cf32", "cf32", 1e-5}, {"f64", "f64", "f64"}});
   if (takes_floats && !is_emulated())
-    all.insert(all.end(),
-               {{"ci16", "ci16", "cf64"}, {"f32", "i8", "f32", 1e-5}, {"cf64", "ci8", "cf64"}});
+    all.insert(all.end(), {{"ci16", "ci16", "cf64"},
+                           {"f32", "i8", "f32", 1e-5},
+                           {"cf64", "ci8", "cf64"},
+                           {"ci16", "ci4", "cf64", 1e-5}});
   return pick_one(random, all);
 }
 

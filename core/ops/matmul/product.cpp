@@ -130,12 +130,12 @@ void multiply(const Product& product, WorkerPool& pool) {
   if (product.out.size() == 0) return;
   if (product.nterm() == 0) {
     // A sum of no terms is that of one zero.
-    const Array zero(product.left.dtype(), {1}, product.out.space());
+    const Array zero("cf64", {1}, product.out.space());
     Product zeros = product;
     for (ArrayView* operand : {&zeros.left, &zeros.right}) {
       Shape shape = operand->shape();
       shape[product.row_axis()] = 1;
-      *operand = *broadcast_to(zero, shape);
+      *operand = *broadcast_to({zero.data(), operand->dtype(), {1}, zero.space()}, shape);
     }
     return multiply(zeros, pool);
   }
